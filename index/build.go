@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/lakeflight/lakeflight/internal/column"
-	"github.com/lakeflight/lakeflight/internal/keyset"
 	"github.com/lakeflight/lakeflight/internal/memory"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
@@ -135,8 +134,7 @@ func (b *build) run(ctx context.Context) error {
 		return err
 	}
 	defer release()
-	sorted := newSorter(s.rows(), workers, sortBytes)
-	sorted.spill.KeepFree = ix.env.MinFreeDisk
+	sorted := newSorter(s.rows(), workers, sortBytes, ix.env.MinFreeDisk)
 	defer sorted.close()
 	if err := b.deal(ctx, sorted, workers); err != nil {
 		return err
@@ -155,6 +153,7 @@ func (b *build) run(ctx context.Context) error {
 	if err := w.writePages(ctx, sorted, workers, b.advance); err != nil {
 		return err
 	}
+	sorted.close() // before the system spends the disk's time on what was spilled
 	s.BuildSeconds += time.Since(began).Seconds()
 	tail, err := s.tail()
 	if err != nil {
@@ -172,8 +171,8 @@ func (b *build) run(ctx context.Context) error {
 
 func (b *build) deal(ctx context.Context, sorted *sorter, workers int) error {
 	dealers := make(chan *dealer, workers)
-	for range workers {
-		dealers <- sorted.dealer()
+	for _, d := range sorted.dealers {
+		dealers <- d
 	}
 	err := work.Each(ctx, workers, b.tasks, func(ctx context.Context, task int) error {
 		d := <-dealers
@@ -211,7 +210,6 @@ func (w *segmentWriter) writePages(ctx context.Context, sorted *sorter, workers 
 		turns[i] = make(chan struct{})
 	}
 	close(turns[0])
-	rowBytes := w.segment.rowBytes()
 	return work.Each(ctx, workers, len(sorted.buckets), func(ctx context.Context, bucket int) error {
 		awaitTurn := func() error {
 			select {
@@ -221,13 +219,14 @@ func (w *segmentWriter) writePages(ctx context.Context, sorted *sorter, workers 
 				return ctx.Err()
 			}
 		}
-		err := sorted.sortBucket(ctx, bucket, func(items []keyset.Item, records []byte) error {
-			data, pages := encodePages(items, records, rowBytes)
+		sorted.expect(bucket + 2*workers)
+		err := sorted.sortBucket(ctx, bucket, func(r *run) error {
+			data, pages := encodePages(r)
 			defer memory.Free(data)
 			if err := awaitTurn(); err != nil {
 				return err
 			}
-			advance(len(items))
+			advance(len(r.items))
 			return w.write(data, pages)
 		})
 		if err == nil {
@@ -239,23 +238,30 @@ func (w *segmentWriter) writePages(ctx context.Context, sorted *sorter, workers 
 	})
 }
 
-func encodePages(items []keyset.Item, records []byte, rowBytes int) (data []byte, pages []pageRef) {
-	entries := make([]entry, 0, min(len(items), pageBytes/16))
-	for len(items) > 0 {
+func encodePages(r *run) (data []byte, pages []pageRef) {
+	const touchEvery = 64
+	entries := make([]entry, 0, min(len(r.items), pageBytes/16))
+	for i := 0; i < len(r.items); {
 		entries = entries[:0]
-		size, overhead := pageHeader, 2+rowBytes
-		for ; len(items) > 0; items = items[1:] {
-			e, _ := cutRecord(records[items[0][1]:])
-			if len(entries) > 0 && len(e.key) != len(entries[0].key) && overhead == 2+rowBytes {
-				size, overhead = size+4*len(entries), overhead+4 // the page now needs its records' ends
+		size, overhead := pageHeader, 2+r.rowBytes
+		for ; i < len(r.items); i++ {
+			if i%touchEvery == 0 {
+				r.touch(i, i+touchEvery)
 			}
-			if size += overhead + len(e.key); size > pageBytes && len(entries) > 0 {
+			before := len(entries)
+			entries = append(entries, entry{})
+			e := &entries[before]
+			r.read(i, e)
+			if len(e.key) != len(entries[0].key) && overhead == 2+r.rowBytes {
+				size, overhead = size+4*before, overhead+4 // the page now needs its records' ends
+			}
+			if size += overhead + len(e.key); size > pageBytes && before > 0 {
+				entries = entries[:before]
 				break
 			}
-			entries = append(entries, e)
 		}
 		var ref pageRef
-		data, ref = appendPage(data, entries, rowBytes)
+		data, ref = appendPage(data, entries, r.rowBytes)
 		pages = append(pages, ref)
 	}
 	return data, pages

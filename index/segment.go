@@ -65,8 +65,10 @@ func (c *contents) rowStarts() []uint64 {
 
 func (s *segment) rows() uint64 { return s.starts[len(s.Parts)] }
 
-// rowBytes is how many bytes hold a row's number.
-func (s *segment) rowBytes() int { return max(bits.Len64(s.rows())+7, 8) / 8 }
+func (s *segment) rowBytes() int { return rowBytesFor(s.rows()) }
+
+// rowBytesFor is how many bytes hold the number of one of so many rows.
+func rowBytesFor(rows uint64) int { return max(bits.Len64(rows)+7, 8) / 8 }
 
 // locate returns the part that holds a row, and the row's number in it.
 func (s *segment) locate(row uint64) (part int, inPart uint32, err error) {

@@ -194,10 +194,18 @@ type localWriter struct {
 	name, temporary string
 	file            *os.File
 	unlock          func()
+	size, flushed   int64
 }
 
+// Write has the disk work while the caller does, which leaves Commit little to wait for.
 func (w *localWriter) Write(p []byte) (int, error) {
+	const flushBytes = 8 << 20
 	n, err := w.file.Write(p)
+	w.size += int64(n)
+	if whole := w.size - w.size%flushBytes; whole > w.flushed {
+		beginFlush(w.file, w.flushed, whole-w.flushed)
+		w.flushed = whole
+	}
 	return n, failure(w.store.Location(w.name), err)
 }
 

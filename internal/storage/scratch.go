@@ -37,6 +37,9 @@ func (s *Scratch) Size() int64 { return s.size }
 // Rewind lets the next Append start over.
 func (s *Scratch) Rewind() { s.size = 0 }
 
+// Expect says that appended bytes will soon be read.
+func (s *Scratch) Expect(offset int64, length int) { beginRead(s.file, offset, int64(length)) }
+
 // ReadAt fills p with appended bytes.
 func (s *Scratch) ReadAt(p []byte, offset int64) error {
 	_, err := s.file.ReadAt(p, offset)
