@@ -10,6 +10,8 @@ package merge
 import (
 	"bytes"
 	"iter"
+	"slices"
+	"sync"
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
@@ -71,13 +73,27 @@ type winner struct {
 	met, beaten bool
 }
 
+// spareFolds saves each split of a read the page faults of new memory.
+var spareFolds = sync.Pool{New: func() any { return &Fold{keys: keyset.New(0)} }}
+
 // NewFold returns a Fold with room for n keys.
 func NewFold(n int, policy Policy) *Fold {
-	f := &Fold{policy: policy, keys: keyset.New(n), winners: make([]winner, 0, n), orders: make([]byte, 0, 8*n)}
+	f, _ := spareFolds.Get().(*Fold)
+	f.keys.Reset(n)
+	*f = Fold{policy: policy, keys: f.keys, winners: slices.Grow(f.winners[:0], n), orders: slices.Grow(f.orders[:0], 8*n)}
 	if policy.Fill || policy.Partial {
 		f.composer = &composer{fill: policy.Fill, chains: make([]chain, 0, n), links: make([]link, 0, n)}
 	}
 	return f
+}
+
+// Free recycles the fold, unless it is so large that keeping it would strain the memory limit.
+func (f *Fold) Free() {
+	const mostKeys, mostBytes = 256 << 10, 16 << 20
+	if _, bytes := f.Held(); cap(f.winners) <= mostKeys && bytes <= mostBytes {
+		f.composer = nil
+		spareFolds.Put(f)
+	}
 }
 
 // BeginPartial says that records with only some columns follow. From here on a winner takes from a
@@ -157,8 +173,9 @@ func (f *Fold) touch(likely []uint32) {
 	memory.Touched(sum)
 }
 
-// Find returns a key's entry, or -1. Like Beats, it is safe for concurrent use once Add has stopped.
-func (f *Fold) Find(key []byte, hash uint64) int { return f.keys.Find(key, hash) }
+// Matches yields the row and the entry of each key that has one. Like Beats, it is safe for concurrent
+// use once Add has stopped.
+func (f *Fold) Matches(keys *column.Vector) iter.Seq2[int, int] { return f.keys.Matches(keys, f.touch) }
 
 // Beats reports whether an entry's change wins against a base row with this ordering value.
 func (f *Fold) Beats(entry int, baseOrder []byte) (bool, error) {

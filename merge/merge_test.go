@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/keyset"
 	"github.com/lakeflight/lakeflight/merge"
@@ -73,7 +74,7 @@ func TestRules(t *testing.T) {
 		return fold.Add(key, keyset.Hash(key), merge.Change{Kind: kinds[record[0]], Order: order, Place: uint64(i*perCase + place)})
 	})
 	each(true, func(i, place int, key []byte, record string) error {
-		entry := fold.Find(key, keyset.Hash(key))
+		entry := find(fold, key)
 		beats, err := fold.Beats(entry, []byte(record[1:]))
 		if !fold.Meet(entry, uint64(i*perCase+place), beats) {
 			shown[i] = append(shown[i], strconv.Itoa(place))
@@ -98,7 +99,14 @@ func TestRules(t *testing.T) {
 			t.Errorf("%s (%s): got %q, want %q", c.name, c.records, got, c.want)
 		}
 	}
-	if entry := fold.Find([]byte("absent"), keyset.Hash([]byte("absent"))); entry != -1 {
+	if entry := find(fold, []byte("absent")); entry != -1 {
 		t.Errorf("an absent key has entry %d", entry)
 	}
+}
+
+func find(fold *merge.Fold, key []byte) int {
+	for _, entry := range fold.Matches(&column.Vector{Len: 1, Width: len(key), Data: key}) {
+		return entry
+	}
+	return -1
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakeflight/lakeflight/internal/column"
@@ -40,6 +41,12 @@ func (r *Reader) open(ctx context.Context, part int) (*openPart, error) {
 }
 
 func (p *openPart) close() { p.src.Close() }
+
+func (p *openPart) allRows() *roaring.Bitmap {
+	rows := roaring.New()
+	rows.AddRange(0, uint64(p.Rows()))
+	return rows
+}
 
 func (p *openPart) location() string { return p.reader.snapshot.Store.Location(p.part.Path) }
 

@@ -44,6 +44,9 @@ type resolver struct {
 	keyBytes, keyRoom int64
 	// ready holds, by part, those whose requests to an object store are under way.
 	ready []readyPart
+	// meetInOnePass, if set, stands in for meetBase when there is one pass. It holds extraBytes.
+	meetInOnePass func(ctx context.Context, superseded *roaring.Bitmap) error
+	extraBytes    int64
 }
 
 func (res *resolver) parts() []plan.Part { return res.snapshot.Parts[res.split.First:res.split.End] }
@@ -105,7 +108,7 @@ func (res *resolver) attempt(ctx context.Context) (*Resolution, error) {
 	}
 	res.passes = uint64(bytes/(res.env.Budget.Size()/2+1)) + 1
 	res.keyRoom = 2*changes*res.keyBytes/int64(res.passes) + min(KeyReadBytes, res.env.Budget.Size())/2
-	release, err := res.env.Budget.Reserve(ctx, bytes/int64(res.passes)+int64(res.workers)*KeyReadBytes)
+	release, err := res.env.Budget.Reserve(ctx, bytes/int64(res.passes)+int64(res.workers)*KeyReadBytes+res.extraBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -120,6 +123,7 @@ func (res *resolver) attempt(ctx context.Context) (*Resolution, error) {
 		if err := res.runPass(ctx, resolution); err != nil {
 			return nil, err
 		}
+		res.fold.Free()
 	}
 	if res.meetsBase() { // so far its bitmap holds the superseded rows
 		resolution.live[0].Flip(0, uint64(baseRows))
@@ -147,7 +151,11 @@ func (res *resolver) runPass(ctx context.Context, resolution *Resolution) error 
 		}
 	}
 	if res.meetsBase() {
-		if err := res.meetBase(ctx, resolution.live[0]); err != nil {
+		meet := res.meetBase
+		if res.meetInOnePass != nil && res.passes == 1 {
+			meet = res.meetInOnePass
+		}
+		if err := meet(ctx, resolution.live[0]); err != nil {
 			return err
 		}
 	}
@@ -166,9 +174,13 @@ func (res *resolver) runPass(ctx context.Context, resolution *Resolution) error 
 	return res.named(len(parts)-1, err)
 }
 
+func (res *resolver) mayHaveTargets() bool {
+	return res.meetsBase() && !slices.ContainsFunc(res.parts()[1:], func(p plan.Part) bool { return p.Targets == nil })
+}
+
 func (res *resolver) loadTargets(ctx context.Context) error {
 	parts := res.parts()
-	if res.triedTargets || !res.meetsBase() || slices.ContainsFunc(parts[1:], func(p plan.Part) bool { return p.Targets == nil }) {
+	if res.triedTargets || !res.mayHaveTargets() {
 		return nil
 	}
 	targets := make([][]uint32, len(parts))
@@ -197,9 +209,7 @@ func (res *resolver) foldPart(ctx context.Context, part int) error {
 		return res.foldDeletes(part, ready.keys, ready.orders)
 	}
 	defer ready.cursor.part.close()
-	all := roaring.New()
-	all.AddRange(0, uint64(ready.cursor.part.Rows()))
-	return ready.cursor.visit(ctx, all, func(rows []uint32, values []*column.Vector) error {
+	return ready.cursor.visit(ctx, ready.cursor.part.allRows(), func(rows []uint32, values []*column.Vector) error {
 		if err := res.checkKeyRoom(); err != nil {
 			return err
 		}
@@ -261,78 +271,4 @@ func (res *resolver) named(part int, err error) error {
 		return nil
 	}
 	return fmt.Errorf("%s: %w", res.snapshot.Store.Location(res.parts()[part].Path), err)
-}
-
-// meeting is a base row whose key has a change.
-type meeting struct {
-	row, entry uint32
-	beaten     bool
-}
-
-// meetBase adds the base rows that lose to a change to superseded.
-func (res *resolver) meetBase(ctx context.Context, superseded *roaring.Bitmap) error {
-	tasks := []work.Task{{Item: res.split.First}}
-	if res.workers > 1 && !res.remote() { // each share would fetch the pages before its own too
-		tasks = res.env.Divide([]int{res.split.First}, work.Share{}, func(int) int64 { return res.parts()[0].Length })
-	}
-	meetings := make([][]meeting, len(tasks))
-	err := work.Each(ctx, res.workers, len(tasks), func(ctx context.Context, i int) (err error) {
-		meetings[i], err = res.findMeetings(ctx, tasks[i])
-		return err
-	})
-	var rows []uint32
-	for _, share := range meetings {
-		for _, m := range share {
-			if res.fold.Meet(int(m.entry), place(0, m.row), m.beaten) {
-				rows = append(rows, m.row)
-			}
-		}
-	}
-	superseded.AddMany(rows)
-	return err
-}
-
-func (res *resolver) findMeetings(ctx context.Context, task work.Task) (meetings []meeting, err error) {
-	ready, err := res.take(ctx, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer ready.cursor.part.close()
-	candidates := roaring.New()
-	start, end := task.Bounds(ready.cursor.part.Rows())
-	candidates.AddRange(uint64(start), uint64(end))
-	if res.targets != nil {
-		named := roaring.New()
-		for _, rows := range res.targets {
-			named.AddMany(rows)
-		}
-		candidates.And(named)
-	}
-	err = ready.cursor.visit(ctx, candidates, func(rows []uint32, values []*column.Vector) (err error) {
-		meetings, err = res.appendMeetings(meetings, rows, values, rows)
-		return err
-	})
-	return meetings, err
-}
-
-// appendMeetings takes the values of columns(false) in some rows of the base.
-func (res *resolver) appendMeetings(meetings []meeting, rows []uint32, values []*column.Vector, numbers []uint32) ([]meeting, error) {
-	in, err := res.input(values, false, numbers)
-	if err != nil {
-		return nil, res.named(0, err)
-	}
-	var order []byte
-	err = res.eachKey(in.keys, func(i int, key []byte, hash uint64) (err error) {
-		entry := res.fold.Find(key, hash)
-		if entry < 0 {
-			return nil
-		}
-		if order, err = res.rules.AppendOrder(order[:0], in.ordering, i, false); err != nil {
-			return err
-		}
-		beaten, err := res.fold.Beats(entry, order)
-		meetings = append(meetings, meeting{row: rows[i], entry: uint32(entry), beaten: beaten})
-		return err
-	})
-	return meetings, res.named(0, err)
 }

@@ -56,8 +56,7 @@ func (r *Reader) resolveUnmerged(ctx context.Context, split plan.Split) (*Resolu
 
 // undeleted returns the part's rows less those in its deletion vector.
 func (p *openPart) undeleted(ctx context.Context) (*roaring.Bitmap, error) {
-	rows := roaring.New()
-	rows.AddRange(0, uint64(p.Rows()))
+	rows := p.allRows()
 	if p.part.Deleted == nil {
 		return rows, nil
 	}

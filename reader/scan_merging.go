@@ -15,11 +15,10 @@ import (
 	"github.com/lakeflight/lakeflight/merge"
 )
 
-// chooseMerging returns the unresolved splits of sorted runs that are best sent while they are merged,
-// which decodes their keys once, not twice. That takes a read of all rows, and no run so long that its
-// one goroutine would leave the other cores waiting.
+// chooseMerging returns the unresolved splits that are best sent while they are merged, which decodes
+// their keys once, not twice. That takes a read of all rows, and nothing so long that its one goroutine
+// would leave the other cores waiting.
 func (s *scanner) chooseMerging() map[int]bool {
-	const mostRuns = 16 // more would make the batches small
 	r, chosen := s.reader, map[int]bool{}
 	if s.Filter != nil || s.Only != nil || s.Ordered || s.Share.Of > 1 {
 		return nil
@@ -30,24 +29,33 @@ func (s *scanner) chooseMerging() map[int]bool {
 	}
 	for _, number := range s.Splits {
 		split := r.snapshot.Splits[number]
-		if split.Runs == nil || !slices.ContainsFunc(split.Runs.Key, func(name string) bool { return slices.Contains(s.Columns, name) }) {
-			continue
+		longest, pays := split.Bytes, r.meetsBaseByKey(split)
+		if split.Runs != nil {
+			longest, pays = s.longestRun(split)
 		}
-		runs, longest := r.runsOf(split), int64(0)
-		for _, run := range runs {
-			var bytes int64
-			for _, part := range run {
-				bytes += r.snapshot.Parts[split.First+part].Length
-			}
-			longest = max(longest, bytes)
-		}
-		chosen[number] = len(runs) > 1 && len(runs) <= mostRuns && longest <= max(total/int64(r.env.Workers), r.env.MinShare) &&
-			!r.env.Cache.Has(r.resolutionKey(split.Digest))
+		chosen[number] = pays && longest <= max(total/int64(r.env.Workers), r.env.MinShare) && !r.env.Cache.Has(r.resolutionKey(split.Digest))
 	}
 	return chosen
 }
 
-// mergingSender sends the live rows of one split as the merge finds them, with a goroutine for each run.
+// longestRun returns the bytes of a split's longest sorted run, and whether sending while merging can pay.
+func (s *scanner) longestRun(split plan.Split) (longest int64, pays bool) {
+	const mostRuns = 16 // more would make the batches small
+	if !slices.ContainsFunc(split.Runs.Key, func(name string) bool { return slices.Contains(s.Columns, name) }) {
+		return 0, false
+	}
+	runs := s.reader.runsOf(split)
+	for _, run := range runs {
+		var bytes int64
+		for _, part := range run {
+			bytes += s.reader.snapshot.Parts[split.First+part].Length
+		}
+		longest = max(longest, bytes)
+	}
+	return longest, len(runs) > 1 && len(runs) <= mostRuns
+}
+
+// mergingSender sends the live rows of one split as the merge finds them.
 type mergingSender struct {
 	*scanner
 	split plan.Split
@@ -61,17 +69,31 @@ type mergingSender struct {
 // sendWhileMerging resolves a split, unless memory is short, and sets sent to the row of each part up to
 // which the live ones are sent. It shares the work with no other call, which would wait for this consumer.
 func (s *scanner) sendWhileMerging(ctx context.Context, split plan.Split, sent []uint32) (*Resolution, error) {
-	r, m := s.reader, &mergingSender{scanner: s, split: split, merged: mergedColumns(split.Runs), sent: sent}
-	m.rest = slices.DeleteFunc(slices.Clone(s.Columns), func(name string) bool { return slices.Contains(m.merged, name) })
-	footprint, err := r.runsFootprint(ctx, split, m.rest)
-	if footprint += int64(len(r.runsOf(split))) * 2 * batchBytes; err != nil || footprint > r.env.Budget.Size()/2 {
-		return nil, err
+	m := &mergingSender{scanner: s, split: split, sent: sent}
+	resolve := m.resolveChanges
+	if split.Runs != nil {
+		resolve = m.resolveRuns
 	}
-	resolution, err := r.resolveRuns(memory.Bulk(ctx), split, footprint, m.follow)
-	if err == nil {
-		r.env.Cache.Put(r.resolutionKey(split.Digest), resolution, resolution.size())
+	resolution, err := resolve(memory.Bulk(ctx))
+	if resolution != nil && err == nil {
+		s.reader.env.Cache.Put(s.reader.resolutionKey(split.Digest), resolution, resolution.size())
 	}
 	return resolution, err
+}
+
+func (m *mergingSender) setMerged(names []string) {
+	m.merged = names
+	m.rest = slices.DeleteFunc(slices.Clone(m.Columns), func(name string) bool { return slices.Contains(names, name) })
+}
+
+func (m *mergingSender) resolveRuns(ctx context.Context) (*Resolution, error) {
+	r := m.reader
+	m.setMerged(mergedColumns(m.split.Runs))
+	footprint, err := r.runsFootprint(ctx, m.split, m.rest)
+	if footprint += int64(len(r.runsOf(m.split))) * 2 * batchBytes; err != nil || footprint > r.env.Budget.Size()/2 {
+		return nil, err
+	}
+	return r.resolveRuns(ctx, m.split, footprint, m.follow)
 }
 
 func (m *mergingSender) follow(ctx context.Context, run func(context.Context, func(*merge.Batch)) error) error {
@@ -110,20 +132,13 @@ func (m *mergingSender) sendRun(ctx context.Context, queue <-chan *merge.Batch) 
 	sizes := newSizer(m.reader.env)
 	sizes.forClient(m.reader.env)
 	for b := range queue {
-		for start := 0; start < len(b.Rows) && !m.stalled.Load(); {
-			end := min(start+sizes.size, len(b.Rows))
-			values, err := m.read(ctx, &rest, b, start, end)
+		if len(b.Rows) > 0 && !m.stalled.Load() {
+			c, err := rest.cursor(ctx, m.split.First+b.Part)
 			if err != nil {
 				return err
 			}
-			sizes.took(end-start, column.Size(values))
-			switch err := m.offer(ctx, end-start, values); {
-			case errors.Is(err, errStalled):
-				m.stalled.Store(true)
-			case err != nil:
+			if err := m.sendLive(ctx, c, &sizes, liveRows{b.Part, b.Rows, b.Live, slices.Concat(b.Keys, b.Ordering)}); err != nil {
 				return err
-			default:
-				m.sent[b.Part], start = b.Rows[end-1]+1, end
 			}
 		}
 		b.Free()
@@ -131,22 +146,38 @@ func (m *mergingSender) sendRun(ctx context.Context, queue <-chan *merge.Batch) 
 	return ctx.Err()
 }
 
-func (m *mergingSender) read(ctx context.Context, rest *gatherer, b *merge.Batch, start, end int) ([]*column.Vector, error) {
-	c, err := rest.cursor(ctx, m.split.First+b.Part)
-	if err != nil {
-		return nil, err
-	}
-	others, err := c.read(ctx, b.Rows[start:end])
-	if err != nil {
-		return nil, err
-	}
-	merged, values := slices.Concat(b.Keys, b.Ordering), make([]*column.Vector, len(m.Columns))
-	for i, name := range m.Columns {
-		if at := slices.Index(m.merged, name); at >= 0 {
-			values[i] = merged[at].Taken(b.Live[start:end])
-		} else {
-			values[i], others = others[0], others[1:]
+// liveRows is some live rows of a part, and their places in the vectors of the merged columns.
+type liveRows struct {
+	part         int
+	rows, places []uint32
+	merged       []*column.Vector
+}
+
+// sendLive reads the other columns from rest.
+func (m *mergingSender) sendLive(ctx context.Context, rest *cursor, sizes *sizer, live liveRows) error {
+	for start := 0; start < len(live.rows) && !m.stalled.Load(); {
+		end := min(start+sizes.size, len(live.rows))
+		others, err := rest.read(ctx, live.rows[start:end])
+		if err != nil {
+			return err
+		}
+		values := make([]*column.Vector, len(m.Columns))
+		for i, name := range m.Columns {
+			if at := slices.Index(m.merged, name); at >= 0 {
+				values[i] = live.merged[at].Taken(live.places[start:end])
+			} else {
+				values[i], others = others[0], others[1:]
+			}
+		}
+		sizes.took(end-start, column.Size(values))
+		switch err := m.offer(ctx, end-start, values); {
+		case errors.Is(err, errStalled):
+			m.stalled.Store(true)
+		case err != nil:
+			return err
+		default:
+			m.sent[live.part], start = live.rows[end-1]+1, end
 		}
 	}
-	return values, nil
+	return nil
 }

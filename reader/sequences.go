@@ -4,8 +4,6 @@ import (
 	"context"
 	"math"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/plan"
 )
@@ -52,8 +50,7 @@ func (p *openPart) sequenceRange(ctx context.Context, field string) (sequenceRan
 	if err != nil || !hasStats {
 		return unknown, err
 	}
-	rows := roaring.New()
-	rows.AddRange(0, uint64(p.Rows()))
+	rows := p.allRows()
 	err = file.Prune(ctx, rows, nil, func(stats func(int) (column.Stats, bool)) bool {
 		if s, ok := stats(o.stored); ok && s.MinMax != nil && s.MinMax.Width == 8 {
 			found = sequenceRange{min(found.least, s.MinMax.Int(0)), max(found.greatest, s.MinMax.Int(1))}

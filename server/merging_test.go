@@ -10,6 +10,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/testkit/rows"
 	"github.com/lakeflight/lakeflight/internal/testkit/tables"
+	"github.com/lakeflight/lakeflight/internal/work"
 )
 
 func notes(a answer) (all []string) {
@@ -109,4 +110,35 @@ func TestNestedMarkerDeletesRows(t *testing.T) {
 	h.Begin().Base("a/g", base).Commit()
 	h.Begin().Log("a/g", changes).Commit()
 	equal(t, "rows", notes(serve(t, h.Dir).get(tableT)), []string{"0@5", "2@6", "3@6"})
+}
+
+// A first read sends the base's rows as they meet the logs. If its client stalls, the rest comes from the bitmaps.
+func TestHudiStreamsOpenedAtOnceAreDrainedInTurn(t *testing.T) {
+	t.Parallel()
+	bulky := func(first, end int, ts int64) []rows.Row {
+		all := items(first, end, ts)
+		for _, row := range all {
+			row["note"] = strings.Repeat(row["note"].(string), 3000)
+		}
+		return all
+	}
+	h := newHudi(t, 9)
+	h.Begin().Base("a/g", bulky(0, 300, 2)).Commit()
+	h.Begin().Log("a/g", upserts(0, 25, 3), upserts(95, 105, 1), upserts(290, 310, 3),
+		tables.Block{Kind: tables.Deletes, Rows: items(140, 171, 4)}).Commit()
+	p := serve(t, h.Dir, withBudget(64<<20), func(env *work.Env) { env.BatchRows, env.Workers = 10, 1 })
+	streams := make([]*answers, 3)
+	for i := range streams {
+		var err error
+		streams[i], err = p.open(tableT.with("columns", []string{"note", "id", "ts"}).String())
+		check(t, err)
+	}
+	eventually(t, "the stalled reads have given their memory back", func() bool {
+		return p.server.gate.env.Backlog.Used() > 0 && p.server.gate.env.Budget.Used() == 0
+	})
+	for _, stream := range slices.Backward(streams) {
+		a, err := stream.next()
+		check(t, err)
+		rows.Same(t, "the snapshot", a.rows, rows.Project(h.Snapshot(tables.Latest), "note", "id", "ts"))
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"iter"
 	"math/bits"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -19,6 +20,9 @@ func Hash(key []byte) uint64 { return xxh3.Hash(key) }
 type Set struct {
 	// A slot holds the top half of a key's hash over its number plus one, or 0.
 	slots []uint64
+	// sieve has a bit set for each key, in the byte of the slot where its search starts. It is small enough
+	// to stay in the processor's cache, and turns most other keys away.
+	sieve []byte
 	shift int
 	data  []byte
 	ends  []int
@@ -26,12 +30,30 @@ type Set struct {
 
 // New returns an empty set with room for n keys.
 func New(n int) *Set {
-	s := &Set{ends: make([]int, 1, n+1)}
-	s.allocate(max(bits.Len(uint(2*n)), 2))
+	s := new(Set)
+	s.Reset(n)
 	return s
 }
 
-func (s *Set) allocate(slotBits int) { s.slots, s.shift = make([]uint64, 1<<slotBits), 64-slotBits }
+// Reset empties the set and makes room for n keys, in its own memory if that is enough.
+func (s *Set) Reset(n int) {
+	s.data, s.ends = s.data[:0], append(slices.Grow(s.ends[:0], n+1), 0)
+	s.allocate(max(bits.Len(uint(2*n)), 2))
+}
+
+func (s *Set) allocate(slotBits int) {
+	size := 1 << slotBits
+	s.slots, s.sieve, s.shift = slices.Grow(s.slots[:0], size)[:size], slices.Grow(s.sieve[:0], size)[:size], 64-slotBits
+	clear(s.slots)
+	clear(s.sieve)
+}
+
+func sieveBit(hash uint64) uint64 { return hash >> 32 & 7 }
+
+func (s *Set) fill(slot int, held uint64) {
+	s.slots[slot] = held
+	s.sieve[held>>s.shift] |= 1 << sieveBit(held)
+}
 
 // Len returns the number of keys.
 func (s *Set) Len() int { return len(s.ends) - 1 }
@@ -57,11 +79,13 @@ func (s *Set) search(key []byte, hash uint64) (slot, number int) {
 	return slot, -1
 }
 
+// group is how many keys have their cache misses together.
+const group = 128
+
 // Hashes yields the hash of each key. A group at a time, it first brings into the processor's cache
 // what finding or adding the keys will read. touch, if set, does the same for the caller's own data,
 // given the numbers that some of the keys probably have.
 func (s *Set) Hashes(keys *column.Vector, touch func(likely []uint32)) iter.Seq2[int, uint64] {
-	const group = 128
 	return func(yield func(int, uint64) bool) {
 		var room [group]uint64
 		likely := make([]uint32, 0, min(group, keys.Len))
@@ -82,10 +106,43 @@ func (s *Set) Hashes(keys *column.Vector, touch func(likely []uint32)) iter.Seq2
 	}
 }
 
+// Matches yields the row and the number of each key that the set has. It uses touch as Hashes does.
+func (s *Set) Matches(keys *column.Vector, touch func(likely []uint32)) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		var hashes [group]uint64
+		var rows [group]int
+		likely := make([]uint32, 0, min(group, keys.Len))
+		for first := 0; first < keys.Len; first += group {
+			n := min(group, keys.Len-first)
+			for i := range n {
+				hashes[i] = Hash(keys.Bytes(first + i))
+			}
+			// In one loop with the next, each load from the sieve would wait for the one before.
+			var passes [group]byte
+			for i, hash := range hashes[:n] {
+				passes[i] = s.sieve[hash>>s.shift] >> sieveBit(hash) & 1
+			}
+			passed := 0
+			for i, hash := range hashes[:n] {
+				hashes[passed], rows[passed] = hash, first+i
+				passed += int(passes[i])
+			}
+			if likely = s.touch(hashes[:passed], likely[:0]); touch != nil {
+				touch(likely)
+			}
+			for i, at := range rows[:passed] {
+				if number := s.Find(keys.Bytes(at), hashes[i]); number >= 0 && !yield(at, number) {
+					return
+				}
+			}
+		}
+	}
+}
+
 func (s *Set) touch(hashes []uint64, likely []uint32) []uint32 {
 	var sum uint64
 	for _, hash := range hashes {
-		sum += s.slots[hash>>s.shift]
+		sum += s.slots[hash>>s.shift] + uint64(s.sieve[hash>>s.shift])
 	}
 	for _, hash := range hashes {
 		slot := int(hash >> s.shift)
@@ -122,7 +179,7 @@ func (s *Set) Add(key []byte, hash uint64) (number int, added bool) {
 	}
 	s.data = append(s.data, key...)
 	s.ends = append(s.ends, len(s.data))
-	s.slots[slot] = hash>>32<<32 | uint64(s.Len())
+	s.fill(slot, hash>>32<<32|uint64(s.Len()))
 	if 2*s.Len() > len(s.slots) {
 		s.grow()
 	}
@@ -131,6 +188,7 @@ func (s *Set) Add(key []byte, hash uint64) (number int, added bool) {
 
 func (s *Set) grow() {
 	old := s.slots
+	s.slots = nil
 	s.allocate(65 - s.shift)
 	for _, held := range old {
 		if held == 0 {
@@ -140,6 +198,6 @@ func (s *Set) grow() {
 		for s.slots[slot] != 0 {
 			slot = (slot + 1) & (len(s.slots) - 1)
 		}
-		s.slots[slot] = held
+		s.fill(slot, held)
 	}
 }

@@ -5,8 +5,13 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lakeflight/lakeflight/internal/column"
 )
 
 // Index segments are ordered by the hash. These are XXH3's published values.
@@ -69,6 +74,31 @@ func TestSorted(t *testing.T) {
 			if slices.SortFunc(got, func(a, b Item) int { return cmp.Compare(a[1], b[1]) }); !slices.Equal(got, items) {
 				t.Errorf("%s: %d items changed", name, n)
 			}
+		}
+	}
+}
+
+func TestMatchesFollowAMap(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 0))
+	for _, held := range []int{0, 1, 300, 5000} {
+		set, numbers, asked := New(0), map[string]int{}, column.New(arrow.BinaryTypes.Binary)
+		for range held {
+			key := strconv.Itoa(r.IntN(6000))
+			numbers[key], _ = set.Add([]byte(key), Hash([]byte(key)))
+		}
+		var got, want [][2]int
+		for row := range 2000 {
+			key := strconv.Itoa(r.IntN(6000))
+			asked.AppendBytes([]byte(key))
+			if number, ok := numbers[key]; ok {
+				want = append(want, [2]int{row, number})
+			}
+		}
+		for row, number := range set.Matches(asked, nil) {
+			got = append(got, [2]int{row, number})
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("among %d keys: %d matches, want %d", held, len(got), len(want))
 		}
 	}
 }

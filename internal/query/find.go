@@ -169,8 +169,8 @@ func (l *Lookup) search(ctx context.Context, f *findings, parts []int, names []s
 			stored := column.Keys(values)
 			defer column.Free(stored)
 			hits = hits[:0]
-			for j, hash := range keys.Hashes(stored, nil) {
-				if number := keys.Find(stored.Bytes(j), hash); number >= 0 && !stored.IsNull(j) {
+			for j, number := range keys.Matches(stored, nil) {
+				if !stored.IsNull(j) {
 					hits = append(hits, index.Hit{Key: uint32(number), Part: uint32(tasks[i].Item), Row: rows[j]})
 				}
 			}

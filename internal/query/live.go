@@ -151,8 +151,8 @@ func (l *Lookup) follow(ctx context.Context, f *findings, leads []match, names [
 			return err
 		}
 		keys, stored := f.keys.Set(), column.Keys(values)
-		for i, hash := range keys.Hashes(stored, nil) {
-			if number := keys.Find(stored.Bytes(i), hash); number >= 0 && !stored.IsNull(i) {
+		for i, number := range keys.Matches(stored, nil) {
+			if !stored.IsNull(i) {
 				f.hits = append(f.hits, index.Hit{Key: uint32(number), Part: part, Row: rows[i]})
 			}
 		}

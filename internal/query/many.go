@@ -74,8 +74,8 @@ func (l *Lookup) stream(ctx context.Context, values []*column.Vector, emit emitt
 		stored, set := column.Keys(scanned[:len(l.on)]), keys.Set()
 		defer column.Free(stored)
 		var rows, asked []uint32
-		for row, hash := range set.Hashes(stored, nil) {
-			if number := set.Find(stored.Bytes(row), hash); number >= 0 && !stored.IsNull(row) {
+		for row, number := range set.Matches(stored, nil) {
+			if !stored.IsNull(row) {
 				rows, asked = append(rows, uint32(row)), append(asked, inputs[number])
 			}
 		}

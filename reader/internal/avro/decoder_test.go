@@ -318,6 +318,24 @@ func TestDamagedRecordsAreCorrupt(t *testing.T) {
 	}
 }
 
+func TestDamagedNumbersAreNotSkipped(t *testing.T) {
+	const text = "\x14abcdefghij"
+	for name, c := range map[string]struct{ schema, record string }{
+		"long number":     {`"long"`, strings.Repeat("\xff", 10) + "\x01" + text},
+		"third branch":    {`["null", "int"]`, "\x04\x00" + text},
+		"negative branch": {`["int", "null"]`, "\x01\x00" + text},
+		"second of one":   {`["int"]`, "\x02" + text},
+	} {
+		schema, err := Compile(recordOf("r", `{"name": "a", "type": `+c.schema+`}`, `{"name": "b", "type": "string"}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if decodeOne(schema.decoder([]int{1}), []byte(c.record), vectorsFor(schema, []int{1})) == nil {
+			t.Errorf("%s: no error", name)
+		}
+	}
+}
+
 func FuzzRecords(f *testing.F) {
 	var schemas []*Schema
 	for seed := range uint64(8) {

@@ -15,7 +15,12 @@ func (s *step) run(data []byte, records []span, dst *column.Vector) int {
 	switch s.kind {
 	case kindBytes:
 		return s.runBytes(data, records, dst)
-	case kindInt, kindLong, kindFloat:
+	case kindInt, kindLong:
+		if dst == nil {
+			return s.skipVarints(data, records)
+		}
+		return s.runNumbers(data, records, dst)
+	case kindFloat:
 		return s.runNumbers(data, records, dst)
 	}
 	return 0
@@ -61,8 +66,42 @@ func (s *step) runBytes(data []byte, records []span, dst *column.Vector) int {
 	return len(records)
 }
 
+// continued has the bit of each byte that says that a varint goes on.
+const continued = 0x8080808080808080
+
+// skipVarints takes nulls too, since a read of a few columns of a wide table does little else than skip.
+func (s *step) skipVarints(data []byte, records []span) int {
+	var branchMask, value, null uint64
+	if s.branches > 0 {
+		branchMask, value = 0xff, uint64(2*s.valueBranch)
+	}
+	if null = value; s.branches == 2 {
+		null = 2 - value
+	}
+	lastBytes := continued &^ branchMask
+	for i := range records {
+		r := &records[i]
+		at := r.at
+		if at+8 > len(data) {
+			return i
+		}
+		word := binary.LittleEndian.Uint64(data[at : at+8])
+		ends := ^word & lastBytes
+		if branch := word & branchMask; branch != value {
+			if branch != null {
+				return i
+			}
+			ends = 0x80
+		}
+		if at += bits.TrailingZeros64(ends)>>3 + 1; ends == 0 || at > r.end {
+			return i
+		}
+		r.at = at
+	}
+	return len(records)
+}
+
 func (s *step) runNumbers(data []byte, records []span, dst *column.Vector) int {
-	const continued = 0x8080808080808080
 	for i := range records {
 		r := &records[i]
 		at, ok := s.valueAt(data, *r)

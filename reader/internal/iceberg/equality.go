@@ -165,8 +165,8 @@ func (p *planner) addEqual(ctx context.Context, deleted *roaring.Bitmap, data *l
 		keys.Reset()
 		g.key.encode(keys, values)
 		found = found[:0]
-		for i, hash := range set.Hashes(keys, nil) {
-			if number := set.Find(keys.Bytes(i), hash); number >= 0 && set.latest[number] > data.sequence {
+		for i, number := range set.Matches(keys, nil) {
+			if set.latest[number] > data.sequence {
 				found = append(found, rows[i])
 			}
 		}

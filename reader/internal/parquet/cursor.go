@@ -89,7 +89,9 @@ func (c *Cursor) enter(ctx context.Context, row int) error {
 	for l, r := range c.readers {
 		chunk := &c.file.groups[c.group].chunks[l.index]
 		if !c.sparse {
-			r.use(c.file.stream(l, chunk, scanReadAhead))
+			stream := c.file.stream(l, chunk, scanReadAhead)
+			c.file.twins.join(&stream.decoder, chunk)
+			r.use(stream)
 			continue
 		}
 		cached, err := c.file.cached(ctx, l, chunk)

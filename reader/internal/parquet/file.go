@@ -23,9 +23,10 @@ import (
 // File is an open Parquet file. It is safe for concurrent use.
 type File struct {
 	*footer
-	env *work.Env
-	src *storage.Reader
-	id  string
+	env   *work.Env
+	src   *storage.Reader
+	id    string
+	twins *twins
 }
 
 // footer is what we keep of a file's metadata.
@@ -76,7 +77,7 @@ func OpenWithNanos(ctx context.Context, env *work.Env, src *storage.Reader) (*Fi
 }
 
 func openFile(ctx context.Context, env *work.Env, src *storage.Reader, nanos bool) (*File, error) {
-	f := &File{env: env, src: src, id: src.ID()}
+	f := &File{env: env, src: src, id: src.ID(), twins: new(twins)}
 	if nanos {
 		f.id = "nanos" + f.id
 	}

@@ -59,9 +59,15 @@ type pageDecoder struct {
 	codec    format.CompressionCodec
 	inflated []byte
 	valid    []byte
+	// twins is nil unless the decoder shares pages, and chunk then is its own.
+	twins *twins
+	chunk *chunk
 }
 
 func (d *pageDecoder) free() {
+	if d.twins != nil {
+		d.twins.leave(d)
+	}
 	memory.Free(d.inflated)
 	memory.Free(d.valid)
 	d.inflated, d.valid = nil, nil
@@ -71,11 +77,18 @@ func (d *pageDecoder) inflate(stored []byte, size int) ([]byte, error) {
 	if d.codec == format.Uncompressed {
 		return stored, nil
 	}
+	if d.twins != nil && d.twins.take(d, stored, size) {
+		return d.inflated, nil
+	}
 	d.inflated = memory.Resize(d.inflated[:0], size)
 	if size == 0 {
 		return d.inflated, nil
 	}
-	return d.inflated, decompressors[d.codec](d.inflated, stored)
+	err := decompressors[d.codec](d.inflated, stored)
+	if d.twins != nil && err == nil {
+		d.twins.offer(d, stored)
+	}
+	return d.inflated, err
 }
 
 func checkCRC(header *format.PageHeader, stored []byte) error {
