@@ -1,6 +1,7 @@
 package column
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/lakeflight/lakeflight/internal/memory"
@@ -46,10 +47,13 @@ func (v *Vector) Take(src *Vector, rows []uint32) {
 		for i, child := range v.Children {
 			child.Take(src.Children[i], rows)
 		}
-	case v.Children == nil:
-		v.takeStrings(src, rows)
-	default:
+	case v.Children != nil:
 		v.takeLists(src, rows)
+	case len(rows) > 1 && slices.Equal(rows[1:], rows[:len(rows)-1]):
+		// Partition values and most of Hudi's meta columns are the same all through a file.
+		v.repeatString(src.Bytes(int(rows[0])), len(rows))
+	default:
+		v.takeStrings(src, rows)
 	}
 	v.Len += len(rows)
 	if len(src.Valid) == 0 {
@@ -121,6 +125,20 @@ func (v *Vector) takeStrings(src *Vector, rows []uint32) {
 			copy(data[at:end], from[start:])
 		}
 		at = end
+	}
+}
+
+func (v *Vector) repeatString(value []byte, n int) {
+	end := int32(len(v.Data))
+	data := v.Grow(n * len(value))
+	for done := copy(data, value); done < len(data); done *= 2 {
+		copy(data[done:], data[:done])
+	}
+	v.Offsets = memory.Resize(v.Offsets, v.Len+n+1)
+	ends := v.Offsets[v.Len+1:]
+	for i := range ends {
+		end += int32(len(value))
+		ends[i] = end
 	}
 }
 

@@ -26,8 +26,12 @@ func TestGatheringFollowsTheModel(t *testing.T) {
 				want = append(want, values[start:end]...)
 			case 1:
 				rows := make([]uint32, n)
+				changes := r.IntN(3) * r.IntN(n+1) // often none, or only in the first rows
+				row := r.Uint32N(uint32(src.Len))
 				for i := range rows {
-					rows[i] = r.Uint32N(uint32(src.Len))
+					if rows[i] = row; i < changes {
+						rows[i] = r.Uint32N(uint32(src.Len))
+					}
 					want = append(want, values[rows[i]])
 				}
 				v.Take(src, rows)
