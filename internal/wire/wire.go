@@ -67,6 +67,8 @@ type Request struct {
 	Access        string            `json:"access,omitempty"`
 	TimestampUnit string            `json:"timestamp_unit,omitempty"`
 	Options       map[string]string `json:"options,omitempty"`
+	// MaxStaleness is a duration, such as "5s", that takes the place of the server's --max-staleness.
+	MaxStaleness string `json:"max_staleness,omitempty"`
 
 	Filter string `json:"filter,omitempty"`
 	Limit  *int64 `json:"limit,omitempty"`
@@ -75,6 +77,8 @@ type Request struct {
 	On           Names `json:"on,omitempty"`
 	Align        bool  `json:"align,omitempty"`
 	RequireIndex bool  `json:"require_index,omitempty"`
+	// Follow answers each batch of keys from the latest snapshot, not from the stream's first.
+	Follow bool `json:"follow,omitempty"`
 }
 
 // Stats is the cost of one key batch or one stream.
