@@ -21,7 +21,7 @@ func LoadIceberg(ctx context.Context, env *work.Env, find func(context.Context) 
 
 func icebergLoader(guessVersion bool) Loader {
 	return func(ctx context.Context, env *work.Env, store storage.Store, previous plan.State) (plan.State, error) {
-		return LoadIceberg(ctx, env, iceberg.InFolder(store, guessVersion), previous)
+		return LoadIceberg(ctx, env, iceberg.InFolder(env, store, guessVersion, previous), previous)
 	}
 }
 

@@ -107,8 +107,8 @@ func TestIcebergOfACatalogIsNotGuessedAt(t *testing.T) {
 
 	tables.WriteFile(t, filepath.Join(w.Dir, "metadata/00002-lost.metadata.json"), []byte("{}"))
 	wantError(t, guessing.tryPlan(tableT), codes.Unimplemented, "00002-lost", "same number")
-	tables.WriteFile(t, filepath.Join(w.Dir, "metadata/version-hint.text"), []byte("00001-5f0c"))
-	guessing.wantIceberg(tableT, firstRows)
+	tables.WriteFile(t, filepath.Join(w.Dir, "metadata/version-hint.text"), []byte("00002-5f0c"))
+	guessing.wantIceberg(tableT, w.Live())
 }
 
 func TestMovedIcebergTableIsReadWhereItLies(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path"
 	"regexp"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
 )
@@ -25,7 +27,7 @@ const hintFile = MetadataFolder + "/version-hint.text"
 var (
 	suffixes = []string{".metadata.json", ".gz.metadata.json", ".metadata.json.gz"}
 	// The file system commits names of the first form, by a rename. A catalog commits those of the second.
-	sequentialName = regexp.MustCompile(`^v(\d{1,18})\.(?:gz\.)?metadata\.json(?:\.gz)?$`)
+	sequentialName = regexp.MustCompile(`^v(\d{1,19})\.(?:gz\.)?metadata\.json(?:\.gz)?$`)
 	catalogName    = regexp.MustCompile(`^(\d{1,18})-.*\.metadata\.json(?:\.gz)?$`)
 )
 
@@ -56,13 +58,19 @@ func InFile(store storage.Store, name string) Finder {
 }
 
 // InFolder finds the table at the root of a store. Where only a catalog knows which metadata file is
-// current, guess says to take the one with the highest number.
-func InFolder(store storage.Store, guess bool) Finder {
+// current, guess says to take the one with the highest number. previous may be nil.
+func InFolder(env *work.Env, store storage.Store, guess bool, previous plan.State) Finder {
+	var last *survey
+	if before, ok := previous.(*state); ok {
+		last = before.survey.Load()
+	}
 	return func(ctx context.Context) (document Document, err error) {
 		const attempts = 4
 		for range attempts {
-			if document, err = hinted(ctx, store); errors.Is(err, fs.ErrNotExist) {
-				document, err = listed(ctx, store, guess)
+			var now *survey
+			if now, err = surveyFolder(ctx, env, store, guess, last); err == nil {
+				document, err = stat(ctx, store, path.Join(MetadataFolder, now.current))
+				document.survey = now
 			}
 			if !errors.Is(err, fs.ErrNotExist) {
 				return document, err
@@ -84,89 +92,152 @@ func stat(ctx context.Context, store storage.Store, name string) (Document, erro
 	}, nil
 }
 
-// withStem finds a metadata file, however it is compressed.
-func withStem(ctx context.Context, store storage.Store, stem string) (Document, error) {
-	found := make([]Document, len(suffixes))
-	err := work.Each(ctx, len(suffixes), len(suffixes), func(ctx context.Context, i int) (err error) {
-		if found[i], err = stat(ctx, store, path.Join(MetadataFolder, stem+suffixes[i])); errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-		return err
-	})
-	if at := slices.IndexFunc(found, func(d Document) bool { return d.Read != nil }); at >= 0 && err == nil {
-		return found[at], nil
-	}
-	return Document{}, cmp.Or(err, fs.ErrNotExist)
+// survey is what one look at a table's MetadataFolder found. It does not change once it is made.
+type survey struct {
+	// seen stands for the hint and the names of the metadata files. While they stay, so does current.
+	seen string
+	// current is the name of the current metadata file.
+	current string
+	// uuids holds the table-uuid of some files, of those whose names are never used again.
+	uuids map[string]string
 }
 
-// hinted follows the version hint. The error is fs.ErrNotExist if that leads nowhere.
-func hinted(ctx context.Context, store storage.Store) (Document, error) {
-	text, err := storage.ReadFile(ctx, store, hintFile)
-	if err != nil {
-		return Document{}, err
+// surveyFolder always lists the folder, as a catalog that takes a table over leaves the hint as it was.
+// The error is fs.ErrNotExist if a file went away meanwhile. last may be nil.
+func surveyFolder(ctx context.Context, env *work.Env, store storage.Store, guess bool, last *survey) (*survey, error) {
+	// The hint is written after its file, so the listing must come second.
+	hint, err := storage.ReadFile(ctx, store, hintFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, err
 	}
-	stem := strings.TrimSpace(strings.TrimPrefix(string(text), byteOrderMark))
+	names, err := store.Names(ctx, MetadataFolder)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !IsMetadataFile(name) })
+	now := &survey{seen: plan.Digest(fmt.Appendf(nil, "%t %q %s", guess, hint, strings.Join(names, "/")))}
+	if last == nil {
+		last = &survey{}
+	} else if last.seen == now.seen {
+		return last, nil
+	}
+	f := newFolder(env, store, names)
+	if now.uuids, err = f.checkOneTable(ctx, last.uuids); err != nil {
+		return nil, err
+	}
+	problem := "has no usable version hint"
+	if now.current = cmp.Or(f.hinted(string(hint)), f.lastRenamed()); now.current != "" {
+		later, err := f.successor(ctx, now.current)
+		if err != nil || later == "" {
+			return now, err
+		}
+		problem = fmt.Sprintf("has gone on from %s to %s", now.current, later)
+	}
+	now.current, err = f.unhinted(guess, problem)
+	return now, err
+}
+
+// folder holds the names of a table's metadata files, by their form.
+type folder struct {
+	env   *work.Env
+	store storage.Store
+	names []string
+	// sequential and cataloged ascend by number.
+	sequential, cataloged []numberedFile
+	unnumbered            []string
+}
+
+type numberedFile struct {
+	name   string
+	number int64
+}
+
+func newFolder(env *work.Env, store storage.Store, names []string) *folder {
+	f := &folder{env: env, store: store, names: names}
+	for _, name := range names {
+		if number, ok := numberOf(name, sequentialName); ok {
+			f.sequential = append(f.sequential, numberedFile{name, number})
+		} else if number, ok := numberOf(name, catalogName); ok {
+			f.cataloged = append(f.cataloged, numberedFile{name, number})
+		} else {
+			f.unnumbered = append(f.unnumbered, name)
+		}
+	}
+	for _, files := range [][]numberedFile{f.sequential, f.cataloged} {
+		slices.SortStableFunc(files, func(a, b numberedFile) int { return cmp.Compare(a.number, b.number) })
+	}
+	return f
+}
+
+func numberOf(name string, form *regexp.Regexp) (int64, bool) {
+	match := form.FindStringSubmatch(name)
+	if match == nil {
+		return 0, false
+	}
+	number, err := strconv.ParseInt(match[1], 10, 64)
+	return number, err == nil
+}
+
+// highest returns the names that have the highest number.
+func highest(files []numberedFile) (names []string) {
+	for _, file := range files {
+		if file.number == files[len(files)-1].number {
+			names = append(names, file.name)
+		}
+	}
+	return names
+}
+
+// hinted returns the file that the text of a version hint leads to, or "".
+func (f *folder) hinted(hint string) string {
+	stem := strings.TrimSpace(strings.TrimPrefix(hint, byteOrderMark))
 	for _, suffix := range slices.Backward(suffixes) {
 		stem = strings.TrimSuffix(stem, suffix)
 	}
-	const longestStem = 200
-	number, err := strconv.ParseUint(strings.TrimPrefix(stem, "v"), 10, 62)
-	switch {
-	case stem == "" || len(stem) > longestStem || strings.ContainsAny(stem, "/\\\x00"):
-		return Document{}, fs.ErrNotExist
-	case err != nil:
-		return withStem(ctx, store, stem)
+	if number, err := strconv.ParseUint(strings.TrimPrefix(stem, "v"), 10, 63); err == nil {
+		stem = fmt.Sprint("v", number)
 	}
-	// The hint is written after the commit, so it can lag.
-	document, err := withStem(ctx, store, fmt.Sprint("v", number))
-	for err == nil {
-		number++
-		var next Document
-		if next, err = withStem(ctx, store, fmt.Sprint("v", number)); errors.Is(err, fs.ErrNotExist) {
-			return document, nil
-		}
-		document = next
-	}
-	return document, err
-}
-
-// highest returns the names with the highest number among those of one form.
-func highest(names []string, form *regexp.Regexp) (found []string) {
-	best := int64(-1)
-	for _, name := range names {
-		if match := form.FindStringSubmatch(name); match != nil {
-			if number, _ := strconv.ParseInt(match[1], 10, 64); number > best {
-				best, found = number, []string{name}
-			} else if number == best {
-				found = append(found, name)
-			}
+	for _, suffix := range suffixes {
+		switch name := stem + suffix; {
+		case !slices.Contains(f.names, name):
+		case slices.ContainsFunc(f.sequential, func(file numberedFile) bool { return file.name == name }):
+			// the hint is written after the commit, so it can lag
+			return highest(f.sequential)[0]
+		default:
+			return name
 		}
 	}
-	return found
+	return ""
 }
 
-func listed(ctx context.Context, store storage.Store, guess bool) (Document, error) {
-	names, err := store.Names(ctx, MetadataFolder)
-	if err != nil {
-		return Document{}, err
+// lastRenamed returns the last commit of a table that no catalog has numbered, which needs no hint, or "".
+func (f *folder) lastRenamed() string {
+	if last := highest(f.sequential); len(last) == 1 && f.cataloged == nil {
+		return last[0]
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return !IsMetadataFile(name) })
+	return ""
+}
+
+const waysToName = "name its catalog with --catalog, or give a metadata file as its location"
+
+// unhinted returns the current file by the names alone. problem says why no hint gives it.
+func (f *folder) unhinted(guess bool, problem string) (string, error) {
 	// A table passes from the file system to a catalog, and never back.
-	found := highest(names, catalogName)
-	if found == nil {
-		found, guess = highest(names, sequentialName), true
+	found := highest(f.cataloged)
+	if found == nil && f.unnumbered == nil {
+		found, guess = highest(f.sequential), true
 	}
-	const ways = "name its catalog with --catalog, or give a metadata file as its location"
-	switch table := store.Location("."); {
-	case len(names) == 0:
-		return Document{}, fault.New(fault.NotFound, "%s has no Iceberg metadata file", table)
+	switch table := f.store.Location("."); {
+	case len(f.names) == 0:
+		return "", fault.New(fault.NotFound, "%s has no Iceberg metadata file", table)
 	case found == nil:
-		return Document{}, fault.New(fault.Unsupported, "the metadata files of %s have no numbers, so only a catalog knows which is current; %s", table, ways)
+		return "", fault.New(fault.Unsupported, "%s %s, and has metadata files with no numbers, such as %s, so only a catalog knows which is current; %s",
+			table, problem, f.unnumbered[0], waysToName)
 	case !guess:
-		return Document{}, fault.New(fault.Unsupported, "%s has no usable version hint, so only its Iceberg catalog knows which metadata file is current; %s, "+
-			"or take the highest number with --guess-iceberg-version", table, ways)
+		return "", fault.New(fault.Unsupported, "%s %s, so only its Iceberg catalog knows which metadata file is current; %s, "+
+			"or take the highest number with --guess-iceberg-version", table, problem, waysToName)
 	case len(found) > 1:
-		return Document{}, fault.New(fault.Unsupported, "%s and %s of %s have the same number, and at most one was committed; %s", found[0], found[1], table, ways)
+		return "", fault.New(fault.Unsupported, "%s and %s of %s have the same number, and at most one was committed; %s", found[0], found[1], table, waysToName)
 	}
-	return stat(ctx, store, path.Join(MetadataFolder, found[0]))
+	return found[0], nil
 }

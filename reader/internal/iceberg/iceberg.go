@@ -23,6 +23,9 @@ type Document struct {
 	// Detached says that Store may not be the folder which the document gives as the table's location.
 	Detached bool
 	Read     func(ctx context.Context) ([]byte, error)
+
+	// survey is nil unless the document was found in a folder.
+	survey *survey
 }
 
 // Finder returns the document that is current.
@@ -41,6 +44,8 @@ type state struct {
 	// source and stamp are those of the document.
 	source, stamp string
 	detached      bool
+	// survey is that of the latest check, and spares the next one from reading the same files.
+	survey atomic.Pointer[survey]
 	// kept holds, by recorded path, the manifests of the current snapshot that was planned last.
 	// The cache alone could drop them, though each commit needs nearly all of them again.
 	kept atomic.Pointer[map[string]*manifestFile]
@@ -54,6 +59,7 @@ func Load(ctx context.Context, env *work.Env, find Finder, readRows ReadRows, pr
 	}
 	before, _ := previous.(*state)
 	if before != nil && before.source == document.Location && before.stamp == document.Stamp {
+		before.survey.Store(document.survey)
 		return before, nil
 	}
 	data, err := document.Read(ctx)
@@ -66,6 +72,7 @@ func Load(ctx context.Context, env *work.Env, find Finder, readRows ReadRows, pr
 		env: env, find: find, readRows: readRows, store: document.Store,
 		source: document.Location, stamp: document.Stamp, detached: document.Detached,
 	}
+	s.survey.Store(document.survey)
 	if s.metadata, err = parseMetadata(env, data); err != nil {
 		return nil, s.damaged(err)
 	}

@@ -18,6 +18,7 @@ const (
 	latestFormatVersion = 3
 	noSnapshot          = -1
 	byteOrderMark       = "\ufeff"
+	gzipMagic           = "\x1f\x8b"
 	encryptionProperty  = "encryption.key-id"
 )
 
@@ -72,7 +73,7 @@ func (p *properties) UnmarshalJSON(data []byte) error {
 
 // inflate goes by the first bytes, and not by the file's name.
 func inflate(env *work.Env, data []byte) ([]byte, error) {
-	if !bytes.HasPrefix(data, []byte("\x1f\x8b")) {
+	if !bytes.HasPrefix(data, []byte(gzipMagic)) {
 		return data, nil
 	}
 	in, err := gzip.NewReader(bytes.NewReader(data))
