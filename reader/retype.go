@@ -63,8 +63,6 @@ func (r *retyper) field(stored, renamed, wanted arrow.Field) arrow.Field {
 		if entry := membersOf(membersOf(stored)[0]); slices.Equal(column.Names(entry), []string{"key", "value"}) {
 			stored.Type, r.foundMap = column.MapOf(entry[0], entry[1]), true
 		}
-	case from == arrow.INT32 && (to == arrow.INT8 || to == arrow.INT16) && !inORC:
-		stored.Type = wanted.Type
 	case from == arrow.INT32 && to == arrow.TIME64 && inORC:
 		stored.Type = arrow.FixedWidthTypes.Time64us
 	case from == arrow.TIMESTAMP && to == from && inORC:

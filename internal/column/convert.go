@@ -34,11 +34,14 @@ func Convert(v *Vector, to arrow.Field) (*Vector, error) {
 			return out, err
 		}
 	default:
-		if arrow.TypeEqual(v.Type, t) || v.Type.ID() == arrow.STRING && t.ID() == arrow.BINARY {
+		if arrow.TypeEqual(v.Type, t) || v.Type.ID() == arrow.STRING && t.ID() == arrow.BINARY && !Marked(to, MarkUUID) {
 			v.Type = t
 			return v, nil
 		}
-		out, err := convertViaText(v, to)
+		out, err := fit(v, to)
+		if out == nil && err == nil {
+			out, err = convertViaText(v, to)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -51,8 +54,7 @@ func Convert(v *Vector, to arrow.Field) (*Vector, error) {
 			return out, nil
 		}
 	}
-	return nil, fault.New(fault.Unsupported, "column %q is stored as %s, and reading it as %s is not supported",
-		to.Name, v.Type, Unmarked(to).Type)
+	return nil, fault.New(fault.Unsupported, "column %q is stored as %s, and reading it as %s is not supported", to.Name, v.Type, TypeName(to))
 }
 
 // promote consumes v, and returns its values in the kind of type that MarkPromoted lets them stand for.
@@ -172,6 +174,10 @@ func widen(v *Vector, field arrow.Field) *Vector {
 		}
 	case v.Type.ID() == arrow.FLOAT32 && id == arrow.FLOAT64:
 		Cast(Extend[float64](out, v.Len), Values[float32](v))
+	case arrow.TypeEqual(v.Type, arrow.FixedWidthTypes.Time64us) && arrow.TypeEqual(to, arrow.FixedWidthTypes.Time64ns):
+		for _, micros := range Values[int64](v) {
+			out.AppendInt(micros * 1000)
+		}
 	case v.Type.ID() == arrow.DECIMAL128 && id == arrow.DECIMAL128:
 		from, to := v.Type.(*arrow.Decimal128Type), to.(*arrow.Decimal128Type)
 		if to.Scale < from.Scale || to.Precision-to.Scale < from.Precision-from.Scale {

@@ -35,3 +35,28 @@ func ID(field arrow.Field) (int, bool) {
 func WithDefault(field arrow.Field, value []byte) arrow.Field {
 	return withMark(field, markInitial, string(value))
 }
+
+// WithMark returns a field with one more mark.
+func WithMark(field arrow.Field, mark string) arrow.Field {
+	if Marked(field, mark) {
+		return field
+	}
+	return withMark(field, mark, "")
+}
+
+// AsDuration returns a field of integers that count a unit of time.
+func AsDuration(field arrow.Field, unit arrow.TimeUnit) arrow.Field {
+	return withMark(field, markDuration, unit.String())
+}
+
+// DurationUnit returns the unit of time that a field counts, if it is a duration.
+func DurationUnit(field arrow.Field) (arrow.TimeUnit, bool) {
+	if name, ok := field.Metadata.GetValue(markDuration); ok {
+		for _, unit := range arrow.TimeUnitValues {
+			if unit.String() == name {
+				return unit, true
+			}
+		}
+	}
+	return 0, false
+}

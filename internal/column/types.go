@@ -22,6 +22,16 @@ const (
 	// MarkPromoted says that files may hold dates for the field's timestamps, bytes for its text, or
 	// plain integers for its times.
 	MarkPromoted = "promoted"
+	// MarkExact says that a stored integer must not be rounded to become one of the field's floats.
+	MarkExact = "exact"
+)
+
+// The marks that say what a field's values mean where its type cannot. Clients see them.
+const (
+	// MarkUUID says that the field's bytes are UUIDs, which people read and write as text.
+	MarkUUID = "lakeflight.uuid"
+	// markDuration gives the unit of time that the field's integers count.
+	markDuration = "lakeflight.duration"
 )
 
 // Field returns a field that may be null, as all fields but a map's keys are.
@@ -83,12 +93,28 @@ func Rewrite(field arrow.Field, change func(arrow.Field) arrow.Field) arrow.Fiel
 	return change(field)
 }
 
-// Unmarked returns field without marks at any depth.
+// Unmarked returns field, at any depth, with only the marks that clients see.
 func Unmarked(field arrow.Field) arrow.Field {
 	return Rewrite(field, func(f arrow.Field) arrow.Field {
+		marks := f.Metadata
 		f.Metadata = arrow.Metadata{}
+		for _, mark := range []string{MarkUUID, markDuration} {
+			if value, ok := marks.GetValue(mark); ok {
+				f = withMark(f, mark, value)
+			}
+		}
 		return f
 	})
+}
+
+// TypeName spells a field's type for people.
+func TypeName(field arrow.Field) string {
+	if unit, ok := DurationUnit(field); ok {
+		return "duration[" + unit.String() + "]"
+	} else if Marked(field, MarkUUID) {
+		return "uuid"
+	}
+	return Unmarked(field).Type.String()
 }
 
 // WithUnit returns field with the unit of each timestamp in it replaced by what unit returns.
