@@ -19,12 +19,20 @@ type State interface {
 const (
 	// TimeZoneOption gives the time zone in which a Hudi table's writers ran, for View.AsOf.
 	TimeZoneOption = "hoodie.table.timeline.timezone"
+	// HudiReleaseOption says whose rows a Hudi table has: Hudi0 or Hudi1.
+	HudiReleaseOption = "hudi.release"
 
 	// The others are Paimon's.
 	BranchOption       = "branch"
 	MergeOnReadOption  = "deletion-vectors.merge-on-read"
 	IndexEnabledOption = "global-index.enabled"
 	IndexThreadsOption = "global-index.thread-num"
+)
+
+// The values of HudiReleaseOption.
+const (
+	Hudi0 = "0.x"
+	Hudi1 = "1.x"
 )
 
 // View names a snapshot. The zero View is the latest. Views can be compared.
@@ -34,6 +42,8 @@ type View struct {
 	AsOf    time.Time
 	// TimeZone is the value of TimeZoneOption, or "".
 	TimeZone string
+	// HudiRelease is the value of HudiReleaseOption, or "".
+	HudiRelease string
 	// Since is the version after which a row must have changed, or "".
 	Since         string
 	ReadOptimized bool

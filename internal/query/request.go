@@ -66,7 +66,7 @@ func checkRequest(r *wire.Request) error {
 }
 
 func checkOptions(options map[string]string) error {
-	known := []string{plan.TimeZoneOption, plan.BranchOption, plan.MergeOnReadOption, plan.IndexEnabledOption, plan.IndexThreadsOption}
+	known := []string{plan.TimeZoneOption, plan.HudiReleaseOption, plan.BranchOption, plan.MergeOnReadOption, plan.IndexEnabledOption, plan.IndexThreadsOption}
 	for _, name := range slices.Sorted(maps.Keys(options)) {
 		if !slices.Contains(known, name) {
 			return fault.New(fault.Invalid, "unknown option %q; there are %q%s", name, known, fault.Hint(name, known))
@@ -78,6 +78,7 @@ func checkOptions(options map[string]string) error {
 		}
 	}
 	return cmp.Or(
+		OneOf(plan.HudiReleaseOption, options[plan.HudiReleaseOption], plan.Hudi0, plan.Hudi1),
 		OneOf(plan.MergeOnReadOption, strings.ToLower(options[plan.MergeOnReadOption]), "true", "false"),
 		OneOf(plan.IndexEnabledOption, strings.ToLower(options[plan.IndexEnabledOption]), "true", "false"),
 	)
@@ -85,6 +86,7 @@ func checkOptions(options map[string]string) error {
 
 func viewOf(r wire.Request) (plan.View, error) {
 	view := plan.View{Version: r.Version, Since: r.Since, TimeZone: r.Options[plan.TimeZoneOption], ReadOptimized: r.QueryType == wire.ReadOptimized}
+	view.HudiRelease = r.Options[plan.HudiReleaseOption]
 	view.Paimon = plan.PaimonOptions{
 		Branch: r.Options[plan.BranchOption], MergeOnRead: strings.ToLower(r.Options[plan.MergeOnReadOption]),
 		IndexEnabled: strings.ToLower(r.Options[plan.IndexEnabledOption]), IndexThreads: r.Options[plan.IndexThreadsOption],

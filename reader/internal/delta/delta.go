@@ -93,6 +93,8 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 		return nil, fault.New(fault.Invalid, "since applies to Hudi tables, and not to a Delta table")
 	case view.TimeZone != "":
 		return nil, fault.New(fault.Invalid, "the option %s does not apply to a Delta table", plan.TimeZoneOption)
+	case view.HudiRelease != "":
+		return nil, fault.New(fault.Invalid, "the option %s does not apply to a Delta table", plan.HudiReleaseOption)
 	}
 	number, err := s.travel(ctx, view)
 	if err != nil {

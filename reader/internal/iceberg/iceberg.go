@@ -92,6 +92,8 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 		return nil, fault.New(fault.Invalid, "since applies to Hudi tables, and not to an Iceberg table")
 	case view.TimeZone != "":
 		return nil, fault.New(fault.Invalid, "the option %s does not apply to an Iceberg table", plan.TimeZoneOption)
+	case view.HudiRelease != "":
+		return nil, fault.New(fault.Invalid, "the option %s does not apply to an Iceberg table", plan.HudiReleaseOption)
 	}
 	at, err := s.travel(view)
 	if err != nil {

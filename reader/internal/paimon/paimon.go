@@ -86,6 +86,8 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 		return nil, fault.New(fault.Invalid, "since applies to Hudi tables, and not to a Paimon table")
 	case view.TimeZone != "":
 		return nil, fault.New(fault.Invalid, "the option %s does not apply to a Paimon table", plan.TimeZoneOption)
+	case view.HudiRelease != "":
+		return nil, fault.New(fault.Invalid, "the option %s does not apply to a Paimon table", plan.HudiReleaseOption)
 	}
 	own, err := s.branch(ctx, cmp.Or(view.Paimon.Branch, mainBranch), false)
 	if err != nil {

@@ -159,6 +159,8 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 		return nil, fault.New(fault.Invalid, "since does not apply to a folder of Parquet files, which keeps no history")
 	case view.TimeZone != "":
 		return nil, fault.New(fault.Invalid, "the option %s does not apply to a folder of Parquet files", plan.TimeZoneOption)
+	case view.HudiRelease != "":
+		return nil, fault.New(fault.Invalid, "the option %s does not apply to a folder of Parquet files", plan.HudiReleaseOption)
 	}
 	if version := view.Version; version != "" && version != s.version {
 		if len(version) == len(s.version) && strings.Trim(version, "0123456789abcdef") == "" {
