@@ -38,8 +38,11 @@ type Client struct {
 	silent atomic.Pointer[time.Time]
 }
 
-// routes is what the catalog's configuration says of its paths.
-type routes struct{ root, separator string }
+// routes is what the catalog's configuration says of its paths, and of all its tables.
+type routes struct {
+	root, separator     string
+	defaults, overrides map[string]any
+}
 
 type response struct {
 	status int
@@ -203,7 +206,7 @@ func (c *Client) configured(ctx context.Context) (*routes, error) {
 		usual, _ := config.Defaults[name].(string)
 		return cmp.Or(override, usual)
 	}
-	found := &routes{root: c.base + "/v1", separator: "\x1f"}
+	found := &routes{root: c.base + "/v1", separator: "\x1f", defaults: config.Defaults, overrides: config.Overrides}
 	if prefix := strings.Trim(setting("prefix"), "/"); prefix != "" { // which the server has escaped
 		found.root += "/" + prefix
 	}

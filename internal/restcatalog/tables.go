@@ -1,6 +1,7 @@
 package restcatalog
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/work"
 )
 
@@ -63,11 +63,10 @@ func (t *Table) Load(ctx context.Context) (*Loaded, error) {
 		etag = last.etag
 	}
 	var answer struct {
-		File     string          `json:"metadata-location"`
-		Metadata json.RawMessage `json:"metadata"`
-		Config   struct {
-			Planning any `json:"scan-planning-mode"`
-		} `json:"config"`
+		File         string          `json:"metadata-location"`
+		Metadata     json.RawMessage `json:"metadata"`
+		Config       map[string]any  `json:"config"`
+		Restrictions any             `json:"read-restrictions"`
 	}
 	r, err := c.get(ctx, fmt.Sprintf("%s/namespaces/%s/tables/%s", routes.root, routes.namespace(t.Path[:own]), escape(t.Path[own])), etag, &answer)
 	switch {
@@ -75,12 +74,20 @@ func (t *Table) Load(ctx context.Context) (*Loaded, error) {
 		return nil, err
 	case r.status == http.StatusNotModified:
 		return last, nil
-	case answer.Config.Planning == "server": // the catalog may be hiding rows
-		return nil, fault.New(fault.Unsupported, "catalog %s: scan-planning-mode=server is not supported", c.Name)
 	}
-	var metadata struct{ Location string }
+	var metadata struct {
+		Location   string
+		Properties map[string]any
+	}
 	if json.Unmarshal(answer.Metadata, &metadata) != nil || metadata.Location == "" {
 		return nil, c.unavailable("its answer for %s has no metadata with a location", strings.Join(t.Path, "."))
+	}
+	settings := []map[string]any{answer.Config, metadata.Properties, routes.overrides}
+	if answer.Config[planningSetting] == nil && routes.overrides[planningSetting] == nil {
+		settings = append(settings, routes.defaults)
+	}
+	if err := cmp.Or(c.checkRestrictions(strings.Join(t.Path, "."), answer.Restrictions), c.checkPlanning(settings...)); err != nil {
+		return nil, err
 	}
 	loaded := &Loaded{answer.File, metadata.Location, answer.Metadata, r.etag}
 	if loaded.etag != "" {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -33,7 +34,7 @@ type listedManifest struct {
 	sequence int64
 }
 
-// manifestFile is a decoded manifest. It is shared, and never changes.
+// manifestFile is a decoded manifest. It is shared, and its entries never change.
 type manifestFile struct {
 	location string
 	// specID is the one in its header.
@@ -42,6 +43,8 @@ type manifestFile struct {
 	// partitions is a struct of each row's partition values.
 	partitions                  manifest.Records
 	values, nulls, lower, upper metric
+	// placed holds, by placement, whether all data files lie where that transform puts them.
+	placed sync.Map
 }
 
 // entry is a live data file or delete file.

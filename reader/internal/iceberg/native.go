@@ -24,6 +24,8 @@ type nativeIndex struct {
 	files []*liveFile
 	// known holds the expr.Bounds that calls have asked for, by boundsKey.
 	known sync.Map
+	// followed holds what followsTransform has found, by partitionField.
+	followed sync.Map
 }
 
 type boundsKey struct {
@@ -39,7 +41,7 @@ func (n *nativeIndex) Locators(context.Context) ([]*plan.Locator, error) { retur
 
 // Prune drops the parts whose partition or statistics rule out the wanted rows.
 func (n *nativeIndex) Prune(_ context.Context, parts []int, wanted plan.Wanted) ([]int, error) {
-	buckets := bucketProbe{n.columns, wanted, map[partitionField]map[int64]bool{}}
+	buckets := bucketProbe{n, wanted, map[partitionField]map[int64]bool{}}
 	// The files of a partition lie together, so it is judged once.
 	var judged partitionID
 	ruledOut := false
@@ -86,6 +88,8 @@ func (n *nativeIndex) bounds(key boundsKey) expr.Bounds {
 		return anyValue
 	case f.partitionValues(key.by).IsNull(f.row):
 		s.MayBeNull = true
+	case f.spec[key.by].kind == "bucket" || !n.followsTransform(f.spec[key.by], source):
+		s.MayBeValue = true
 	default:
 		s = column.Stats{MinMax: f.spec[key.by].sourceRange(f.partitionValues(key.by), f.row, source.scalar), MayBeValue: true}
 	}
@@ -97,24 +101,10 @@ func (n *nativeIndex) bounds(key boundsKey) expr.Bounds {
 	return bounds
 }
 
-// statistics returns what a file's entry says of a scalar field outside any list or map.
-func (f *liveFile) statistics(of *field) column.Stats {
-	nulls, values := f.from.nulls.number(f.row, of.id), f.from.values.number(f.row, of.id)
-	s := column.Stats{MayBeNull: nulls != 0, MayBeValue: nulls <= 0 || nulls != values}
-	// ORC's own bounds, which writers copy, cut timestamps to milliseconds. Java's writers order UUIDs as signed numbers.
-	unsure := f.encoding == plan.ORC && of.scalar.ID() == arrow.TIMESTAMP || of.kind == "uuid"
-	if lower, upper, ok := f.bounds(of.id); ok && !unsure {
-		if v := column.New(of.scalar); appendBound(v, lower) && appendBound(v, upper) {
-			s.MinMax = v
-		}
-	}
-	return s
-}
-
 // bucketProbe tells which buckets can hold any of a call's keys.
 type bucketProbe struct {
-	columns []*field
-	wanted  plan.Wanted
+	*nativeIndex
+	wanted plan.Wanted
 	// buckets holds nil for a field of which any bucket can.
 	buckets map[partitionField]map[int64]bool
 }
@@ -138,7 +128,7 @@ func (p bucketProbe) deal(by partitionField) map[int64]bool {
 		return nil
 	}
 	keys := p.wanted.Keys([]string{p.columns[at].name}, maxBucketedKeys)
-	if keys == nil {
+	if keys == nil || p.columns[at].scalar == nil || !p.followsTransform(by, p.columns[at]) {
 		return nil
 	}
 	buckets := map[int64]bool{}

@@ -37,7 +37,7 @@ func (p *planner) addPositions(ctx context.Context, deleted *roaring.Bitmap, dat
 	var mu sync.Mutex
 	return work.Each(ctx, storage.Parallel(p.store, 1), len(files), func(ctx context.Context, i int) error {
 		f := files[i]
-		if lower, upper, ok := f.bounds(pathField.id); ok && f.referenced == "" && (data.path < string(lower) || data.path > string(upper)) {
+		if lower, upper, ok := f.bounds(pathField.id); ok && f.referenced == "" && (data.path < string(lower) || data.path > string(upper)+"\xff") {
 			return nil
 		}
 		all, err := f.positions.load(ctx, p.env.Cache, fmt.Sprint("positions", f.size, p.store.Location(f.name), "\x00", f.target()),
