@@ -3,7 +3,9 @@ package reader
 import (
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/memory"
+	"github.com/lakeflight/lakeflight/internal/sizing"
 	"github.com/lakeflight/lakeflight/internal/work"
 )
 
@@ -15,51 +17,39 @@ const (
 	firstBatchRows = 256
 )
 
+func newSizer(env *work.Env) *sizing.Sizer { return sizing.New(env, batchBytes, firstBatchRows) }
+
+func newClientSizer(env *work.Env) *sizing.Sizer {
+	return sizing.NewForClient(env, batchBytes, firstBatchRows)
+}
+
 // batcher cuts a set of rows into batches of about batchBytes.
 type batcher struct {
-	sizer
-	rows   roaring.ManyIntIterable
-	buffer []uint32
+	sizes *sizing.Sizer
+	rows  roaring.ManyIntIterable
+	// pending is the end of buffer, which no batch has taken yet.
+	buffer, pending []uint32
 }
 
-// sizer says how many rows the next batch should have.
-type sizer struct {
-	size, atMost int
-	// backlog is nil unless the batches are for a client.
-	backlog *memory.Backlog
+func newBatcher(sizes *sizing.Sizer, rows *roaring.Bitmap) *batcher {
+	return &batcher{sizes: sizes, rows: rows.ManyIterator()}
 }
 
-func newSizer(env *work.Env) sizer {
-	return sizer{size: min(firstBatchRows, env.BatchRows), atMost: env.BatchRows}
-}
-
-// forClient keeps batches small while much is held for clients that do not read.
-func (s *sizer) forClient(env *work.Env) {
-	s.backlog = env.Backlog
-	s.size = max(min(firstBatchRows*s.bytes()/batchBytes, s.size), 1)
-}
-
-func (s *sizer) bytes() int {
-	if s.backlog == nil {
-		return batchBytes
+// more reports whether any rows are left.
+func (b *batcher) more() bool {
+	if len(b.pending) == 0 {
+		b.buffer = memory.Resize(b.buffer[:0], b.sizes.Rows())
+		b.pending = b.buffer[:b.rows.NextMany(b.buffer)]
 	}
-	return int(min(s.backlog.Share(), batchBytes))
+	return len(b.pending) > 0
 }
 
-func newBatcher(env *work.Env, rows *roaring.Bitmap) *batcher {
-	return &batcher{rows: rows.ManyIterator(), sizer: newSizer(env)}
-}
-
-// next returns the next batch, which is valid until the one after, or none at the end.
-func (b *batcher) next() []uint32 {
-	b.buffer = memory.Resize(b.buffer[:0], b.size)
-	return b.buffer[:b.rows.NextMany(b.buffer)]
-}
-
-// took sizes later batches by the bytes that some rows came to.
-func (s *sizer) took(rows, bytes int) {
-	const steepest = 32
-	s.size = max(min(s.bytes()*rows/(bytes+1), s.size*steepest, s.atMost), 1)
+// next has build make the next batch, as Sizer.Next does, and returns its rows. They are valid until more is called.
+func (b *batcher) next(build func(rows []uint32, room *column.Allowance) (bytes int, err error)) ([]uint32, error) {
+	n, err := b.sizes.Next(len(b.pending), func(n int, room *column.Allowance) (int, error) { return build(b.pending[:n], room) })
+	rows := b.pending[:n]
+	b.pending = b.pending[n:]
+	return rows, err
 }
 
 func (b *batcher) close() { memory.Free(b.buffer) }

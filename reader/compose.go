@@ -20,6 +20,7 @@ type composition struct {
 	split   plan.Split
 	recipes [][]uint64
 	columns []composedColumn
+	room    *column.Allowance
 	// open counts, by recipe, the columns that are unsettled.
 	open []int
 }
@@ -39,8 +40,8 @@ type demand struct {
 }
 
 // compose returns new vectors with a row for each recipe. No record may be in two of them.
-func (r *Reader) compose(ctx context.Context, split plan.Split, recipes [][]uint64, columns []string) ([]*column.Vector, error) {
-	c := &composition{reader: r, split: split, recipes: recipes, open: make([]int, len(recipes))}
+func (r *Reader) compose(ctx context.Context, split plan.Split, recipes [][]uint64, columns []string, room *column.Allowance) ([]*column.Vector, error) {
+	c := &composition{reader: r, split: split, recipes: recipes, room: room, open: make([]int, len(recipes))}
 	for i := range c.open {
 		c.open[i] = len(columns)
 	}
@@ -117,7 +118,7 @@ func (c *composition) readPart(ctx context.Context, part int, demands []demand, 
 	for i, d := range demands {
 		_, rows[i] = locate(d.place)
 	}
-	values, err := p.fetch(ctx, rows, names)
+	values, err := p.fetch(ctx, rows, names, c.room)
 	if err != nil {
 		return err
 	}

@@ -40,18 +40,18 @@ func (f *folder) close() {
 	f.last.close()
 }
 
-// read returns new vectors with a row for each of some recipes. Their numbers ascend, and follow those read before.
-func (f *folder) read(ctx context.Context, numbers []uint32) ([]*column.Vector, error) {
+// read returns new vectors with a row for each of some recipes. It is a readRows.
+func (f *folder) read(ctx context.Context, numbers []uint32, room *column.Allowance) ([]*column.Vector, error) {
 	if len(f.all.names)+len(f.last.names) == 0 {
 		return nil, nil
 	}
 	f.list(numbers)
-	all, err := f.all.read(ctx)
+	all, err := f.all.read(ctx, room)
 	if err != nil {
 		return nil, err
 	}
 	defer column.Free(all...)
-	last, err := f.last.read(ctx)
+	last, err := f.last.read(ctx, room)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +105,7 @@ type gatherer struct {
 }
 
 // read returns new vectors that hold the records part by part.
-func (g *gatherer) read(ctx context.Context) (values []*column.Vector, _ error) {
+func (g *gatherer) read(ctx context.Context, room *column.Allowance) (values []*column.Vector, _ error) {
 	if len(g.names) == 0 {
 		return nil, nil
 	}
@@ -119,7 +119,7 @@ func (g *gatherer) read(ctx context.Context) (values []*column.Vector, _ error) 
 		if err != nil {
 			return nil, err
 		}
-		more, err := c.read(ctx, g.rows[start:end])
+		more, err := c.read(ctx, g.rows[start:end], room)
 		if err != nil {
 			return nil, err
 		}
@@ -191,7 +191,9 @@ func (g *gatherer) close() {
 }
 
 // fetchFolded returns the rows that lie at ascending rows of a part, whether they are folded or not.
-func (r *Reader) fetchFolded(ctx context.Context, split plan.Split, all *recipes, part int, rows []uint32, columns []string) ([]*column.Vector, error) {
+func (r *Reader) fetchFolded(ctx context.Context, split plan.Split, all *recipes, part int, rows []uint32, columns []string,
+	room *column.Allowance,
+) ([]*column.Vector, error) {
 	var wanted recipes
 	numbers := make([]uint32, len(rows))
 	column.Count(numbers, 0)
@@ -214,5 +216,5 @@ func (r *Reader) fetchFolded(ctx context.Context, split plan.Split, all *recipes
 	defer release()
 	f := r.newFolder(split, &wanted, columns, true)
 	defer f.close()
-	return f.read(ctx, numbers)
+	return f.read(ctx, numbers, room)
 }

@@ -102,7 +102,10 @@ func storedAt(origins []origin) (fields []int) {
 type cursor struct {
 	part    *openPart
 	origins []origin
+	sparse  bool
 	stored  decode.Cursor
+	// passed is the first row that stored can still read.
+	passed uint32
 }
 
 func (p *openPart) cursor(columns []string, sparse bool) *cursor {
@@ -110,13 +113,13 @@ func (p *openPart) cursor(columns []string, sparse bool) *cursor {
 }
 
 func (p *openPart) cursorAt(origins []origin, sparse bool) *cursor {
-	return &cursor{part: p, origins: origins, stored: p.newCursor(storedAt(origins), sparse)}
+	return &cursor{part: p, origins: origins, sparse: sparse, stored: p.newCursor(storedAt(origins), sparse)}
 }
 
 func (c *cursor) close() { c.stored.Close() }
 
-// read returns new vectors, one for each column.
-func (c *cursor) read(ctx context.Context, rows []uint32) ([]*column.Vector, error) {
+// read returns new vectors, one for each column, or column.ErrOverdrawn if they do not fit in room.
+func (c *cursor) read(ctx context.Context, rows []uint32, room *column.Allowance) ([]*column.Vector, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -128,8 +131,14 @@ func (c *cursor) read(ctx context.Context, rows []uint32) ([]*column.Vector, err
 			stored = append(stored, values[i])
 		}
 	}
-	if len(stored) > 0 {
-		if err := c.stored.Read(ctx, rows, stored); err != nil {
+	if len(stored) > 0 && len(rows) > 0 {
+		if rows[0] < c.passed { // A batch was too large, and is begun again. Decoders only move forward.
+			c.stored.Close()
+			c.stored = c.part.newCursor(storedAt(c.origins), c.sparse)
+		}
+		c.passed = rows[len(rows)-1] + 1
+		if err := room.Fill(stored, func() error { return c.stored.Read(ctx, rows, stored) }); err != nil {
+			column.Free(stored...)
 			return nil, err
 		}
 	}
@@ -153,4 +162,13 @@ func (c *cursor) read(ctx context.Context, rows []uint32) ([]*column.Vector, err
 		}
 	}
 	return values, nil
+}
+
+// readBatch reads the next of some batches.
+func (c *cursor) readBatch(ctx context.Context, batches *batcher) (rows []uint32, values []*column.Vector, err error) {
+	rows, err = batches.next(func(rows []uint32, room *column.Allowance) (_ int, err error) {
+		values, err = c.read(ctx, rows, room)
+		return column.Size(values), err
+	})
+	return rows, values, err
 }

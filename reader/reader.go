@@ -119,8 +119,8 @@ func (r *Reader) Visit(ctx context.Context, task work.Task, columns []string, pr
 }
 
 // Fetch returns the live rows that lie at ascending rows of a part. It keeps the pages that hold them
-// in the cache.
-func (r *Reader) Fetch(ctx context.Context, part int, rows []uint32, columns []string) ([]*column.Vector, error) {
+// in the cache. It returns column.ErrOverdrawn if they do not fit in room.
+func (r *Reader) Fetch(ctx context.Context, part int, rows []uint32, columns []string, room *column.Allowance) ([]*column.Vector, error) {
 	number := r.snapshot.Parts[part].Split
 	if split := r.snapshot.Splits[number]; split.Composes {
 		resolution, err := r.Resolve(ctx, number, false)
@@ -128,7 +128,7 @@ func (r *Reader) Fetch(ctx context.Context, part int, rows []uint32, columns []s
 			return nil, err
 		}
 		if split.Runs != nil {
-			return r.fetchFolded(ctx, split, &resolution.recipes, part-split.First, rows, columns)
+			return r.fetchFolded(ctx, split, &resolution.recipes, part-split.First, rows, columns, room)
 		}
 		recipes := make([][]uint64, len(rows))
 		for i, row := range rows {
@@ -137,17 +137,17 @@ func (r *Reader) Fetch(ctx context.Context, part int, rows []uint32, columns []s
 				recipes[i] = []uint64{at}
 			}
 		}
-		return r.compose(ctx, split, recipes, columns)
+		return r.compose(ctx, split, recipes, columns, room)
 	}
 	p, err := r.open(ctx, part)
 	if err != nil {
 		return nil, err
 	}
 	defer p.close()
-	return p.fetch(ctx, rows, columns)
+	return p.fetch(ctx, rows, columns, room)
 }
 
-func (p *openPart) fetch(ctx context.Context, rows []uint32, columns []string) ([]*column.Vector, error) {
+func (p *openPart) fetch(ctx context.Context, rows []uint32, columns []string, room *column.Allowance) ([]*column.Vector, error) {
 	release, err := p.reader.env.Budget.Reserve(ctx, p.Footprint(p.storedFields(columns)))
 	if err != nil {
 		return nil, err
@@ -155,7 +155,7 @@ func (p *openPart) fetch(ctx context.Context, rows []uint32, columns []string) (
 	defer release()
 	c := p.cursor(columns, true)
 	defer c.close()
-	return c.read(ctx, rows)
+	return c.read(ctx, rows, room)
 }
 
 func (p *openPart) visit(ctx context.Context, rows *roaring.Bitmap, columns []string, visit func([]uint32, []*column.Vector) error) error {
@@ -165,14 +165,13 @@ func (p *openPart) visit(ctx context.Context, rows *roaring.Bitmap, columns []st
 // visit closes the cursor.
 func (c *cursor) visit(ctx context.Context, rows *roaring.Bitmap, visit func([]uint32, []*column.Vector) error) error {
 	defer c.close()
-	batches := newBatcher(c.part.reader.env, rows)
+	batches := newBatcher(newSizer(c.part.reader.env), rows)
 	defer batches.close()
-	for batch := batches.next(); len(batch) > 0; batch = batches.next() {
-		values, err := c.read(ctx, batch)
+	for batches.more() {
+		batch, values, err := c.readBatch(ctx, batches)
 		if err != nil {
 			return err
 		}
-		batches.took(len(batch), column.Size(values))
 		if err := visit(batch, values); err != nil {
 			return err
 		}

@@ -185,13 +185,16 @@ func (r *Reader) dropRemoved(ctx context.Context, split plan.Split, all *recipes
 	}
 	f := r.newFolder(split, all, nil, false)
 	defer f.close()
-	batches := newBatcher(r.env, doubtful)
+	batches := newBatcher(newSizer(r.env), doubtful)
 	defer batches.close()
-	for numbers := batches.next(); len(numbers) > 0; numbers = batches.next() {
-		if _, err := f.read(ctx, numbers); err != nil {
+	for batches.more() {
+		numbers, err := batches.next(func(numbers []uint32, room *column.Allowance) (int, error) {
+			_, err := f.read(ctx, numbers, room)
+			return bytesPerFolded * len(f.folding.At), err
+		})
+		if err != nil {
 			return err
 		}
-		batches.took(len(numbers), bytesPerFolded*len(f.folding.At))
 		for i, number := range numbers {
 			if f.folding.Removed(i) {
 				all.list[number] = recipe{}

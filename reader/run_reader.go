@@ -87,15 +87,15 @@ func (run *runReader) readPart(ctx context.Context, part int) error {
 	}
 	c := p.cursorAt(origins, false)
 	defer c.close()
-	batches := newBatcher(run.reader.env, rows)
+	sizes := newSizer(run.reader.env)
+	sizes.AtMost = min(sizes.AtMost, run.batchRows)
+	batches := newBatcher(sizes, rows)
 	defer batches.close()
-	batches.atMost = min(batches.atMost, run.batchRows)
-	for rows := batches.next(); len(rows) > 0; rows = batches.next() {
-		values, err := c.read(ctx, rows)
+	for batches.more() {
+		rows, values, err := c.readBatch(ctx, batches)
 		if err != nil {
 			return err
 		}
-		batches.took(len(rows), column.Size(values))
 		b := &merge.Batch{Part: part, Level: p.part.Level, Rows: memory.Append(nil, rows...)}
 		if err := run.fill(b, p, values); err != nil {
 			return err

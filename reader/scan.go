@@ -193,56 +193,62 @@ func (s *scanner) send(ctx context.Context, p *openPart, rows *roaring.Bitmap, s
 	return s.pump(ctx, rows, testedCursor.read, otherCursor.read)
 }
 
-// readRows returns new vectors for ascending rows, which follow those read before.
-type readRows func(ctx context.Context, rows []uint32) ([]*column.Vector, error)
+// readRows returns new vectors for ascending rows, or column.ErrOverdrawn if they do not fit in room.
+type readRows func(ctx context.Context, rows []uint32, room *column.Allowance) ([]*column.Vector, error)
 
 // pump decodes and sends rows. If the consumer stalls, it leaves the unsent ones in rows.
 func (s *scanner) pump(ctx context.Context, rows *roaring.Bitmap, readTested, readOthers readRows) error {
-	batches := newBatcher(s.reader.env, rows)
+	batches := newBatcher(newClientSizer(s.reader.env), rows)
 	defer batches.close()
-	batches.forClient(s.reader.env)
-	for next := batches.next(); len(next) > 0; next = batches.next() {
-		first, count := next[0], len(next)
-		testedValues, err := readTested(ctx, next)
+	var passed []uint32
+	defer func() { memory.Free(passed) }()
+	for batches.more() {
+		var made batch
+		taken, err := batches.next(func(next []uint32, room *column.Allowance) (int, error) {
+			testedValues, err := readTested(ctx, next, room)
+			if err != nil {
+				return 0, err
+			}
+			testedBytes := column.Size(testedValues)
+			if s.Filter != nil {
+				passed = s.filter(passed, next, testedValues)
+				next = passed
+			}
+			// The other columns are decoded only for rows that pass, and their pages only if any does.
+			if len(next) == 0 {
+				column.Free(testedValues...)
+				return testedBytes, nil
+			}
+			otherValues, err := readOthers(ctx, next, room)
+			if err != nil {
+				column.Free(testedValues...)
+				return 0, err
+			}
+			made = batch{rows: len(next), values: s.arrange(testedValues, otherValues)}
+			return testedBytes + column.Size(otherValues), nil
+		})
+		if err == nil && made.rows > 0 {
+			err = s.offer(ctx, made.rows, made.values)
+		}
 		if err != nil {
-			return err
-		}
-		testedBytes := column.Size(testedValues)
-		// The other columns are decoded only for rows that pass, and their pages only if any does.
-		if next = s.filter(next, testedValues); len(next) == 0 {
-			column.Free(testedValues...)
-			batches.took(count, testedBytes)
-			continue
-		}
-		otherValues, err := readOthers(ctx, next)
-		if err != nil {
-			return err
-		}
-		batches.took(count, testedBytes+column.Size(otherValues))
-		if err := s.offer(ctx, len(next), s.arrange(testedValues, otherValues)); err != nil {
-			rows.RemoveRange(0, uint64(first))
+			rows.RemoveRange(0, uint64(taken[0]))
 			return err
 		}
 	}
 	return nil
 }
 
-// filter cuts rows, and the values of the filter's columns, to those that pass.
-func (s *scanner) filter(rows []uint32, values []*column.Vector) []uint32 {
-	if s.Filter == nil {
-		return rows
+// filter returns the rows that pass, in the place of buffer, and cuts the values of the filter's columns to them.
+func (s *scanner) filter(buffer, rows []uint32, values []*column.Vector) []uint32 {
+	passed := s.Filter.Select(column.Arrays(values), len(rows), memory.Resize(buffer[:0], len(rows))[:0])
+	if len(passed) < len(rows) {
+		for i, v := range values {
+			values[i] = v.Taken(passed)
+			column.Free(v)
+		}
 	}
-	passed := s.Filter.Select(column.Arrays(values), len(rows), memory.Resize([]uint32(nil), len(rows))[:0])
-	defer memory.Free(passed)
-	if len(passed) == len(rows) {
-		return rows
-	}
-	for i, v := range values {
-		values[i] = v.Taken(passed)
-		column.Free(v)
-	}
-	column.Gather(rows, rows, passed)
-	return rows[:len(passed)]
+	column.Gather(passed, rows, passed)
+	return passed
 }
 
 // arrange puts the vectors in the order of the scan's columns, and frees those that only the filter needed.

@@ -38,12 +38,12 @@ func (s *scanner) composed(ctx context.Context, task work.Task, resolution *Reso
 	}
 	var recipes [][]uint64
 	reading := func(columns []string) readRows {
-		return func(ctx context.Context, numbers []uint32) ([]*column.Vector, error) {
+		return func(ctx context.Context, numbers []uint32, room *column.Allowance) ([]*column.Vector, error) {
 			recipes = recipes[:0]
 			for _, i := range numbers {
 				recipes = append(recipes, all.at(int(i)))
 			}
-			return s.reader.compose(ctx, split, recipes, columns)
+			return s.reader.compose(ctx, split, recipes, columns, room)
 		}
 	}
 	return s.patiently(ctx, func() error { return s.pump(ctx, numbers, reading(s.tested), reading(s.others)) })

@@ -46,8 +46,7 @@ func (m *mergingSender) sendBase(ctx context.Context, res *resolver, superseded 
 	defer base.close()
 	rest := base.cursor(m.rest, false)
 	defer rest.close()
-	sizes := newSizer(res.env)
-	sizes.forClient(res.env)
+	sizes := newClientSizer(res.env)
 	var meetings []meeting
 	var dead []uint32
 	var live liveRows
@@ -63,7 +62,7 @@ func (m *mergingSender) sendBase(ctx context.Context, res *resolver, superseded 
 		superseded.AddMany(dead)
 		live.merged = values
 		live.keepAllBut(rows, dead)
-		return m.sendLive(ctx, rest, &sizes, live)
+		return m.sendLive(ctx, rest, sizes, live)
 	})
 }
 

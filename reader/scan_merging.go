@@ -12,6 +12,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/memory"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/sizing"
 	"github.com/lakeflight/lakeflight/merge"
 )
 
@@ -129,15 +130,14 @@ func (m *mergingSender) sendRun(ctx context.Context, queue <-chan *merge.Batch) 
 	defer fault.Recover(&err)
 	rest := gatherer{reader: m.reader, split: m.split, names: m.rest}
 	defer rest.close()
-	sizes := newSizer(m.reader.env)
-	sizes.forClient(m.reader.env)
+	sizes := newClientSizer(m.reader.env)
 	for b := range queue {
 		if len(b.Rows) > 0 && !m.stalled.Load() {
 			c, err := rest.cursor(ctx, m.split.First+b.Part)
 			if err != nil {
 				return err
 			}
-			if err := m.sendLive(ctx, c, &sizes, liveRows{b.Part, b.Rows, b.Live, slices.Concat(b.Keys, b.Ordering)}); err != nil {
+			if err := m.sendLive(ctx, c, sizes, liveRows{b.Part, b.Rows, b.Live, slices.Concat(b.Keys, b.Ordering)}); err != nil {
 				return err
 			}
 		}
@@ -154,30 +154,42 @@ type liveRows struct {
 }
 
 // sendLive reads the other columns from rest.
-func (m *mergingSender) sendLive(ctx context.Context, rest *cursor, sizes *sizer, live liveRows) error {
+func (m *mergingSender) sendLive(ctx context.Context, rest *cursor, sizes *sizing.Sizer, live liveRows) error {
 	for start := 0; start < len(live.rows) && !m.stalled.Load(); {
-		end := min(start+sizes.size, len(live.rows))
-		others, err := rest.read(ctx, live.rows[start:end])
+		var values []*column.Vector
+		n, err := sizes.Next(len(live.rows)-start, func(n int, room *column.Allowance) (int, error) {
+			others, err := rest.read(ctx, live.rows[start:start+n], room)
+			if err != nil {
+				return 0, err
+			}
+			values = m.join(live.merged, live.places[start:start+n], others)
+			return column.Size(values), nil
+		})
 		if err != nil {
 			return err
 		}
-		values := make([]*column.Vector, len(m.Columns))
-		for i, name := range m.Columns {
-			if at := slices.Index(m.merged, name); at >= 0 {
-				values[i] = live.merged[at].Taken(live.places[start:end])
-			} else {
-				values[i], others = others[0], others[1:]
-			}
-		}
-		sizes.took(end-start, column.Size(values))
-		switch err := m.offer(ctx, end-start, values); {
+		switch err := m.offer(ctx, n, values); {
 		case errors.Is(err, errStalled):
 			m.stalled.Store(true)
 		case err != nil:
 			return err
 		default:
-			m.sent[live.part], start = live.rows[end-1]+1, end
+			start += n
+			m.sent[live.part] = live.rows[start-1] + 1
 		}
 	}
 	return nil
+}
+
+// join puts some places of the merged columns, and the other columns, in the scan's order.
+func (m *mergingSender) join(merged []*column.Vector, places []uint32, others []*column.Vector) []*column.Vector {
+	values := make([]*column.Vector, len(m.Columns))
+	for i, name := range m.Columns {
+		if at := slices.Index(m.merged, name); at >= 0 {
+			values[i] = merged[at].Taken(places)
+		} else {
+			values[i], others = others[0], others[1:]
+		}
+	}
+	return values
 }

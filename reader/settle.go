@@ -224,6 +224,9 @@ func (s *settler) load(ctx context.Context, part int, c *touchedRecords) error {
 	if int(c.rows[len(c.rows)-1]) >= p.Rows() { // a change names a position past the base
 		return ErrUnsettled
 	}
-	c.values, err = p.fetch(ctx, c.rows, s.columns(stored.Change))
+	c.values, err = p.fetch(ctx, c.rows, s.columns(stored.Change), column.NewAllowance(s.env.BatchBytes))
+	if errors.Is(err, column.ErrOverdrawn) { // resolving reads them a batch at a time
+		return ErrUnsettled
+	}
 	return err
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -62,7 +63,7 @@ func TestAnswersMatchTheModel(t *testing.T) {
 				state := []string{"absent", "partial", "complete", "damaged"}[i]
 				s := settings{
 					Workers: oneOf(r, 1, 2, 7), BatchRows: oneOf(r, 1, 5, 32, 64<<10), MinShare: oneOf[int64](r, 1, 2000, 2<<20),
-					Cache: oneOf[int64](r, 1, 20<<10, 16<<20, 16<<20), Budget: budgets[at],
+					Cache: oneOf[int64](r, 1, 20<<10, 16<<20, 16<<20), Budget: budgets[at], BatchBytes: []int{0, 4 << 10, 16 << 10}[(int(seed)+i)%3],
 				}
 				if state != "absent" {
 					config.IndexDir = earlyIndexes
@@ -86,8 +87,8 @@ func TestAnswersMatchTheModel(t *testing.T) {
 }
 
 type settings struct {
-	Workers, BatchRows      int
-	MinShare, Cache, Budget int64
+	Workers, BatchRows, BatchBytes int
+	MinShare, Cache, Budget        int64
 }
 
 func (s settings) apply(env *work.Env) {
@@ -97,6 +98,7 @@ func (s settings) apply(env *work.Env) {
 		panic(err)
 	}
 	env.Cache, env.Budget, env.Workers, env.BatchRows, env.MinShare = values, memory.NewBudget(s.Budget), s.Workers, s.BatchRows, s.MinShare
+	env.BatchBytes = cmp.Or(s.BatchBytes, env.BatchBytes)
 }
 
 func (p *peer) createRandomIndexes() {

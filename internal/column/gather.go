@@ -40,6 +40,9 @@ func (v *Vector) AppendRange(src *Vector, start, end int) {
 
 // Take adds the given rows of src, in that order.
 func (v *Vector) Take(src *Vector, rows []uint32) {
+	if v.Width == 0 {
+		v.Spend(4 * len(rows))
+	}
 	switch {
 	case v.Width > 0:
 		takeFixed(v.Grow(len(rows)*v.Width), src.Data, v.Width, rows)
@@ -162,6 +165,7 @@ func (v *Vector) takeLists(src *Vector, rows []uint32) {
 	var elements []uint32
 	for i, row := range rows {
 		start, end := src.Offsets[row], src.Offsets[row+1]
+		v.Spend(int(end - start)) // before the places of a long list are spelled out again and again
 		at := len(elements)
 		elements = memory.Resize(elements, at+int(end-start))
 		Count(elements[at:], uint32(start))

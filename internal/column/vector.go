@@ -31,6 +31,10 @@ type Vector struct {
 	Offsets []int32
 	// Children holds a struct's fields, a list's elements or a map's entries.
 	Children []*Vector
+
+	// allowance is nil except during Allowance.Fill, and credit is what is drawn from it and not yet spent.
+	allowance *Allowance
+	credit    int
 }
 
 // New returns an empty vector.
@@ -70,6 +74,7 @@ func Extend[T memory.Scalar](v *Vector, n int) []T {
 
 // Grow adds n bytes to Data, and returns them for the caller to set.
 func (v *Vector) Grow(n int) []byte {
+	v.Spend(n)
 	start := len(v.Data)
 	if n > maxBytes-start {
 		panic(fault.New(fault.Exhausted, "the values of one column in one batch are past the limit of %d bytes", maxBytes))

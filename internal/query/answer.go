@@ -12,6 +12,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/keyset"
 	"github.com/lakeflight/lakeflight/internal/memory"
+	"github.com/lakeflight/lakeflight/internal/sizing"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
 )
@@ -71,7 +72,8 @@ func (l *Lookup) arrange(f *findings) ([]match, error) {
 
 // send builds the answer a window at a time, so that the first rows travel while later ones are made.
 func (l *Lookup) send(ctx context.Context, keys []*column.Vector, matches []match, emit emitter) error {
-	windowBytes := 1 << 20
+	// The first window is small, as the width of its rows is not known yet.
+	windowBytes, firstRows := 1<<20, 2048
 	if l.row != nil {
 		windowBytes = 8 << 20 // each window opens its parts anew
 	}
@@ -81,16 +83,17 @@ func (l *Lookup) send(ctx context.Context, keys []*column.Vector, matches []matc
 	backlog, held := l.engine.Env.Backlog, int64(len(matches))*bytesPerMatch
 	backlog.Add(held)
 	defer backlog.Add(-held)
-	const firstRows = 2048 // whose width is not known yet
-	for size := max(min(firstRows, int(backlog.Share())/1024), 1); len(matches) > 0; {
-		window := matches[:min(size, l.engine.Env.BatchRows, len(matches))]
-		matches = matches[len(window):]
-		columns, err := l.columns(ctx, keys, window)
+	for sizes := sizing.NewForClient(l.engine.Env, windowBytes, firstRows); len(matches) > 0; {
+		var columns []*column.Vector
+		n, err := sizes.Next(len(matches), func(n int, room *column.Allowance) (_ int, err error) {
+			columns, err = l.columns(ctx, keys, matches[:n], room)
+			return column.Size(columns), err
+		})
 		if err != nil {
 			return err
 		}
-		size = max(len(window)*min(windowBytes, int(backlog.Share()))/(column.Size(columns)+1), 1)
-		batch, err := l.finish(len(window), columns)
+		matches = matches[n:]
+		batch, err := l.finish(n, columns)
 		if err == nil {
 			err = emit(batch, len(matches) == 0)
 		}
@@ -101,7 +104,7 @@ func (l *Lookup) send(ctx context.Context, keys []*column.Vector, matches []matc
 	return nil
 }
 
-func (l *Lookup) columns(ctx context.Context, keys []*column.Vector, window []match) ([]*column.Vector, error) {
+func (l *Lookup) columns(ctx context.Context, keys []*column.Vector, window []match, room *column.Allowance) ([]*column.Vector, error) {
 	n := len(window)
 	inputs, parts := memory.Resize([]uint32(nil), n), memory.Resize([]uint32(nil), n)[:0]
 	defer memory.Free(inputs)
@@ -113,14 +116,19 @@ func (l *Lookup) columns(ctx context.Context, keys []*column.Vector, window []ma
 			parts, positions[i], valid[i] = append(parts, m.part), stored[m.part].FirstPosition+int64(m.row), 1
 		}
 	}
+	asked := l.keyColumn(keys)
+	key := column.New(asked.Type)
+	if err := room.Take(key, asked, inputs); err != nil {
+		return nil, err
+	}
 	file := l.reader.Locations().Taken(parts)
-	columns := []*column.Vector{l.keyColumn(keys, inputs), file, position}
+	columns := []*column.Vector{key, file, position}
 	if len(parts) < n {
 		file.Spread(valid)
 		copy(position.LastValid(n), valid)
 	}
 	if l.row != nil {
-		row, err := l.fetch(ctx, keys, window)
+		row, err := l.fetch(ctx, keys, window, room)
 		if err != nil {
 			return nil, err
 		}
@@ -129,11 +137,12 @@ func (l *Lookup) columns(ctx context.Context, keys []*column.Vector, window []ma
 	return l.withInput(columns, inputs), nil
 }
 
-func (l *Lookup) keyColumn(keys []*column.Vector, inputs []uint32) *column.Vector {
+// keyColumn returns the keys as one vector, which shares their buffers.
+func (l *Lookup) keyColumn(keys []*column.Vector) *column.Vector {
 	if len(keys) == 1 {
-		return keys[0].Taken(inputs)
+		return keys[0]
 	}
-	return (&column.Vector{Type: arrow.StructOf(l.on...), Children: keys}).Taken(inputs)
+	return &column.Vector{Type: arrow.StructOf(l.on...), Children: keys}
 }
 
 // withInput adds the column input, if the answer has it.
@@ -149,7 +158,7 @@ func (l *Lookup) withInput(columns []*column.Vector, inputs []uint32) []*column.
 }
 
 // fetch returns the window's rows. Each stored row is read once, and each part's in order.
-func (l *Lookup) fetch(ctx context.Context, keys []*column.Vector, window []match) (*column.Vector, error) {
+func (l *Lookup) fetch(ctx context.Context, keys []*column.Vector, window []match, room *column.Allowance) (*column.Vector, error) {
 	distinct := slices.DeleteFunc(slices.Clone(window), func(m match) bool { return m.part == none })
 	slices.SortFunc(distinct, byPlace)
 	distinct = slices.CompactFunc(distinct, func(a, b match) bool { return byPlace(a, b) == 0 })
@@ -174,7 +183,7 @@ func (l *Lookup) fetch(ctx context.Context, keys []*column.Vector, window []matc
 		}
 	}
 	if len(names) > 0 {
-		if err := l.fetchParts(ctx, distinct, rows, starts, names, targets); err != nil {
+		if err := l.fetchParts(ctx, distinct, rows, starts, names, targets, room); err != nil {
 			return nil, err
 		}
 	}
@@ -189,14 +198,17 @@ func (l *Lookup) fetch(ctx context.Context, keys []*column.Vector, window []matc
 		at, _ := slices.BinarySearchFunc(distinct, m, byPlace)
 		order[i] = uint32(at)
 	}
-	return fetched.Taken(order), nil
+	arranged := column.New(l.row)
+	return arranged, room.Take(arranged, fetched, order) // which may repeat a large row many times
 }
 
-func (l *Lookup) fetchParts(ctx context.Context, matches []match, rows []uint32, starts []int, names []string, dst []*column.Vector) error {
+func (l *Lookup) fetchParts(ctx context.Context, matches []match, rows []uint32, starts []int, names []string, dst []*column.Vector,
+	room *column.Allowance,
+) error {
 	workers := storage.Parallel(l.reader.Snapshot().Store, l.engine.Env.Workers)
 	values := make([][]*column.Vector, len(starts)-1)
 	err := work.Each(ctx, workers, len(values), func(ctx context.Context, i int) (err error) {
-		values[i], err = l.reader.Fetch(ctx, int(matches[starts[i]].part), rows[starts[i]:starts[i+1]], names)
+		values[i], err = l.reader.Fetch(ctx, int(matches[starts[i]].part), rows[starts[i]:starts[i+1]], names, room)
 		return err
 	})
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/keyset"
 	"github.com/lakeflight/lakeflight/internal/memory"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/sizing"
 	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader"
 )
@@ -136,20 +137,25 @@ func (l *Lookup) spelling(coverage *index.Coverage, keys *keyset.Batch, names []
 
 // follow adds a hit for each of some rows, in order of place, that has one of the keys.
 func (l *Lookup) follow(ctx context.Context, f *findings, leads []match, names []string) error {
-	const window = 16 << 10
+	const windowBytes, firstRows = 8 << 20, 16 << 10
+	sizes := sizing.New(l.engine.Env, windowBytes, firstRows)
 	var rows []uint32
 	for len(leads) > 0 {
 		part := leads[0].part
 		end, _ := slices.BinarySearchFunc(leads, part+1, func(m match, next uint32) int { return cmp.Compare(m.part, next) })
-		rows = rows[:0]
-		for _, lead := range leads[:min(end, window)] {
-			rows = append(rows, lead.row)
-		}
-		leads = leads[len(rows):]
-		values, err := l.reader.Fetch(ctx, int(part), rows, names)
+		var values []*column.Vector
+		n, err := sizes.Next(end, func(n int, room *column.Allowance) (_ int, err error) {
+			rows = rows[:0]
+			for _, lead := range leads[:n] {
+				rows = append(rows, lead.row)
+			}
+			values, err = l.reader.Fetch(ctx, int(part), rows, names, room)
+			return column.Size(values), err
+		})
 		if err != nil {
 			return err
 		}
+		leads = leads[n:]
 		keys, stored := f.keys.Set(), column.Keys(values)
 		for i, number := range keys.Matches(stored, nil) {
 			if !stored.IsNull(i) {

@@ -117,7 +117,7 @@ func (l *Lookup) scanFor(values []*column.Vector) reader.Scan {
 
 func (l *Lookup) scannedColumns(keys []*column.Vector, inputs []uint32, take func(name string) *column.Vector) []*column.Vector {
 	file, position := l.reader.PlaceColumns()
-	columns := []*column.Vector{l.keyColumn(keys, inputs), take(file), take(position)}
+	columns := []*column.Vector{l.keyColumn(keys).Taken(inputs), take(file), take(position)}
 	if l.row != nil {
 		row := &column.Vector{Type: l.row, Len: len(inputs)}
 		for _, field := range l.row.Fields() {

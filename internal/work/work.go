@@ -27,6 +27,8 @@ type Env struct {
 	Workers int
 	// BatchRows caps the rows that are decoded at a time.
 	BatchRows int
+	// BatchBytes caps their size, unless they are one row. Batches aim at far less.
+	BatchBytes int
 	// MinShare is the fewest stored bytes that are worth a goroutine of their own.
 	MinShare int64
 	// MaxBlock caps the size of one decoded page, block or footer.
@@ -40,14 +42,15 @@ func NewEnv(total int64) (*Env, error) {
 		return nil, err
 	}
 	env := &Env{
-		Limits:    limits.Defaults(),
-		Cache:     values,
-		Budget:    memory.NewBudget(total * 3 / 8),
-		Backlog:   memory.NewBacklog(total / 8),
-		Workers:   runtime.GOMAXPROCS(0),
-		BatchRows: 64 << 10,
-		MinShare:  2 << 20,
-		MaxBlock:  min(total/2, 1<<30),
+		Limits:     limits.Defaults(),
+		Cache:      values,
+		Budget:     memory.NewBudget(total * 3 / 8),
+		Backlog:    memory.NewBacklog(total / 8),
+		Workers:    runtime.GOMAXPROCS(0),
+		BatchRows:  64 << 10,
+		BatchBytes: 32 << 20,
+		MinShare:   2 << 20,
+		MaxBlock:   min(total/2, 1<<30),
 	}
 	return env, env.Limit(limits.Limits{})
 }

@@ -110,6 +110,7 @@ func (s *step) decode(in *Input, dst *column.Vector) {
 		dst.Len++
 	case kindArray, kindMap:
 		for n := in.Items(); n > 0; n = in.Items() {
+			dst.Spend(8 * n) // numbers and offsets are added without Grow
 			for ; n > 0 && in.err == nil; n-- {
 				s.children[0].decode(in, dst.Children[0])
 			}

@@ -129,7 +129,8 @@ func readLengths(lengths *runs[int64], dst []int64) int {
 // elements the caller must add.
 func appendLengths(dst *column.Vector, lengths *runs[int64], room []int64) int {
 	added, end := readLengths(lengths, room), dst.Offsets[dst.Len]
-	if added > math.MaxInt32-int(end) {
+	if dst.Spend(4 * len(room)); added > math.MaxInt32-int(end) {
+		dst.Spend(added) // so that a batch that can be cut, is
 		lengths.damaged(errLongBatch)
 		return 0
 	}

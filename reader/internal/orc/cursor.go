@@ -35,6 +35,8 @@ type fieldReader struct {
 	// reader stands at row. It is nil until a stream is needed.
 	reader *columnReader
 	row    int
+	// wide says that the column has had values too large to decode any but the wanted ones.
+	wide bool
 }
 
 // Cursor returns a cursor on the given fields. A sparse one keeps the row groups it decodes in the cache.
@@ -107,7 +109,7 @@ func (c *Cursor) readStreams(f *fieldReader, rows []uint32, dst *column.Vector) 
 	for len(rows) > 0 && c.err == nil {
 		// Rows ascend, so once a row is out of step all later ones are.
 		n := sort.Search(len(rows), func(i int) bool { return int(rows[i]-rows[0]) > i })
-		for n < len(rows) && rows[n]-rows[n-1] <= widestGap && rows[n]-rows[0] < longestStretch {
+		for !f.wide && n < len(rows) && rows[n]-rows[n-1] <= widestGap && rows[n]-rows[0] < longestStretch {
 			n++
 		}
 		first, length := int(rows[0])-c.file.stripes[c.stripe].first, int(rows[n-1]-rows[0])+1
@@ -115,7 +117,9 @@ func (c *Cursor) readStreams(f *fieldReader, rows []uint32, dst *column.Vector) 
 			c.decode(f, first, n, dst)
 		} else {
 			stretch := column.New(dst.Type)
-			if c.decode(f, first, length, stretch); c.err == nil {
+			if f.wide = !c.decodeSpare(f, first, length, stretch); f.wide {
+				n = 0
+			} else if c.err == nil {
 				c.take(dst, stretch, rows[:n], int(rows[0]))
 			}
 			column.Free(stretch)
@@ -145,11 +149,8 @@ func (c *Cursor) readCached(f *fieldReader, rows []uint32, dst *column.Vector) {
 		group, c.err = cache.Load(c.ctx, c.file.env.Cache, c.file.key(form, s.first+first, f.node.id), func() (*column.Vector, int, error) {
 			values := column.New(dst.Type)
 			defer column.Free(values)
-			const step, largest = 512, 4 << 20
-			for row := first; row < end && c.err == nil; row += step {
-				if c.decode(f, row, min(step, end-row), values); values.Size() > largest {
-					return nil, 0, c.err
-				}
+			if !c.decodeSpare(f, first, end-first, values) {
+				return nil, 0, c.err
 			}
 			return exact(values), values.Size(), c.err
 		})
@@ -187,6 +188,19 @@ func (c *Cursor) decode(f *fieldReader, first, n int, dst *column.Vector) {
 	f.reader.skip(first - f.row)
 	f.reader.read(dst, n, nil)
 	f.row = first + n
+}
+
+// decodeSpare is decode for more rows than are wanted. It gives up, and says so, where they prove large.
+func (c *Cursor) decodeSpare(f *fieldReader, first, n int, dst *column.Vector) bool {
+	const largest = 4 << 20
+	err := column.NewAllowance(largest).Fill([]*column.Vector{dst}, func() error {
+		c.decode(f, first, n, dst)
+		return nil
+	})
+	if err != nil {
+		f.close()
+	}
+	return err == nil
 }
 
 func (c *Cursor) open(f *fieldReader) {

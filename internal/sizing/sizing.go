@@ -1,0 +1,73 @@
+// Package sizing decides how many rows go in a batch, so that it comes to a size in bytes.
+package sizing
+
+import (
+	"errors"
+
+	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/memory"
+	"github.com/lakeflight/lakeflight/internal/work"
+)
+
+// Sizer sizes each batch by the rows before it. That is a guess, so a batch is also made within an allowance
+// of Env.BatchBytes, and one that would pass it is begun again with fewer rows. It is for one goroutine.
+type Sizer struct {
+	// AtMost caps the rows of a batch.
+	AtMost int
+
+	rows, target, limit int
+	// backlog is nil unless the batches are for a client.
+	backlog *memory.Backlog
+	// wary counts the rows that are left of the last batch that was too large. Batches do not grow among
+	// them: narrow rows before the wide ones would only lead to the same mistake.
+	wary int
+}
+
+// New returns a sizer that aims at target bytes, and starts with firstRows.
+func New(env *work.Env, target, firstRows int) *Sizer {
+	return &Sizer{AtMost: env.BatchRows, rows: firstRows, target: target, limit: env.BatchBytes}
+}
+
+// NewForClient is New, but keeps batches small while much is held for clients that do not read.
+func NewForClient(env *work.Env, target, firstRows int) *Sizer {
+	s := New(env, target, firstRows)
+	s.backlog = env.Backlog
+	s.rows = firstRows * s.bytes() / target
+	return s
+}
+
+func (s *Sizer) bytes() int {
+	if s.backlog == nil {
+		return s.target
+	}
+	return min(int(s.backlog.Share()), s.target)
+}
+
+// Rows returns the most rows that the next batch will have.
+func (s *Sizer) Rows() int { return max(min(s.rows, s.AtMost), 1) }
+
+// Next has build make a batch of the first n of the rows that are left, and returns that n. Build returns the
+// bytes of the batch. If it fails with column.ErrOverdrawn, it is called again with fewer rows. One row
+// cannot be cut, so it gets an allowance of nil.
+func (s *Sizer) Next(left int, build func(n int, room *column.Allowance) (bytes int, err error)) (int, error) {
+	const steepest, retreat = 32, 16
+	for {
+		n := min(s.Rows(), left)
+		var room *column.Allowance
+		if n > 1 {
+			room = column.NewAllowance(s.limit)
+		}
+		bytes, err := build(n, room)
+		if room != nil && errors.Is(err, column.ErrOverdrawn) {
+			s.rows, s.wary = n*s.limit/max(room.Asked(), s.limit)/retreat, n
+			continue
+		}
+		most := s.Rows()
+		if s.wary -= n; s.wary <= 0 {
+			most *= steepest
+		}
+		// A row that is folded from many records takes more to make than it comes to.
+		s.rows = min(n*s.bytes()/(bytes+1), n*s.limit/2/(room.Asked()+1), most)
+		return n, err
+	}
+}
