@@ -3,7 +3,10 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -20,6 +23,7 @@ type lookupCommand struct {
 	output  outputFlags
 	request client.Request
 	keyFile string
+	reading keyfile.Options
 }
 
 func newLookupCommand() *cobra.Command {
@@ -28,7 +32,7 @@ func newLookupCommand() *cobra.Command {
 		Use:   "lookup TABLE [KEY... | --keys FILE]",
 		Short: "Print the file and position of the rows with the given keys",
 		Long: `Print the file and position of the rows with the given keys, and with --columns their values.
-A key that matches no row prints nothing. Write a key of several columns as a line of CSV,
+Standard error says how many keys matched nothing. Write a key of several columns as a line of CSV,
 and put -- before keys that start with a dash.`,
 		Example: `  lakeflight lookup /data/trips trip-001 trip-002
   lakeflight lookup /data/trips --on rider --keys riders.csv --columns '*'`,
@@ -42,8 +46,19 @@ and put -- before keys that start with a dash.`,
 	flags.StringSliceVar(&l.request.Columns, "columns", nil, "`names` of the columns to print with each key, or '*' for all")
 	registerVersion(command, &l.request)
 	registerAccess(command, &l.request)
-	flags.StringVar(&l.keyFile, "keys", "", "`file` with a key a line, CSV with a header, or Parquet; - is standard input")
+	flags.StringVar(&l.keyFile, "keys", "", "`file` with a key a line, CSV with a header, JSON, .xlsx or Parquet, and perhaps .gz; - is standard input")
+	flags.Func("keys-format", "`ending` to read --keys by, in place of its name's: csv, json, xlsx or parquet, and perhaps .gz after it", l.setKeysFormat)
+	flags.StringVar(&l.reading.Sheet, "keys-sheet", "", "`name` of the workbook's sheet with the keys (default: the only one that has them)")
+	flags.Var(oneOf(&l.reading.DecimalMark, ".", ","), "keys-decimal-mark", "decimal mark of the numbers in CSV: . or ,; the other may set off thousands")
 	return command
+}
+
+func (l *lookupCommand) setKeysFormat(text string) error {
+	l.reading.Format = strings.TrimPrefix(strings.ToLower(text), ".")
+	if !slices.Contains(keyfile.Formats, strings.TrimSuffix(l.reading.Format, ".gz")) {
+		return errors.New("use csv, json, xlsx or parquet, with .gz after it if the file is compressed")
+	}
+	return nil
 }
 
 func (l *lookupCommand) run(command *cobra.Command, args []string) error {
@@ -71,9 +86,9 @@ func (l *lookupCommand) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	var keys array.RecordReader
+	var keys *keyfile.Keys
 	if l.keyFile != "" {
-		keys, err = keyfile.Open(fileName, file, on)
+		keys, err = keyfile.Open(fileName, file, on, l.reading)
 	} else if keys, err = keyfile.Arguments(arguments, on); err != nil {
 		err = usageError{err}
 	}
@@ -89,7 +104,28 @@ func (l *lookupCommand) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	defer rows.Release()
-	return l.output.write(rows, "row", bar)
+	if err := l.output.write(notedAnswer{rows, keys}, "row", bar); err != nil {
+		return err
+	}
+	if misses := keys.Misses(); misses != "" {
+		bar.stop()
+		fmt.Fprintln(os.Stderr, "lakeflight:", misses)
+	}
+	return nil
+}
+
+// notedAnswer tells the keys which of them were found, as the rows pass.
+type notedAnswer struct {
+	array.RecordReader
+	keys *keyfile.Keys
+}
+
+func (a notedAnswer) Next() bool {
+	if !a.RecordReader.Next() {
+		return false
+	}
+	a.keys.Found(a.RecordBatch().Column(0))
+	return true
 }
 
 func (l *lookupCommand) check(command *cobra.Command, arguments []string) error {
@@ -98,6 +134,8 @@ func (l *lookupCommand) check(command *cobra.Command, arguments []string) error 
 		return usagef("give keys as arguments or with --keys")
 	case len(arguments) > 0 && l.keyFile != "":
 		return usagef("give keys as arguments or with --keys, not both")
+	case l.keyFile == "" && l.reading != keyfile.Options{}:
+		return usagef("--keys-format, --keys-sheet and --keys-decimal-mark need --keys")
 	}
 	if err := checkVersion(command); err != nil {
 		return err

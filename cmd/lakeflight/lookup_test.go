@@ -12,9 +12,9 @@ func TestLookupByArgumentsAndFiles(t *testing.T) {
 	u := newUser(t)
 	want := where(javaRows("demo/snapshot.parquet"), "id", "trip-001", "trip-004", "trip-007")
 	lookup := []string{"lookup", demoTable, "--columns", "id,status"}
-	out := u.run(append(lookup, "trip-001", "trip-004", "trip-007", "trip-001")...)
-	if !strings.HasPrefix(out, "key,file,position,id,status\n") {
-		t.Errorf("got %q", out)
+	out, stderr, code := u.try("", append(lookup, "trip-001", "trip-004", "trip-007", "trip-001")...)
+	if !strings.HasPrefix(out, "key,file,position,id,status\n") || code != 0 || stderr != "lakeflight: 1 of 3 keys matched nothing: \"trip-007\"\n" {
+		t.Errorf("exit code %d with %q and %q", code, out, stderr)
 	}
 	found := csvRows(out)
 	sameRows(t, found, want, "id", "status")
@@ -67,4 +67,24 @@ func TestBadKeys(t *testing.T) {
 	if want := "lakeflight: standard input: line 3: \"x\" is not an integer in plain digits\n"; code != exitFailure || stderr != want {
 		t.Errorf("exit code %d with %q", code, stderr)
 	}
+}
+
+func TestLookupTakesBackWhatReadWrites(t *testing.T) {
+	u := newUser(t)
+	table, all := cases+"v9_mor_all_types/table", javaRows("v9_mor_all_types/snapshot.parquet")
+	for _, format := range []string{"json", "xlsx"} {
+		keys := u.run("read", table, "--columns", "i64,d38,day,instant,flag", "--format", format)
+		path := filepath.Join(t.TempDir(), "keys."+format)
+		if err := os.WriteFile(path, []byte(keys), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		for _, on := range []string{"i64", "d38", "day", "instant", "flag"} {
+			want := slices.DeleteFunc(slices.Clone(all), func(r row) bool { return r[on] == "(null)" })
+			sameRows(t, csvRows(u.run("lookup", table, "--on", on, "--columns", "id", "--keys", path)), want, "id")
+		}
+		sameRows(t, csvRows(u.pipe(keys, "lookup", table, "--on", "flag", "--keys", "-", "--keys-format", format)),
+			csvRows(u.run("lookup", table, "--on", "flag", "true", "false")))
+	}
+	u.fails(exitUsage, "use csv, json", "lookup", table, "--keys", "-", "--keys-format", "xml")
+	u.fails(exitUsage, "need --keys", "lookup", table, "1", "--keys-sheet", "s")
 }

@@ -74,10 +74,12 @@ func (u user) try(stdin string, args ...string) (stdout, stderr string, code int
 	return out.String(), errs.String(), command.ProcessState.ExitCode()
 }
 
+var onlyMisses = regexp.MustCompile(`^lakeflight: \d+ of \d+ keys? matched nothing: .*\n$`)
+
 func (u user) pipe(stdin string, args ...string) string {
 	u.t.Helper()
 	stdout, stderr, code := u.try(stdin, args...)
-	if code != 0 || stderr != "" {
+	if code != 0 || stderr != "" && !onlyMisses.MatchString(stderr) {
 		u.t.Fatalf("%q: exit code %d: %s", args, code, stderr)
 	}
 	return stdout

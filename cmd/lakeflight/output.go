@@ -19,7 +19,7 @@ type outputFlags struct {
 }
 
 func (f *outputFlags) register(command *cobra.Command) {
-	command.Flags().Var(&f.format, "format", "table, csv, json, arrow or parquet (default: table on a terminal, else csv)")
+	command.Flags().Var(&f.format, "format", "table, csv, json, xlsx, arrow or parquet (default: table on a terminal, else csv)")
 	command.Flags().BoolVar(&f.noProgress, "no-progress", false, "show no progress bar")
 	command.PreRunE = func(*cobra.Command, []string) error {
 		if render.Format(f.format).Binary() && isTerminal(os.Stdout) {
@@ -49,16 +49,21 @@ func (f *outputFlags) write(rows array.RecordReader, spread string, bar *progres
 	if err != nil {
 		return err
 	}
+	if err := copyRows(writer, rows, bar); err != nil {
+		render.Discard(writer)
+		return err
+	}
+	return writer.Close()
+}
+
+func copyRows(writer render.Writer, rows array.RecordReader, bar *progress) error {
 	for rows.Next() {
 		if err := writer.Write(rows.RecordBatch()); err != nil {
 			return err
 		}
 		bar.add(rows.RecordBatch().NumRows())
 	}
-	if err := rows.Err(); err != nil {
-		return err
-	}
-	return writer.Close()
+	return rows.Err()
 }
 
 // output remembers why a write failed, since the Parquet writer does not always wrap the cause.
@@ -88,7 +93,7 @@ func (f *formatFlag) String() string { return string(*f) }
 func (f *formatFlag) Set(text string) error {
 	format, ok := render.ParseFormat(text)
 	if !ok {
-		return errors.New("use table, csv, json, arrow or parquet")
+		return errors.New("use table, csv, json, xlsx, arrow or parquet")
 	}
 	*f = formatFlag(format)
 	return nil

@@ -5,30 +5,32 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 )
 
 // Arguments parses keys from a command line. A key of one column is taken as it stands, since the
 // shell has dealt with quotes. A key of several columns is one line of CSV.
-func Arguments(arguments []string, on []arrow.Field) (array.RecordReader, error) {
+func Arguments(arguments []string, on []arrow.Field) (*Keys, error) {
 	b, err := newBuilder(on)
 	if err != nil {
 		return nil, err
 	}
-	defer b.close()
 	for i, argument := range arguments {
 		key, err := splitArgument(argument, on)
 		if err == nil {
 			err = b.add(key)
 		}
 		if err != nil {
+			b.close()
 			return nil, fmt.Errorf("key %d: %w", i+1, err)
 		}
 	}
-	batch := b.batch()
-	defer batch.Release()
-	return array.NewRecordReader(b.schema(), []arrow.RecordBatch{batch})
+	return newKeys("keys", argumentSource{b}, on), nil
 }
+
+// argumentSource has one batch, which is built already.
+type argumentSource struct{ *builder }
+
+func (s argumentSource) next() (arrow.RecordBatch, error) { return s.batch(), nil }
 
 func splitArgument(argument string, on []arrow.Field) ([]field, error) {
 	if len(on) == 1 {

@@ -15,6 +15,8 @@ type builder struct {
 	columns     *array.RecordBuilder
 	parsers     []parser
 	keys, bytes int // in the batch so far
+	// unheld has, by row, the text of the first keys with a null, in the batch so far and in the last one.
+	unheld, lastUnheld map[int][]string
 }
 
 func newBuilder(on []arrow.Field) (*builder, error) {
@@ -38,9 +40,32 @@ func (b *builder) schema() *arrow.Schema { return b.columns.Schema() }
 func (b *builder) full() bool            { return b.keys >= batchKeys || b.bytes >= batchBytes }
 func (b *builder) close()                { b.columns.Release() }
 
+// batch returns the keys that were added since the last batch, or nil if there are none.
 func (b *builder) batch() arrow.RecordBatch {
-	b.keys, b.bytes = 0, 0
+	if b.keys == 0 {
+		return nil
+	}
+	b.keys, b.bytes, b.unheld, b.lastUnheld = 0, 0, nil, b.unheld
 	return b.columns.NewRecordBatch()
+}
+
+func (b *builder) spell(row int) ([]string, bool) {
+	texts, ok := b.lastUnheld[row]
+	return texts, ok
+}
+
+// rememberUnheld keeps the text of a key that became null, to show it among those that matched nothing.
+func (b *builder) rememberUnheld(key []field) {
+	if len(b.unheld) >= shownMisses {
+		return
+	} else if b.unheld == nil {
+		b.unheld = map[int][]string{}
+	}
+	texts := make([]string, len(key))
+	for i, f := range key {
+		texts[i] = f.text
+	}
+	b.unheld[b.keys] = texts
 }
 
 // add appends one key. After an error the builder is of no further use.
@@ -48,6 +73,7 @@ func (b *builder) add(key []field) error {
 	for i, f := range key {
 		if err := b.addValue(i, f); errors.Is(err, errNoMatch) {
 			b.columns.Field(i).AppendNull()
+			b.rememberUnheld(key)
 		} else if err != nil {
 			if len(key) > 1 {
 				return fmt.Errorf("column %q: %q %w", b.schema().Field(i).Name, excerpt(f.text), err)

@@ -7,15 +7,15 @@ package keyfile
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 )
@@ -26,27 +26,59 @@ const (
 	batchBytes = 32 << 20
 )
 
-// source yields the batches of one kind of file.
+// source yields the batches of one kind of file. Their columns are the key's, in its order.
 type source interface {
-	schema() *arrow.Schema
 	// next returns a batch for the caller to release, or nil at the end.
 	next() (arrow.RecordBatch, error)
+	// spell returns a key of the last batch as it was given, or false if the batch's values are just that.
+	spell(row int) ([]string, bool)
 	close()
 }
 
-// Open streams the keys in a file that has a key a line, is CSV whose header names the columns of on,
-// or is Parquet. The batches have those columns, in that order. Errors start with name.
-func Open(name string, file io.Reader, on []arrow.Field) (array.RecordReader, error) {
-	keys, err := detect(file, on)
+// Formats lists the values of Options.Format. Each may be followed by ".gz".
+var Formats = []string{"csv", "json", "jsonl", "ndjson", "xlsx", "parquet"}
+
+// Options say what a file does not say of itself.
+type Options struct {
+	// Format stands in for the ending of the file's name, such as "json" or "csv.gz".
+	Format string
+	// Sheet names the sheet of a workbook.
+	Sheet string
+	// DecimalMark is "." or ",", or empty to refuse a number that could have either.
+	DecimalMark string
+}
+
+// Open streams the keys for the columns on. The ending of name says what kind of file it is, and
+// errors start with name.
+func Open(name string, file io.Reader, on []arrow.Field, options Options) (*Keys, error) {
+	ending := name
+	if options.Format != "" {
+		ending = "." + options.Format
+	}
+	keys, err := openSource(strings.ToLower(ending), file, on, options)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	r := &reader{name: name, source: keys}
-	r.refs.Store(1)
-	return r, nil
+	return newKeys(name, keys, on), nil
 }
 
-func detect(file io.Reader, on []arrow.Field) (source, error) {
+func openSource(name string, file io.Reader, on []arrow.Field, options Options) (_ source, err error) {
+	name, compressed := strings.CutSuffix(name, ".gz")
+	if compressed {
+		if file, err = gzip.NewReader(file); err != nil {
+			return nil, fmt.Errorf("cannot decompress this file: %w", err)
+		}
+	}
+	switch ending := filepath.Ext(name); {
+	case ending == ".xlsx":
+		return openWorkbook(file, on, options)
+	case options.Sheet != "":
+		return nil, errors.New("--keys-sheet is for an .xlsx file")
+	case ending == ".json" || ending == ".jsonl" || ending == ".ndjson":
+		return openJSON(file, on)
+	case ending == ".parquet":
+		return openParquet(file, file, on)
+	}
 	buffered := bufio.NewReader(file)
 	head, err := buffered.Peek(512)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -56,54 +88,10 @@ func detect(file io.Reader, on []arrow.Field) (source, error) {
 	switch {
 	case isBinary && bytes.HasPrefix(head, []byte("PAR1")): // PAR1 alone may start a key
 		return openParquet(file, buffered, on)
-	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")):
-		return nil, errors.New("this is a spreadsheet or a zip archive; save the keys as CSV")
-	case bytes.HasPrefix(head, []byte("\x1f\x8b")), bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")):
-		return nil, errors.New("this file is compressed; decompress it into --keys -")
 	case err != nil: // a terminal gives its end only once
-		return openText(bytes.NewReader(head), on)
+		return openText(bytes.NewReader(head), on, options)
 	}
-	return openText(buffered, on)
-}
-
-// reader adapts a source to [array.RecordReader].
-type reader struct {
-	refs   atomic.Int64
-	name   string
-	source source
-	batch  arrow.RecordBatch
-	err    error
-}
-
-func (r *reader) Schema() *arrow.Schema          { return r.source.schema() }
-func (r *reader) RecordBatch() arrow.RecordBatch { return r.batch }
-func (r *reader) Record() arrow.RecordBatch      { return r.batch }
-func (r *reader) Err() error                     { return r.err }
-func (r *reader) Retain()                        { r.refs.Add(1) }
-
-func (r *reader) Release() {
-	if r.refs.Add(-1) == 0 {
-		r.releaseBatch()
-		r.source.close()
-	}
-}
-
-func (r *reader) Next() bool {
-	r.releaseBatch()
-	if r.err != nil {
-		return false
-	}
-	if r.batch, r.err = r.source.next(); r.err != nil {
-		r.err = fmt.Errorf("%s: %w", r.name, r.err)
-	}
-	return r.batch != nil
-}
-
-func (r *reader) releaseBatch() {
-	if r.batch != nil {
-		r.batch.Release()
-		r.batch = nil
-	}
+	return openText(buffered, on, options)
 }
 
 // errNoColumn marks a header that lacks a key column, which other ways to read the line may yet find.
@@ -124,8 +112,18 @@ func locate(on []arrow.Field, names []string) ([]int, error) {
 		if slices.ContainsFunc(names[places[i]+1:], same) {
 			return nil, fmt.Errorf("two columns are named %q; rename or remove one", column.Name)
 		}
+		if other := slices.Index(places[:i], places[i]); other >= 0 {
+			return nil, fmt.Errorf("column %q fits both %q and %q; the keys need a column for each", names[places[i]], on[other].Name, column.Name)
+		}
 	}
 	return places, nil
+}
+
+// fitsAny reports whether one of the names is that of a key column, in any letter case.
+func fitsAny(on []arrow.Field, names []string) bool {
+	return slices.ContainsFunc(on, func(column arrow.Field) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, column.Name) })
+	})
 }
 
 // excerpt shortens text for an error message.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -26,7 +27,7 @@ var (
 )
 
 // collect returns each key as its values with "/" between them.
-func collect(keys array.RecordReader, err error) ([]string, error) {
+func collect(keys *Keys, err error) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +47,7 @@ func collect(keys array.RecordReader, err error) ([]string, error) {
 }
 
 func read(content string, on ...arrow.Field) ([]string, error) {
-	return collect(Open("keys", strings.NewReader(content), on))
+	return collect(Open("keys", strings.NewReader(content), on, Options{}))
 }
 
 func expect(t *testing.T, content string, want []string, on ...arrow.Field) {
@@ -87,6 +88,8 @@ var sameKeys = []string{
 	"fare, id\n1, 007\n2, \"é\" \n",
 	"\"note\";\"id\"\n\"a;\"\"b\"\"\n\nc\";\"007\"\n\"\";\"é\"\n",
 	"ID,id\nx,007\ny,é\n",
+	"Trips to look up\n\nid,fare\n007,1\né,2\n",
+	"Trips;;\nAs of;Monday;\n;;\nfare;id;note\n1;007;\n2;é;\n",
 	"note,id\n5\" nail,007\n,é\n",
 }
 
@@ -116,7 +119,7 @@ func TestKeysKeepTheirText(t *testing.T) {
 		"PAR1\nPAR2\n":                {"PAR1", "PAR2"},
 		"sep=t\n":                     {"sep=t"},
 		"a\n\ufeffb\n":                {"a", "b"},
-		"id,note\n,x\n\"\",y\nb,\xe9": {array.NullValueStr, "", "b"},
+		"id,note\n,x\n\"\",y\nb,\xe9": {"", "b"},
 	} {
 		expect(t, content, want, id)
 	}
@@ -137,7 +140,7 @@ func TestAmbiguousFilesNameTheCause(t *testing.T) {
 		{"id,fare,id\n", `line 1: two columns are named "id"`},
 		{"Id,ID\n", `two columns are named "id"`},
 		{"id,a;id\n", `can be split at ',' or at ';'`},
-		{"Trips\n\nid,fare\na,1\n", "line 3 looks like the header"},
+		{"b,2\n\nid,fare\na,1\n", "line 3 looks like the header"},
 		{"note,id\nLee, Ann,a\n", "line 2: the header has 2 fields but this line has 3"},
 		{"id,fare\na,1\nb;2\n", "line 3: the header has 2 fields but this line has 1"},
 		{"a\r\n\r\nb \r\n", `line 3: "b " starts or ends with a space`},
@@ -146,8 +149,8 @@ func TestAmbiguousFilesNameTheCause(t *testing.T) {
 		{"\"a\"b\n", `line 1: "b" follows a closing quote`},
 		{"a\nJos\xe9\n", `line 2: "Jos\xe9" is not UTF-8`},
 		{utf16("a\n", unicode.LittleEndian, unicode.IgnoreBOM), "UTF-16 without a byte-order mark"},
-		{"PK\x03\x04", "spreadsheet"},
-		{"\x1f\x8b\x08", "compressed"},
+		{"PK\x03\x04\x14\x00", "--keys-format"},
+		{"\x1f\x8b\x08\x00", "--keys-format"},
 		{"PAR1\x15\x04", "cannot read this Parquet file"},
 		{strings.Repeat("a", maxRecordBytes+1), "line 1 is longer than 16 MiB"},
 	} {
@@ -159,7 +162,7 @@ func TestFailedReadIsAnError(t *testing.T) {
 	broken := errors.New("broken")
 	for _, lines := range []int{0, 1000, headBytes} {
 		content := strings.NewReader(strings.Repeat("a\n", lines) + "cut")
-		keys, err := collect(Open("keys", io.MultiReader(content, iotest.ErrReader(broken)), []arrow.Field{id}))
+		keys, err := collect(Open("keys", io.MultiReader(content, iotest.ErrReader(broken)), []arrow.Field{id}, Options{}))
 		if !errors.Is(err, broken) || slices.Contains(keys, "cut") {
 			t.Errorf("after %d lines: got %v", lines, err)
 		}
@@ -167,8 +170,12 @@ func TestFailedReadIsAnError(t *testing.T) {
 }
 
 func TestLongFilesStreamInBatches(t *testing.T) {
-	content := strings.NewReader(strings.Repeat("12\r\n", batchKeys+batchKeys/4))
-	keys, err := Open("keys", content, []arrow.Field{number})
+	var lines []byte
+	for n := range int64(batchKeys + batchKeys/4) {
+		lines = append(strconv.AppendInt(lines, n, 10), "\r\n"...)
+	}
+	content := bytes.NewReader(append(lines, "7\n"...)) // a key of the first batch is not sent again
+	keys, err := Open("keys", content, []arrow.Field{number}, Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -219,11 +226,11 @@ func TestParquet(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	if got, err := collect(Open("keys", file, []arrow.Field{id, number})); err != nil || !slices.Equal(got, want) {
+	if got, err := collect(Open("keys", file, []arrow.Field{id, number}, Options{})); err != nil || !slices.Equal(got, want) {
 		t.Errorf("from a file: got %q, %v", got, err)
 	}
 
-	expect(t, parquetOf(t, `[{"n": 1}]`, number), []string{"1"}, id)
+	expect(t, parquetOf(t, `[{"n": 1}]`, number), []string{"1"}, arrow.Field{Name: "m", Type: number.Type})
 	expect(t, parquetOf(t, `[]`, id), nil, id)
 	expectError(t, content, `no column "m"; the nearest is "n"`, arrow.Field{Name: "m"})
 	expectError(t, content, `column "point" is a struct`, nested)
@@ -266,7 +273,7 @@ func FuzzOpen(f *testing.F) {
 			return
 		}
 		b := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema([]arrow.Field{id}, nil))
-		keys := strings.Split(content, "/")
+		keys := slices.Compact(slices.Sorted(strings.SplitSeq(content, "/")))
 		b.Field(0).(*array.StringBuilder).AppendValues(keys, nil)
 		expect(t, encode(t, render.CSV, b.NewRecordBatch()), keys, id)
 	})

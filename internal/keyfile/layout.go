@@ -47,26 +47,33 @@ func findLayout(head []byte, on []arrow.Field) (layout, error) {
 		readings = append(readings, reading{separator, sample(head, separator, skip)})
 	}
 
-	var found *layout
+	for i := range sampleRecords {
+		if l, found, err := headerAt(i, readings, on); found || err != nil {
+			return l, err
+		}
+	}
+	return layout{separator: noSeparator, skip: skip, places: []int{0}, fields: 1}, checkHeaderless(readings, on)
+}
+
+// headerAt returns the layout of the one reading whose record i is a header.
+func headerAt(i int, readings []reading, on []arrow.Field) (_ layout, found bool, _ error) {
+	var first layout
 	for _, r := range readings {
-		l, err := r.header(0, on)
+		l, err := r.header(i, on)
 		switch {
 		case errors.Is(err, errNoColumn):
 		case err != nil:
-			return layout{}, err
+			return l, false, err
 		case l.separator == noSeparator:
-			return l, nil
-		case found != nil:
-			return layout{}, fmt.Errorf("line %d: the header can be split at %q or at %q; name the separator in a first line such as sep=%c",
-				l.skip, found.separator, l.separator, l.separator)
+			return l, true, nil
+		case found:
+			return l, false, fmt.Errorf("line %d: the header can be split at %q or at %q; name the separator in a first line such as sep=%c",
+				l.skip, first.separator, l.separator, l.separator)
 		default:
-			found = &l
+			first, found = l, true
 		}
 	}
-	if found != nil {
-		return *found, nil
-	}
-	return layout{separator: noSeparator, skip: skip, places: []int{0}, fields: 1}, checkHeaderless(readings, on)
+	return first, found, nil
 }
 
 // declaredSeparator reads the "sep=;" line that Excel understands.
@@ -111,18 +118,41 @@ func (r reading) header(i int, on []arrow.Field) (layout, error) {
 	if l.places, err = locate(on, names); err != nil {
 		return layout{}, fmt.Errorf("line %d: %w", header.first, err)
 	}
-	return l, nil
+	if !slices.ContainsFunc(r.records[:i], func(above record) bool { return !above.isTitle(header, on) }) {
+		return l, nil
+	} else if header.filled() > 1 {
+		return layout{}, fmt.Errorf("line %d looks like the header, so the lines above it may or may not be keys; remove them", header.first)
+	}
+	return layout{}, errNoColumn // the name is one key among others
 }
 
-// checkHeaderless refuses a file whose first record is no header, unless it is plainly a key a line.
-func checkHeaderless(readings []reading, on []arrow.Field) error {
-	for _, r := range readings[1:] {
-		for i, record := range r.records {
-			if _, err := r.header(i, on); err == nil && len(record.fields) > 1 {
-				return fmt.Errorf("line %d looks like the header, so the lines above it may or may not be keys; remove them", record.first)
-			}
+// isTitle reports whether a record above the header cannot be one of the table's.
+func (r record) isTitle(header record, on []arrow.Field) bool {
+	if header.filled() > 1 {
+		return r.filled() < header.filled()
+	}
+	b, err := newBuilder(on)
+	if err != nil {
+		return false
+	}
+	defer b.close()
+	return !slices.ContainsFunc(r.fields, func(f field) bool {
+		err := b.addValue(0, field{f.text, true})
+		return f.filled() && (err == nil || errors.Is(err, errNoMatch))
+	})
+}
+
+func (r record) filled() (n int) {
+	for _, f := range r.fields {
+		if f.filled() {
+			n++
 		}
 	}
+	return n
+}
+
+// checkHeaderless refuses a file that has no header, unless it is plainly a key a line.
+func checkHeaderless(readings []reading, on []arrow.Field) error {
 	table := slices.MaxFunc(readings, func(a, b reading) int { return a.splitRecords() - b.splitRecords() })
 	_, err := table.header(0, on)
 	switch {
@@ -131,7 +161,8 @@ func checkHeaderless(readings []reading, on []arrow.Field) error {
 	case len(on) > 1:
 		return fmt.Errorf("%w. A key of several columns needs a header that names them", err)
 	case table.splitRecords()*2 > len(table.records):
-		return fmt.Errorf("%w. The lines hold %q, as CSV does: name the key column in a header or, if each line is one key, put a line %q above them",
+		return fmt.Errorf("%w. The lines hold %q, as CSV does: name the key column in a header or, if each line is one key, put a line %q above them. "+
+			"JSON needs a name that ends in .json, or --keys-format json",
 			err, table.separator, on[0].Name)
 	}
 	return nil

@@ -17,7 +17,7 @@ import (
 // parquetBatchKeys is below batchKeys because the size of the keys is not known before they are read.
 const parquetBatchKeys = batchKeys / 4
 
-// parquetSource keeps the file's own types, which the server converts where that is exact.
+// parquetSource keeps the file's own types, which Keys converts as the server would.
 type parquetSource struct {
 	batches pqarrow.RecordReader
 	unread  int64
@@ -82,12 +82,13 @@ func keyLeaves(fields []pqarrow.SchemaField, on []arrow.Field) ([]int, error) {
 	for i, field := range fields {
 		names[i] = field.Field.Name
 	}
-	places := []int{0} // a lone column needs no name, like a key a line
-	if len(fields) != 1 || len(on) != 1 {
-		var err error
-		if places, err = locate(on, names); err != nil {
-			return nil, err
+	places, err := locate(on, names)
+	if err != nil && len(names) == len(on) && !fitsAny(on, names) {
+		for place := range names {
+			places = append(places, place)
 		}
+	} else if err != nil {
+		return nil, err
 	}
 	leaves := make([]int, len(places))
 	for i, place := range places {
@@ -99,7 +100,7 @@ func keyLeaves(fields []pqarrow.SchemaField, on []arrow.Field) ([]int, error) {
 	return leaves, nil
 }
 
-func (s *parquetSource) schema() *arrow.Schema { return s.batches.Schema() }
+func (*parquetSource) spell(int) ([]string, bool) { return nil, false }
 
 func (s *parquetSource) next() (_ arrow.RecordBatch, err error) {
 	defer recoverDamage(&err)

@@ -70,8 +70,11 @@ func TestTextIsParsedByTheColumnType(t *testing.T) {
 			}
 			continue
 		}
-		keys.Next()
-		if got := encode(t, render.CSV, keys.RecordBatch()); got != "v\n"+c.want+"\n" {
+		if found := keys.Next(); found != (c.want != noMatch) {
+			t.Errorf("%s %q: a key was sent: %v", c.dataType, c.text, found)
+		} else if !found {
+			continue
+		} else if got := encode(t, render.CSV, keys.RecordBatch()); got != "v\n"+c.want+"\n" {
 			t.Errorf("%s %q: got %q, want %q", c.dataType, c.text, got, c.want)
 		}
 		keys.Release()

@@ -24,6 +24,8 @@ type field struct {
 
 func (f field) blank() bool { return !f.quoted && strings.TrimSpace(f.text) == "" }
 
+func (f field) filled() bool { return strings.TrimSpace(f.text) != "" }
+
 // scanner splits text into records. Lines end with LF, CRLF or CR.
 type scanner struct {
 	lines     *bufio.Scanner

@@ -20,19 +20,20 @@ const (
 	JSON    Format = "json"
 	Arrow   Format = "arrow"
 	Parquet Format = "parquet"
+	XLSX    Format = "xlsx"
 )
 
 // ParseFormat returns the format of a name in any letter case.
 func ParseFormat(name string) (Format, bool) {
 	switch format := Format(strings.ToLower(name)); format {
-	case Table, CSV, JSON, Arrow, Parquet:
+	case Table, CSV, JSON, Arrow, Parquet, XLSX:
 		return format, true
 	}
 	return "", false
 }
 
 // Binary reports whether the format is unfit for a terminal.
-func (f Format) Binary() bool { return f == Arrow || f == Parquet }
+func (f Format) Binary() bool { return f == Arrow || f == Parquet || f == XLSX }
 
 // Writer writes batches of one schema. It keeps no batch after Write returns.
 type Writer interface {
@@ -42,9 +43,25 @@ type Writer interface {
 	Close() error
 }
 
+// Discard frees what a writer holds, in the place of Close.
+func Discard(w Writer) {
+	if holder, ok := w.(interface{ Discard() }); ok {
+		holder.Discard()
+	}
+}
+
+// Value spells one value of a batch as csv does, without quotes. A null is empty.
+func Value(batch arrow.RecordBatch, field, row int) string {
+	c := cellsOf(batch, columnsOf(batch.Schema(), ""))[field]
+	if c.isNull(row) {
+		return ""
+	}
+	return string(c.text(nil, row))
+}
+
 // Options adjust the layout of the formats that are made of columns.
 type Options struct {
-	// Spread names a struct column whose fields become columns of their own in table and csv.
+	// Spread names a struct column whose fields become columns of their own in table, csv and xlsx.
 	Spread string
 	// Width is that of the terminal, or 0. A wider table is written as one block for each row.
 	Width int
@@ -63,6 +80,8 @@ func New(w io.Writer, format Format, schema *arrow.Schema, options Options) (Wri
 		return ipc.NewWriter(w, ipc.WithSchema(schema)), nil
 	case Parquet:
 		return newParquetWriter(w, schema)
+	case XLSX:
+		return newXLSXWriter(w, columnsOf(schema, options.Spread))
 	}
 	return nil, fmt.Errorf("unknown format %q", format)
 }
