@@ -1,12 +1,11 @@
 // Package flightsql answers Flight SQL's commands by turning them into requests to the query engine.
-// It keeps no state: a handle, a ticket or a session cookie holds only what a client could send anew.
+// No answer depends on kept state: a handle, a ticket or a session cookie holds only what a client could send anew.
 // docs/sql.md describes what clients see. Package server is its only caller.
 package flightsql
 
 import (
 	"bytes"
 	"context"
-	"sync/atomic"
 	"unicode"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -25,8 +24,7 @@ const typePrefix = "type.googleapis.com/arrow.flight.protocol.sql."
 // Service is the Flight SQL side of one connection. It is safe for concurrent use.
 type Service struct {
 	engine *query.Engine
-	// owed is the session that the connection's next statement must bring in its cookie, or nil.
-	owed atomic.Pointer[session]
+	owed   owed
 }
 
 // New returns a service for an engine's tables.
@@ -119,6 +117,7 @@ func (s *Service) Schema(ctx context.Context, command []byte) (*arrow.Schema, er
 // Plan plans a command or a ticket. A statement that changes an index has done so when it returns,
 // since a client need not fetch the result.
 func (s *Service) Plan(ctx context.Context, command []byte) (result Result, err error) {
+	greet(ctx)
 	h, message, err := decode(command)
 	if err != nil {
 		return result, err

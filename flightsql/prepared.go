@@ -104,7 +104,9 @@ func (s *Service) bind(ctx context.Context, text []byte, next func() (arrow.Reco
 		} else if batch == nil {
 			break
 		}
-		if err := c.addParameters(batch); err != nil {
+		if batch, err = c.inParameterOrder(ctx, batch); err != nil {
+			return nil, err
+		} else if err := c.addParameters(batch); err != nil {
 			return nil, err
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"net/http"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
@@ -23,6 +22,7 @@ const (
 	cookieName = "lakeflight_session"
 	// maxOptionBytes keeps the cookie within the headers that clients accept.
 	maxOptionBytes = 256
+	maxCookieBytes = 8 << 10
 
 	utcZone, noZone = "utc", "none"
 )
@@ -56,52 +56,50 @@ func accepts(name, value string) bool {
 }
 
 // sessionOf reads a call's cookie, and then the headers for the options that the cookie leaves open.
+// It fails if these are not the options that the client last set.
 func (s *Service) sessionOf(ctx context.Context) (*session, error) {
-	current, err := s.cookieOf(ctx)
-	for name, value := range current.options() {
+	c, err := callerOf(ctx)
+	if err != nil {
+		return nil, err
+	}
+	current, wanted := c.session.withHeaders(ctx), s.owed.wanted(c)
+	if !current.readsLike(wanted.withHeaders(ctx)) {
+		return nil, errCookieLost()
+	}
+	return &current, current.check()
+}
+
+func (s *session) withHeaders(ctx context.Context) session {
+	filled := *s
+	for name, value := range filled.options() {
 		if headers := metadata.ValueFromIncomingContext(ctx, name); *value == "" && len(headers) > 0 {
 			*value = headers[len(headers)-1]
 		}
 	}
+	return filled
+}
+
+func (s *session) readsLike(other session) bool {
+	other.Catalog = s.Catalog
+	return *s == other
+}
+
+func cookieValue(ctx context.Context, name string) string {
+	request := http.Request{Header: http.Header{"Cookie": metadata.ValueFromIncomingContext(ctx, "cookie")}}
+	cookie, err := request.Cookie(name)
 	if err != nil {
-		return nil, err
+		return ""
 	}
-	return current, current.check()
-}
-
-// cookieOf fails once if the client has lost the options that it last set, as it would then get other rows
-// than it asked for. ADBC drops cookies by default, and now and then even when they are on.
-func (s *Service) cookieOf(ctx context.Context) (*session, error) {
-	got, err := parseCookie(ctx)
-	if owed := s.owed.Swap(nil); err == nil && owed != nil && !got.readsLike(owed) {
-		err = fault.New(fault.Precondition, "the session options that were just set have no effect, since the client did not send their cookie; "+
-			"give them as headers, or turn cookies on and set them again")
-	}
-	return got, err
-}
-
-func (s *session) readsLike(other *session) bool {
-	same := *s
-	same.Catalog = other.Catalog
-	return same == *other
-}
-
-// isProxied reports whether other clients may share the call's connection.
-func isProxied(ctx context.Context) bool {
-	return slices.ContainsFunc([]string{"forwarded", "via", "x-forwarded-for", "x-forwarded-proto"}, func(name string) bool {
-		return len(metadata.ValueFromIncomingContext(ctx, name)) > 0
-	})
+	return cookie.Value
 }
 
 func parseCookie(ctx context.Context) (*session, error) {
-	s := new(session)
-	request := http.Request{Header: http.Header{"Cookie": metadata.ValueFromIncomingContext(ctx, "cookie")}}
-	cookie, err := request.Cookie(cookieName)
-	if err != nil || cookie.Value == "" {
+	s, value := new(session), cookieValue(ctx, cookieName)
+	if value == "" {
 		return s, nil
 	}
-	text, err := base64.RawURLEncoding.DecodeString(cookie.Value)
-	if err != nil || json.Unmarshal(text, s) != nil {
+	text, err := base64.RawURLEncoding.DecodeString(value)
+	if err != nil || json.Unmarshal(text, s) != nil || len(text) > maxCookieBytes {
 		return s, fault.New(fault.Invalid, "the cookie %s is malformed; close the session or connect again", cookieName)
 	}
 	return s, nil
@@ -116,11 +114,11 @@ func (s *Service) setOptions(ctx context.Context, body []byte) (proto.Message, e
 	if err := proto.Unmarshal(body, &request); err != nil {
 		return nil, fault.New(fault.Invalid, "malformed SetSessionOptionsRequest: %w", err)
 	}
-	current, err := s.cookieOf(ctx)
+	c, err := callerOf(ctx)
 	if err != nil {
 		return nil, err
 	}
-	before := *current
+	current := s.owed.wanted(c)
 	options, refused := current.options(), map[string]*flight.SetSessionOptionsResultError{}
 	for name, value := range request.SessionOptions {
 		text := value.GetStringValue()
@@ -135,8 +133,11 @@ func (s *Service) setOptions(ctx context.Context, body []byte) (proto.Message, e
 			*options[name] = text
 		}
 	}
-	if !current.readsLike(&before) && !isProxied(ctx) {
-		s.owed.Store(current)
+	// A proxy may send the next statement over any connection, where nothing would know of a lost cookie.
+	if !current.readsLike(c.session) && greet(ctx) {
+		return nil, errCookiesUnproven()
+	} else if err := s.owed.expect(c, current); err != nil {
+		return nil, err
 	}
 	text, err := json.Marshal(current)
 	if err != nil {
@@ -162,6 +163,8 @@ func (s *Service) getOptions(ctx context.Context, _ []byte) (proto.Message, erro
 }
 
 func (s *Service) closeSession(ctx context.Context, _ []byte) (proto.Message, error) {
-	s.owed.Store(nil)
+	if c, err := callerOf(ctx); err == nil {
+		s.owed.forget(c)
+	}
 	return &flight.CloseSessionResult{Status: flight.CloseSessionResultClosed}, setCookie(ctx, http.Cookie{Name: cookieName, MaxAge: -1})
 }

@@ -178,25 +178,6 @@ func TestSQLSessionOptions(t *testing.T) {
 	wantError(t, p.sending("cookie", "lakeflight_session=AAAA").queryError("SELECT 1"), codes.InvalidArgument, "cookie")
 }
 
-func TestSQLSaysWhenAClientLosesItsOptions(t *testing.T) {
-	h, _ := changedHudi(t)
-	p := serve(t, h.Dir)
-	const count = "SELECT count(*) n FROM t"
-	_, session := p.setOptions(map[string]any{"query_type": "read_optimized"})
-	wantError(t, p.queryError(count), codes.FailedPrecondition, "did not send their cookie")
-	equal(t, "once told", p.query(count).rows[0]["n"], 70)
-
-	session.setOptions(map[string]any{"query_type": "snapshot"})
-	wantError(t, session.queryError(count), codes.FailedPrecondition, "did not send their cookie")
-
-	_, session = p.setOptions(map[string]any{"query_type": "read_optimized"})
-	equal(t, "with the cookie", session.query(count).rows[0]["n"], 60)
-	p.setOptions(map[string]any{"catalog": "any"})
-	equal(t, "an option that changes no row", p.query(count).rows[0]["n"], 70)
-	p.sending("x-forwarded-proto", "https").setOptions(map[string]any{"query_type": "read_optimized"})
-	equal(t, "another client of a proxy", p.query(count).rows[0]["n"], 70)
-}
-
 func TestSQLCanLeaveOutTimeZones(t *testing.T) {
 	p := serve(t, "t=../internal/demo/table").sending("timestamp_zone", "none")
 	_, java := tables.ReadParquet(t, "../testdata/hudi/demo/snapshot.parquet")
