@@ -6,28 +6,26 @@ import (
 	"time"
 )
 
-const (
-	// mergeAt is how many segments of about one size are merged, so that a probe touches a handful.
-	mergeAt = 4
-	// lingering is how long the entries of a file that left the table serve older versions.
-	lingering = 5 * time.Minute
-)
+// mergeAt is how many segments of about one size are merged, so that a probe touches a handful.
+const mergeAt = 4
 
-// compact merges small segments and drops the entries of files that left the table. The coverage is
-// of a snapshot taken after the listed segments were. A segment is deleted only once others hold all
-// of it that is still needed.
-func (ix *Index) compact(ctx context.Context, c *Coverage, listed []*segment, purge bool) error {
-	gone := ix.findGone(c, listed, purge)
-	keep := func(id string) bool { return !gone[id] }
+// compact merges small segments and drops the entries of files that left the table, as noteGone found
+// them: after lingering if they are a quarter of a segment, and in any case after keepGone. A segment is
+// deleted only once others hold all of it that is still needed.
+func (ix *Index) compact(ctx context.Context, keepGone time.Duration) error {
+	overdue, unwanted := ix.goneFor(keepGone), ix.goneFor(min(keepGone, lingering))
+	keep := func(id string) bool { return !unwanted(id) }
 	for _, s := range ix.currentSegments() {
 		var needed uint64
-		anyGone := false
+		anyGone, anyOverdue := false, false
 		for _, part := range s.Parts {
-			if anyGone = anyGone || gone[part.ID]; keep(part.ID) {
+			if keep(part.ID) {
 				needed += uint64(part.Rows)
+			} else {
+				anyGone, anyOverdue = true, anyOverdue || overdue(part.ID)
 			}
 		}
-		if anyGone && (purge || needed <= s.rows()*3/4) {
+		if anyOverdue || anyGone && needed <= s.rows()*3/4 {
 			if err := ix.replace(ctx, []*segment{s}, keep); err != nil {
 				return err
 			}
@@ -60,28 +58,6 @@ func fullTier(segments []*segment) (tier []*segment) {
 		return nil
 	}
 	return tier
-}
-
-// findGone returns the parts whose entries may be dropped.
-func (ix *Index) findGone(c *Coverage, listed []*segment, purge bool) map[string]bool {
-	present := make(map[string]bool, len(c.ids))
-	for _, id := range c.ids {
-		present[id] = true
-	}
-	since, gone := map[string]time.Time{}, map[string]bool{}
-	for _, s := range listed {
-		for _, part := range s.Parts {
-			if present[part.ID] {
-				continue
-			}
-			if since[part.ID] = ix.goneSince[part.ID]; since[part.ID].IsZero() {
-				since[part.ID] = time.Now()
-			}
-			gone[part.ID] = purge || time.Since(since[part.ID]) > lingering
-		}
-	}
-	ix.goneSince = since
-	return gone
 }
 
 func (ix *Index) replace(ctx context.Context, sources []*segment, keep func(id string) bool) error {

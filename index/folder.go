@@ -73,14 +73,14 @@ func (f *Folder) dir(ids []string) string {
 }
 
 // List returns the indexes, as storage held them at most maxAge ago. After an error it returns those
-// that it knew before.
+// that it knew before, and the next call lists again.
 func (f *Folder) List(ctx context.Context, maxAge time.Duration) ([]*Index, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if time.Since(f.listed) < maxAge {
 		return f.indexes, nil
 	}
-	f.listed = time.Now()
+	began := time.Now()
 	entries, err := f.listFiles(ctx, FolderName(f.table))
 	if err != nil {
 		return f.indexes, err
@@ -96,7 +96,8 @@ func (f *Folder) List(ctx context.Context, maxAge time.Duration) ([]*Index, erro
 		return f.indexes, err
 	}
 	f.indexes = slices.DeleteFunc(indexes, func(ix *Index) bool { return ix == nil })
-	f.known.Store(&listing{f.indexes, f.listed})
+	f.listed = began
+	f.known.Store(&listing{f.indexes, began})
 	return f.indexes, nil
 }
 
@@ -170,12 +171,15 @@ func (f *Folder) Create(ctx context.Context, snapshot *plan.Snapshot, on []strin
 	for i, name := range on {
 		ids[i] = snapshot.ColumnID(name)
 	}
+	began := time.Now()
 	if err := f.define(ctx, on, ids); err != nil {
 		return nil, err
 	}
 	indexes, err = f.List(ctx, 0)
 	ix := Find(indexes, snapshot, on)
-	if ix == nil && err == nil {
+	if ix != nil {
+		ix.noteCreated(began)
+	} else if err == nil {
 		err = fault.New(fault.NotFound, "the index on %q was dropped as it was created, or %s is damaged", on, f.store.Location(f.dir(ids)))
 	}
 	return ix, err
@@ -194,19 +198,7 @@ func (f *Folder) define(ctx context.Context, on, ids []string) error {
 	if !slices.Equal(ids, on) {
 		d.IDs = ids
 	}
-	text, err := json.Marshal(d)
-	if err != nil {
-		return err
-	}
-	out, err := f.store.Create(ctx, path.Join(f.dir(ids), definitionFile))
-	if err != nil {
-		return err
-	}
-	defer out.Discard()
-	if _, err := out.Write(text); err != nil {
-		return err
-	}
-	return out.Commit()
+	return f.writeJSON(ctx, path.Join(f.dir(ids), definitionFile), d)
 }
 
 // Drop deletes the index, its definition first.
@@ -245,9 +237,8 @@ func (ix *Index) sweep(ctx context.Context) error {
 		}
 	}
 	if current.Version == 0 {
-		// These fail if something is left in them, which is fine.
-		_ = ix.store.Remove(ctx, ix.dir)
-		_ = ix.store.Remove(ctx, path.Dir(ix.dir))
+		_ = ix.store.Remove(ctx, ix.dir) // which fails if something is left in it
+		return ix.removeIfEmpty(ctx, path.Dir(ix.dir))
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -25,9 +26,11 @@ type Index struct {
 
 	// changing is held while the list of segments is compared with storage or added to.
 	changing sync.Mutex
-	// syncing is a lock, held by the one sync that may run, and guards goneSince.
+	// syncing is a lock, held by the one sync that may run, and guards goneSince and compared.
 	syncing   chan struct{}
 	goneSince map[string]time.Time
+	// compared is when the segments were last compared with the table's latest files.
+	compared time.Time
 
 	state     sync.Mutex
 	segments  []*segment // the largest first; replaced, never changed
@@ -96,8 +99,8 @@ func (ix *Index) adopt(ctx context.Context, entries []storage.Entry) error {
 			switch s, err := openSegment(ctx, ix.env, ix.store, file); {
 			case err == nil:
 				segments[i] = s
-			case fault.IsCancellation(err):
-				return err
+			case fault.IsCancellation(err), fault.KindOf(err) == fault.Unavailable && !errors.Is(err, fs.ErrPermission):
+				return err // or a sync would build all that the segment covers again
 			case fault.KindOf(err) != fault.Unsupported: // that of a later release is left alone
 				_ = ix.reject(ctx, &segment{file: file}, err)
 			}

@@ -28,9 +28,8 @@ type Sync struct {
 	// Latest says that Open checks the table anew. Whatever a listed segment covers and that
 	// snapshot lacks has then left the table.
 	Latest bool
-	// Purge drops at once the entries of files that have left the table. Otherwise they stay a
-	// while for readers of older versions, and then go once there are enough of them.
-	Purge bool
+	// KeepGone is the longest that the entries of files that have left the table stay, for readers of older versions.
+	KeepGone time.Duration
 	// Share is the share of the files to cover.
 	Share work.Share
 	// Progress, if set, is called now and then, by one goroutine at a time.
@@ -46,7 +45,7 @@ func (ix *Index) Sync(ctx context.Context, sync Sync) (r *reader.Reader, err err
 		return nil, ctx.Err()
 	}
 	defer func() {
-		if fault.IsCancellation(err) || err != nil && !sync.Latest && r == nil { // the caller's matter, not the index's
+		if fault.IsCancellation(err) || fault.KindOf(err) == fault.Denied || err != nil && !sync.Latest && r == nil { // the caller's matter, not the index's
 			return
 		}
 		ix.state.Lock()
@@ -70,7 +69,7 @@ func (ix *Index) syncOnce(ctx context.Context, sync Sync) (*reader.Reader, error
 	if err := ix.reload(ctx); err != nil {
 		return nil, err
 	}
-	listed := ix.currentSegments()
+	listed, began := ix.currentSegments(), time.Now()
 	r, err := sync.Open(ctx)
 	if err != nil {
 		return nil, err
@@ -83,7 +82,8 @@ func (ix *Index) syncOnce(ctx context.Context, sync Sync) (*reader.Reader, error
 	}
 	if sync.Latest && sync.Share.Of <= 1 {
 		ix.complete(r.Snapshot().Version)
-		if err := ix.compact(ctx, ix.Cover(r.Snapshot()), listed, sync.Purge); err != nil {
+		ix.noteGone(ix.Cover(r.Snapshot()), listed, began)
+		if err := ix.compact(ctx, sync.KeepGone); err != nil {
 			return r, err
 		}
 	}

@@ -248,7 +248,7 @@ func TestFailingRESTCatalogFailsOnlyItsOwnTables(t *testing.T) {
 		bad.change(func() { bad.trouble = trouble })
 		wantError(t, p.tryPlan(request{"table": "bad.db.t"}), codes.Unavailable, "catalog bad", mention)
 		wantError(t, p.tryPlan(request{"table": "bad.db.other"}), codes.Unavailable, "catalog bad")
-		equal(t, "names", p.flightNames(), []string{"bad.db.t", "good.db.t", "t"})
+		wantError(t, p.listingError(), codes.Unavailable, "catalog bad")
 		p.wantIceberg(tableT, local.Live())
 		check(t, p.tryPlan(request{"table": "good.db.t"}))
 		bad.change(func() { bad.trouble = nil })

@@ -68,6 +68,9 @@ type Config struct {
 	StorageConcurrency int
 	// NoBackgroundSync leaves indexes as they are until an action syncs them.
 	NoBackgroundSync bool
+	// PurgeAfter is the longest that an index keeps values from a file that has left its table, or from a table
+	// that is gone. The default is an hour, or with NoBackgroundSync no limit.
+	PurgeAfter time.Duration
 	// Warm loads the indexes into the cache before the server is Ready.
 	Warm bool
 	// Users holds who may call. Without any, everyone who can connect may do anything.
@@ -121,6 +124,10 @@ func engineConfig(config Config, env *work.Env, stores *storage.Connector) (c qu
 	c = query.Config{
 		Env: env, MaxStaleness: config.MaxStaleness, DefaultQueryType: config.DefaultQueryType,
 		BackgroundSync: !config.NoBackgroundSync, Log: cmp.Or(config.Logger, slog.Default()),
+		PurgeAfter: cmp.Or(config.PurgeAfter, time.Hour), Stores: stores, Vantage: vantage(),
+	}
+	if config.PurgeAfter < 0 {
+		return c, fault.New(fault.Invalid, "--purge-after cannot be negative")
 	}
 	if err := query.OneOf("--default-query-type", config.DefaultQueryType, wire.Snapshot, wire.ReadOptimized); err != nil {
 		return c, err
@@ -200,6 +207,9 @@ func newServer(config Config, env *work.Env) (*Server, error) {
 		background.Go(func() { svc.engine.KeepInStep(ctx) })
 		background.Go(func() { svc.engine.KeepProving(ctx) })
 		background.Go(func() { svc.engine.KeepResolving(ctx) })
+	}
+	if settings.BackgroundSync || config.PurgeAfter > 0 {
+		background.Go(func() { svc.engine.KeepPurging(ctx) })
 	}
 	if config.Warm {
 		background.Go(func() {

@@ -97,7 +97,7 @@ func (f *connectFlags) startLocal(tables, table string) (*connection, error) {
 		return nil, usagef("credentials and TLS files have no effect without --server")
 	}
 	local, err := f.newServer(server.Config{
-		Tables:           slices.DeleteFunc([]string{tables}, func(root string) bool { return root == "" && len(f.catalogs) > 0 }),
+		Tables:           slices.DeleteFunc([]string{tables}, func(root string) bool { return root == "" }),
 		MaxStaleness:     time.Minute, // the calls that make up one command need not each list the table
 		NoBackgroundSync: true,
 		Logger:           slog.New(warningsOnly{slog.NewTextHandler(os.Stderr, nil)}),

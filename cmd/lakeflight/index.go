@@ -27,10 +27,11 @@ func newIndexCommand() *cobra.Command {
 	create := x.subcommand("create", "Build an index on the table's key, or on other columns", onUsage, x.create)
 	sync := x.subcommand("sync", "Bring an index up to date; a running server does this by itself", onUsage, x.sync)
 	drop := x.subcommand("drop", "Delete an index", onUsage, x.drop)
-	list := x.subcommand("list", "Print the state of a table's indexes", "print only the index on these `names`", x.list)
-	for _, command := range []*cobra.Command{create, sync, list} {
+	list := x.subcommand("list", "Print the state of a table's indexes, or without a table every index in --index-dir", "print only the index on these `names`", x.list)
+	for _, command := range []*cobra.Command{create, sync, drop, list} {
 		x.output.register(command)
 	}
+	x.orAll(list, drop)
 	create.Example = "  lakeflight index create /data/trips\n  lakeflight index create /data/trips --on rider"
 	return group("index", "Create, sync, drop or list the indexes that make lookups fast", create, sync, drop, list)
 }
@@ -45,7 +46,9 @@ func (x *indexCommand) subcommand(name, summary, onUsage string, run func(contex
 				return err
 			}
 			c, err := x.connect.openTable(command, args[0])
-			if err != nil {
+			if err != nil && name == "drop" {
+				return x.dropRemoved(command, args[0], err)
+			} else if err != nil {
 				return err
 			}
 			defer c.close()
@@ -119,9 +122,13 @@ func (x *indexCommand) print(states []client.IndexState) error {
 		b.Field(6).(*array.Float64Builder).Append(math.Round(state.BuildSeconds*1000) / 1000)
 		b.Field(7).(*array.StringBuilder).AppendValues([]string{state.Error}, []bool{state.Error != ""})
 	}
+	return x.write(b)
+}
+
+func (x *indexCommand) write(b *array.RecordBuilder) error {
 	batch := b.NewRecordBatch()
 	defer batch.Release()
-	rows, err := array.NewRecordReader(indexStateSchema, []arrow.RecordBatch{batch})
+	rows, err := array.NewRecordReader(batch.Schema(), []arrow.RecordBatch{batch})
 	if err != nil {
 		return err
 	}

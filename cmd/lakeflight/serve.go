@@ -24,7 +24,7 @@ type serveCommand struct {
 	listen                     string
 	demo, allowAnonymous       bool
 	backgroundSync, watchStdin bool
-	maxStaleness               time.Duration
+	maxStaleness, purgeAfter   time.Duration
 	queryType                  queryType
 }
 
@@ -49,6 +49,7 @@ which are named by their paths: sales.db/orders is sales.orders. Nothing is ever
 	flags.BoolVar(&s.backgroundSync, "background-sync", true, "keep indexes in step with new commits; =false leaves that to index calls")
 	flags.BoolVar(&s.watchStdin, "watch-stdin", false, "stop at once when standard input ends, as a pipe does when the parent dies")
 	flags.DurationVar(&s.maxStaleness, "max-staleness", time.Second, "how long a new commit may go unseen; 0 checks on every call")
+	flags.DurationVar(&s.purgeAfter, "purge-after", time.Hour, "the longest that an index keeps values from a file that has left its table, or from a table that is gone")
 	flags.Var(&s.queryType, "default-query-type", "snapshot or read_optimized, for reads that name none")
 	registerLimits(flags, &s.engine.limits, func(flag string) bool { return !slices.Contains(localLimits, flag) })
 	return command
@@ -60,6 +61,8 @@ func (s *serveCommand) run(_ *cobra.Command, tables []string) error {
 		return usagef("name a table or a folder of tables, or try --demo")
 	case s.maxStaleness < 0:
 		return usagef("--max-staleness must not be negative")
+	case s.purgeAfter < 0:
+		return usagef("--purge-after must not be negative")
 	}
 	if err := s.operations.check(s.allowAnonymous); err != nil {
 		return err
@@ -112,6 +115,7 @@ func (s *serveCommand) serve(tables []string, signals <-chan os.Signal) error {
 	service, err := s.engine.newServer(s.operations.apply(server.Config{
 		Tables:           tables,
 		MaxStaleness:     s.maxStaleness,
+		PurgeAfter:       max(s.purgeAfter, 1), // since 0 stands for the default
 		NoBackgroundSync: !s.backgroundSync,
 		DefaultQueryType: string(s.queryType),
 		Logger:           logger,

@@ -53,6 +53,8 @@ func (t *tablesCommand) open(command *cobra.Command, roots []string) (*connectio
 		return t.connect.startLocal("", "")
 	case len(roots) == 0:
 		return t.connect.startLocal(".", "")
+	case roots[0] == "":
+		return nil, usagef("ROOT is empty")
 	}
 	return t.connect.startLocal(roots[0], "")
 }

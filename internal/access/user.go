@@ -26,6 +26,14 @@ func (u *User) MayRead(table string) bool { return u.MayIndex(table) || matchesA
 // MayIndex reports whether the user may create, sync and drop the indexes of a table.
 func (u *User) MayIndex(table string) bool { return u == nil || matchesAny(u.Index, table) }
 
+// MayReadSome reports whether the user may read any table whose name starts with a prefix.
+func (u *User) MayReadSome(prefix string) bool {
+	return u == nil || slices.ContainsFunc(slices.Concat(u.Read, u.Index), func(pattern string) bool {
+		start, _, starred := strings.Cut(pattern, "*")
+		return strings.HasPrefix(start, prefix) || starred && strings.HasPrefix(prefix, start)
+	})
+}
+
 // MayDoAnything reports whether the user may index every table that there could be.
 func (u *User) MayDoAnything() bool { return u == nil || slices.Contains(u.Index, "*") }
 

@@ -2,11 +2,11 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io/fs"
+	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -16,9 +16,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/access"
 	"github.com/lakeflight/lakeflight/internal/audit"
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
-	"github.com/lakeflight/lakeflight/reader"
 )
 
 // Catalog is the tables under some roots. It is safe for concurrent use.
@@ -37,8 +35,9 @@ type Catalog struct {
 type listing struct {
 	began  time.Time
 	tables map[string][]*Table
-	// unlisted holds, by the name that a table there would have, why a folder could not be searched.
-	unlisted map[string]error
+	gaps   []gap
+	// failing is since when each walk has had a gap that is not barred, or zero.
+	failing time.Time
 }
 
 // New returns a catalog whose answers are at most staleness old. It reads nothing yet.
@@ -112,12 +111,9 @@ func (c *Catalog) Table(ctx context.Context, name string) (*Table, error) {
 		at := fault.Match(name, names)
 		if at < 0 && !granted {
 			return nil, denyRead(user, name, names)
+		} else if err := l.hiding(name); err != nil && granted && l.tables[name] == nil {
+			return nil, c.unsure(user, fmt.Sprintf("look for table %q", name), err)
 		} else if at < 0 {
-			for folder, err := range l.unlisted {
-				if folder == "" || strings.HasPrefix(name, folder+".") {
-					return nil, c.unsure(user, name, err)
-				}
-			}
 			return nil, fault.New(fault.NotFound, "no table %q%s", name, fault.Hint(name, names))
 		}
 		name = names[at]
@@ -132,14 +128,17 @@ func (c *Catalog) Table(ctx context.Context, name string) (*Table, error) {
 func (l *listing) names() []string { return slices.Sorted(maps.Keys(l.tables)) }
 
 // Tables returns the tables that the context's user may read, by name, as a walk of the roots found
-// them at most maxAge ago.
+// them at most maxAge ago. If some place could not be searched, it returns the others' with an error.
 func (c *Catalog) Tables(ctx context.Context, maxAge time.Duration) ([]*Table, error) {
 	catalogs := append([]*Catalog{c}, c.remotes...)
-	found := make([][]*Table, len(catalogs))
+	found, gaps := make([][]*Table, len(catalogs)), make([]error, len(catalogs))
 	err := work.Each(ctx, len(catalogs), len(catalogs), func(ctx context.Context, i int) error {
 		l, err := catalogs[i].list(ctx, maxAge)
 		if err != nil {
 			return err
+		}
+		if err := l.incomplete(access.UserOf(ctx)); err != nil {
+			gaps[i] = catalogs[i].unsure(access.UserOf(ctx), "list the tables", err)
 		}
 		for _, name := range l.visible(access.UserOf(ctx)) {
 			found[i] = append(found[i], l.tables[name]...)
@@ -151,18 +150,18 @@ func (c *Catalog) Tables(ctx context.Context, maxAge time.Duration) ([]*Table, e
 	}
 	tables := slices.Concat(found...)
 	slices.SortStableFunc(tables, func(a, b *Table) int { return strings.Compare(a.Name, b.Name) })
-	return tables, nil
+	return tables, cmp.Or(gaps...)
 }
 
 func (c *Catalog) list(ctx context.Context, maxAge time.Duration) (*listing, error) {
-	oldest := time.Now().Add(-maxAge)
+	asked := time.Now()
 	c.walking.Lock()
 	defer c.walking.Unlock()
 	before := c.listing.Load()
-	if before.began.After(oldest) {
+	if before.began.After(asked.Add(-before.trusted(maxAge))) {
 		return before, nil
 	}
-	w := walker{catalog: c, before: before, listing: &listing{began: time.Now(), tables: map[string][]*Table{}, unlisted: map[string]error{}}}
+	w := walker{catalog: c, before: before, listing: &listing{began: time.Now(), tables: map[string][]*Table{}}}
 	for i, root := range c.roots {
 		switch w.root = &c.roots[i]; {
 		case root.rest != nil:
@@ -178,51 +177,6 @@ func (c *Catalog) list(ctx context.Context, maxAge time.Duration) (*listing, err
 	}
 	c.listing.Store(w.listing)
 	return w.listing, nil
-}
-
-type walker struct {
-	*listing
-	catalog *Catalog
-	before  *listing
-	// root is the one that is being searched.
-	root *Root
-	// mu guards the listing while the folders of an object store are searched at once.
-	mu sync.Mutex
-}
-
-// walk searches a folder. A table there is called name, and those beneath it start with prefix.
-func (w *walker) walk(ctx context.Context, folder storage.Store, name, prefix string) {
-	entries, err := folder.List(ctx, ".")
-	var loader reader.Loader
-	if err == nil {
-		loader, entries, err = reader.Detect(ctx, folder, entries, w.root.options)
-	}
-	if errors.Is(err, fs.ErrNotExist) || ctx.Err() != nil {
-		return
-	}
-	w.mu.Lock()
-	if err != nil {
-		w.unlisted[strings.TrimSuffix(prefix, ".")] = err
-	}
-	// A folder that cannot be read is listed as a table, whose calls say why.
-	if err != nil || loader != nil {
-		w.add(name, folder, "")
-	}
-	w.mu.Unlock()
-	err = work.Each(ctx, storage.Parallel(folder, 1), len(entries), func(ctx context.Context, i int) error {
-		child := prefix + strings.TrimSuffix(entries[i].Name, ".db")
-		w.walk(ctx, storage.Sub(folder, entries[i].Name), child, child+".")
-		return nil
-	})
-	if err != nil { // a panic, or else a cancellation, which drops the whole listing
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.unlisted[strings.TrimSuffix(prefix, ".")] = err
-	}
-}
-
-func (w *walker) add(name string, folder storage.Store, file string) {
-	w.keep(&Table{Name: name, Location: folder.Location(path.Join(".", file)), store: folder, file: file})
 }
 
 // keep lists a table, or the same one from the last walk.

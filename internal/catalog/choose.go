@@ -39,6 +39,8 @@ func (c *Catalog) match(ctx context.Context, names []string) (name string, place
 	for i, name := range names {
 		if at := fault.Match(name, known); at >= 0 {
 			return known[at], i, nil
+		} else if err := l.hiding(name); err != nil && l.incomplete(access.UserOf(ctx)) != nil && access.UserOf(ctx).MayRead(name) {
+			return "", -1, err // a later name would be another table
 		}
 	}
 	return "", -1, nil

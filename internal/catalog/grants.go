@@ -30,10 +30,10 @@ func (c *Catalog) UseToIndex(ctx context.Context, name string, use func(*Table) 
 	})
 }
 
-// unsure returns why it is not known whether a table exists. A REST catalog's error can name any namespace.
-func (c *Catalog) unsure(user *access.User, name string, cause error) error {
+// unsure returns why a search for tables failed. A REST catalog's error can name any namespace.
+func (c *Catalog) unsure(user *access.User, task string, cause error) error {
 	if c.roots[0].rest == nil || user.MayDoAnything() {
 		return cause
 	}
-	return fault.New(fault.KindOf(cause), "cannot look for table %q, as its catalog cannot be listed; the server's log says why", name)
+	return fault.New(fault.KindOf(cause), "cannot %s, as catalog %s cannot be listed; the server's log says why", task, c.roots[0].own)
 }

@@ -75,7 +75,7 @@ func (c *Catalog) ask(ctx context.Context, name string) *Table {
 	c.walking.Lock()
 	defer c.walking.Unlock()
 	before := c.listing.Load()
-	w := walker{catalog: c, before: before, root: root, listing: &listing{began: before.began, tables: map[string][]*Table{}, unlisted: before.unlisted}}
+	w := walker{catalog: c, before: before, root: root, listing: &listing{began: before.began, tables: map[string][]*Table{}, gaps: before.gaps, failing: before.failing}}
 	maps.Copy(w.tables, before.tables)
 	if len(w.tables[name]) == 0 {
 		w.keep(&Table{Name: name, Location: entry.Location(), entry: entry})
@@ -88,11 +88,10 @@ func (c *Catalog) ask(ctx context.Context, name string) *Table {
 func (w *walker) listCatalog(ctx context.Context) {
 	paths, err := w.root.rest.List(ctx)
 	if err != nil {
-		if known := w.before.unlisted[""]; ctx.Err() == nil && (known == nil || known.Error() != err.Error()) {
+		if known := w.before.gaps; ctx.Err() == nil && (known == nil || known[0].err.Error() != err.Error()) {
 			w.root.rest.warn(err)
 		}
-		maps.Copy(w.tables, w.before.tables)
-		w.unlisted[""] = err
+		w.leaveGap(gap{name: w.root.own, prefix: w.root.prefix, err: err})
 	}
 	for _, path := range paths {
 		entry := w.root.rest.Table(path)

@@ -77,7 +77,7 @@ func (t *Table) Refresh(ctx context.Context) error {
 // Doubt takes the outcome of reading a snapshot. If a file was gone, the next call lists the table
 // anew, since the format's own metadata need not show the loss.
 func (t *Table) Doubt(err error) {
-	if fault.KindOf(err) == fault.Precondition {
+	if fault.IsExpired(err) {
 		t.check.Store(nil)
 	}
 }

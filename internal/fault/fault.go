@@ -51,7 +51,18 @@ const ExpiredPrefix = "snapshot expired: "
 
 // Expired says that a planned snapshot can no longer be read, so the caller should plan again.
 func Expired(format string, args ...any) error {
-	return New(Precondition, ExpiredPrefix+format, args...)
+	return New(Precondition, "%w"+format, append([]any{errExpired}, args...)...)
+}
+
+var errExpired = errors.New(ExpiredPrefix) //nolint:staticcheck // It starts a longer message.
+
+// IsExpired reports whether an error comes from Expired.
+func IsExpired(err error) bool { return errors.Is(err, errExpired) }
+
+// IsPassing reports whether the same work may succeed a moment later, so that its failure must not be remembered.
+func IsPassing(err error) bool {
+	kind := KindOf(err)
+	return kind == Unavailable || kind == Exhausted || kind == Denied || IsCancellation(err)
 }
 
 // At names the place of a decoder's error. One without a kind means that the bytes are damaged.

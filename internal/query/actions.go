@@ -127,7 +127,7 @@ func (e *Engine) SyncIndex(ctx context.Context, request wire.IndexRequest, creat
 			return err
 		}
 		r, err := e.sync(ctx, table, ix, request.Version, index.Sync{
-			Purge: true, Share: work.Share{Index: request.Part, Of: request.Parts}, Progress: progress,
+			Share: work.Share{Index: request.Part, Of: request.Parts}, Progress: progress,
 		})
 		if err == nil {
 			state = ix.State(r.Snapshot())
@@ -146,5 +146,9 @@ func (e *Engine) createIndex(ctx context.Context, table *catalog.Table, request 
 	if err != nil {
 		return nil, err
 	}
-	return e.folder(table).Create(ctx, r.Snapshot(), column.Names(key))
+	ix, err := e.folder(table).Create(ctx, r.Snapshot(), column.Names(key))
+	if err != nil {
+		return nil, err
+	}
+	return ix, e.noteSighting(ctx, table)
 }

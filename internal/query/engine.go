@@ -26,7 +26,13 @@ type Config struct {
 	DefaultQueryType string
 	// BackgroundSync says that the caller runs KeepInStep, KeepProving and KeepResolving.
 	BackgroundSync bool
-	Log            *slog.Logger
+	// PurgeAfter is the longest that indexes keep values that have left their tables, if the caller runs KeepPurging.
+	PurgeAfter time.Duration
+	// Stores opens the locations of tables that are no longer listed.
+	Stores *storage.Connector
+	// Vantage is the same for the engines to which a location means the same.
+	Vantage string
+	Log     *slog.Logger
 }
 
 // Engine answers requests. It is safe for concurrent use.
@@ -80,17 +86,22 @@ func (e *Engine) folder(table *catalog.Table) *index.Folder {
 
 // indexes returns the indexes that a read or a lookup may use. Trouble with them fails neither.
 func (e *Engine) indexes(ctx context.Context, table *catalog.Table, maxAge time.Duration) []*index.Index {
-	// The background sync lists an object store, unless a long build keeps it from that.
-	if maxAge >= indexListingAge && e.BackgroundSync && storage.IsRemote(e.Indexes) {
-		if indexes, ok := e.folder(table).Known(upkeepInterval); ok {
-			return indexes
-		}
-	}
-	indexes, err := e.folder(table).List(ctx, maxAge)
+	indexes, err := e.knownIndexes(ctx, table, maxAge)
 	if err != nil && ctx.Err() == nil {
 		e.Log.Warn("cannot list indexes", "table", table.Name, "error", err)
 	}
 	return indexes
+}
+
+// knownIndexes returns, with an error, those that were listed before.
+func (e *Engine) knownIndexes(ctx context.Context, table *catalog.Table, maxAge time.Duration) ([]*index.Index, error) {
+	// The background sync lists an object store, unless a long build keeps it from that.
+	if maxAge >= indexListingAge && e.BackgroundSync && storage.IsRemote(e.Indexes) {
+		if indexes, ok := e.folder(table).Known(upkeepInterval); ok {
+			return indexes, nil
+		}
+	}
+	return e.folder(table).List(ctx, maxAge)
 }
 
 // takeStats returns what the call has read since it last asked.

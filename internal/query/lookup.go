@@ -99,8 +99,10 @@ func (e *Engine) keyFields(ctx context.Context, table *catalog.Table, r *reader.
 		on = r.Snapshot().Key
 	}
 	if len(on) == 0 {
-		indexes := e.indexes(ctx, table, indexListingAge)
-		if len(indexes) != 1 {
+		indexes, err := e.knownIndexes(ctx, table, indexListingAge)
+		if len(indexes) != 1 && err != nil {
+			return nil, err
+		} else if len(indexes) != 1 {
 			return nil, fault.New(fault.Invalid, "table %q has no record key and %d indexes, so the field on must name the key's columns", table.Name, len(indexes))
 		}
 		on = indexes[0].Columns(r.Snapshot())

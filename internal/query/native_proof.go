@@ -67,7 +67,7 @@ func (t proofTask) run(ctx context.Context) *roaring.Bitmap {
 		splits = roaring.New()
 	}
 	// Damage lasts as long as the snapshot, so it is not looked for again.
-	if ctx.Err() == nil && fault.KindOf(err) != fault.Unavailable {
+	if ctx.Err() == nil && !fault.IsPassing(err) {
 		t.locator.Proven.Store(splits)
 	}
 	return splits

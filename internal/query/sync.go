@@ -29,9 +29,7 @@ func (e *Engine) sync(ctx context.Context, table *catalog.Table, ix *index.Index
 	sync.Latest = version == ""
 	sync.Open = func(ctx context.Context) (*reader.Reader, error) {
 		if sync.Latest {
-			if err := table.Refresh(ctx); err != nil {
-				return nil, err
-			}
+			return openLatest(ctx, table)
 		}
 		return openAny(ctx, table, version)
 	}
@@ -41,6 +39,14 @@ func (e *Engine) sync(ctx context.Context, table *catalog.Table, ix *index.Index
 		e.Log.Error("index sync failed", "table", table.Name, "on", ix.On, "error", err)
 	}
 	return r, err
+}
+
+// openLatest checks the table anew.
+func openLatest(ctx context.Context, table *catalog.Table) (*reader.Reader, error) {
+	if err := table.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	return openAny(ctx, table, "")
 }
 
 // wakeSync asks the background sync to look now, and reports whether there is one.
@@ -84,10 +90,7 @@ func (e *Engine) KeepInStep(ctx context.Context) {
 
 func (e *Engine) syncAll(ctx context.Context, schedules map[*index.Index]*schedule) (err error) {
 	defer fault.Recover(&err)
-	tables, err := e.catalog.Tables(ctx, upkeepInterval)
-	if err != nil {
-		return err
-	}
+	tables, unlisted := e.catalog.Tables(ctx, upkeepInterval) // a folder that fails holds up no other
 	began := time.Now()
 	folders, err := e.Indexes.List(ctx, ".")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -109,7 +112,7 @@ func (e *Engine) syncAll(ctx context.Context, schedules map[*index.Index]*schedu
 	}
 	maps.DeleteFunc(schedules, func(ix *index.Index, _ *schedule) bool { return !current[ix] })
 	e.sightings.keepOnly(current)
-	return nil
+	return unlisted
 }
 
 // tend syncs an index if it is behind or due for upkeep. After a failure it waits ever longer.
@@ -124,7 +127,7 @@ func (e *Engine) tend(ctx context.Context, table *catalog.Table, ix *index.Index
 	if e.sightings.see(ix, seen); seen.State == wire.Ready && time.Now().Before(s.upkeep) {
 		return
 	}
-	r, err := e.sync(ctx, table, ix, "", index.Sync{})
+	r, err := e.sync(ctx, table, ix, "", index.Sync{KeepGone: e.grace()})
 	if err != nil {
 		seen.State = wire.Failed
 		e.sightings.see(ix, seen)

@@ -177,6 +177,11 @@ func (r *refusal) Error() string {
 	return fmt.Sprintf("the store answered %d %s", r.status, r.code)
 }
 
+// Is lets a caller tell what it may not see from what cannot be reached.
+func (r *refusal) Is(target error) bool {
+	return target == fs.ErrPermission && (r.status == http.StatusForbidden || r.status == http.StatusUnauthorized)
+}
+
 var codePattern = regexp.MustCompile(`(?:<Code>|"reason": ?")([A-Za-z.]{1,64})[<"]`)
 
 func (b *bucket) refused(c *call, response *http.Response) error {

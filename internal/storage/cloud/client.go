@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -85,6 +86,11 @@ func (c *Client) Open(scheme, name, folder string) (storage.Store, error) {
 		c.buckets[location] = b
 	}
 	return &store{c.buckets[location], folder}, nil
+}
+
+// Endpoints returns the settings of the environment that decide which servers the locations of buckets lead to.
+func Endpoints() []string {
+	return []string{os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), os.Getenv("STORAGE_EMULATOR_HOST"), storage.AzureSettings()["blobendpoint"]}
 }
 
 // Close drops idle connections.

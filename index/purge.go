@@ -1,0 +1,93 @@
+package index
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/reader"
+)
+
+// lingering is how long the entries of a file that left the table serve older versions, at least.
+const lingering = 5 * time.Minute
+
+// Purge drops the entries of files that may have left the table more than keep ago. It builds nothing, so
+// it works where a sync fails. Open must check the table anew. While a sync runs it does nothing, as that
+// purges too.
+func (ix *Index) Purge(ctx context.Context, open func(context.Context) (*reader.Reader, error), keep time.Duration) (err error) {
+	select {
+	case ix.syncing <- struct{}{}:
+		defer func() { <-ix.syncing }()
+	default:
+		return nil
+	}
+	defer fault.Recover(&err)
+	if err := ix.reload(ctx); err != nil {
+		return err
+	}
+	listed, began := ix.currentSegments(), time.Now()
+	r, err := open(ctx)
+	if err != nil {
+		return err
+	}
+	ix.noteGone(ix.Cover(r.Snapshot()), listed, began)
+	overdue := ix.goneFor(keep)
+	for _, s := range ix.currentSegments() {
+		if slices.ContainsFunc(s.Parts, func(part coveredPart) bool { return overdue(part.ID) }) {
+			if err := ix.replace(ctx, []*segment{s}, ix.isPresent); err != nil {
+				return err
+			}
+		}
+	}
+	return ix.sweep(ctx)
+}
+
+// noteGone finds the parts of listed segments that a snapshot lacks. The snapshot was the latest at some
+// time after began, which is after the listing.
+//
+// A part counts as gone since the comparison before, so those of a process's first have been gone for ever.
+// That keeps a deadline across restarts with nothing stored.
+func (ix *Index) noteGone(c *Coverage, listed []*segment, began time.Time) {
+	present := make(map[string]bool, len(c.ids))
+	for _, id := range c.ids {
+		present[id] = true
+	}
+	since := map[string]time.Time{}
+	for _, s := range listed {
+		for _, part := range s.Parts {
+			if known, gone := ix.goneSince[part.ID]; gone && !present[part.ID] {
+				since[part.ID] = known
+			} else if !present[part.ID] {
+				since[part.ID] = ix.compared
+			}
+		}
+	}
+	ix.goneSince, ix.compared = since, began
+}
+
+func (ix *Index) isPresent(id string) bool {
+	_, gone := ix.goneSince[id]
+	return !gone
+}
+
+// goneFor returns a test for the parts that may have left the table at least that long ago.
+func (ix *Index) goneFor(age time.Duration) func(id string) bool {
+	latest := time.Now().Add(-age)
+	return func(id string) bool {
+		since, gone := ix.goneSince[id]
+		return gone && !since.After(latest)
+	}
+}
+
+// noteCreated spares the entries of a new index, which may be built for an older version, from a first purge.
+func (ix *Index) noteCreated(at time.Time) {
+	select {
+	case ix.syncing <- struct{}{}:
+		defer func() { <-ix.syncing }()
+		if ix.compared.IsZero() {
+			ix.compared = at
+		}
+	default: // a sync is comparing it
+	}
+}
