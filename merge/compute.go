@@ -1,9 +1,7 @@
 package merge
 
 import (
-	"bytes"
 	"slices"
-	"unicode"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -76,53 +74,6 @@ func (a *arithmetic[T]) aggregate(earlier, later nullable[T]) nullable[T] {
 	}
 	value, set := a.combine(earlier.value, later.value)
 	return nullable[T]{value, set}
-}
-
-func (c *columnFold) joinText() *column.Vector {
-	out, delimiter := column.New(c.values.Type), []byte(c.Delimiter)
-	var scratch []byte // holds one row's values until it is stored
-	return compute(c, &arithmetic[[]byte]{
-		load:  func(at uint32) []byte { return c.values.Bytes(int(at)) },
-		store: func(text []byte) { out.AppendBytes(text); scratch = scratch[:0] },
-		void:  isBlank,
-		combine: func(earlier, later []byte) ([]byte, bool) {
-			start := len(scratch)
-			if scratch = append(scratch, earlier...); c.Distinct {
-				scratch = appendNewTokens(scratch, earlier, later, delimiter)
-			} else {
-				scratch = append(append(scratch, delimiter...), later...)
-			}
-			return scratch[start:], true
-		},
-	}, out)
-}
-
-func appendNewTokens(dst, earlier, later, delimiter []byte) []byte {
-	separator := delimiter
-	if len(separator) == 0 {
-		separator = []byte(" ")
-	}
-	seen := map[string]bool{}
-	for token := range bytes.SplitSeq(earlier, separator) {
-		seen[string(token)] = true
-	}
-	for token := range bytes.SplitSeq(later, separator) {
-		if !isBlank(token) && !seen[string(token)] {
-			seen[string(token)] = true
-			dst = append(append(dst, delimiter...), token...)
-		}
-	}
-	return dst
-}
-
-// isBlank goes by Java's white space, which has the separator controls but no space that forbids a break.
-func isBlank(text []byte) bool {
-	if len(text) > 0 && text[0] > ' ' && text[0] < unicode.MaxASCII {
-		return false
-	}
-	return !bytes.ContainsFunc(text, func(r rune) bool {
-		return (!unicode.IsSpace(r) || r == 0x85 || r == 0xa0 || r == 0x2007 || r == 0x202f) && (r < 0x1c || r > 0x1f)
-	})
 }
 
 // collect handles a list as the indexes of its elements.

@@ -85,7 +85,7 @@ const (
 )
 
 // Computes reports whether the function can give a value, other than null, that no record has.
-func (f Function) Computes() bool { return f == Sum || f == Product || f == ListAgg || f == Collect }
+func (f Function) Computes() bool { return f == Sum || f == Product || f.joins() || f == Collect }
 
 // Folds reports whether a row can be made of several records.
 func (e *Engine) Folds() bool { return e.Mode == PartialUpdate || e.Mode == Aggregation }

@@ -173,7 +173,7 @@ func (f *Folding) Column(name string, values *column.Vector) (_ *column.Vector, 
 	switch c.Function {
 	case Sum, Product:
 		return fold.numbers(), nil
-	case ListAgg:
+	case ListAgg, ListAggAll, ListAggNonEmpty, ListAggAgreed:
 		return fold.joinText(), nil
 	case Collect:
 		return fold.collect(), nil

@@ -79,6 +79,7 @@ func (p *openPart) openEncoding(ctx context.Context) error {
 			return err
 		}
 		file.Proleptic, file.Instants = p.part.SparkTimes, p.part.SparkTimes
+		file.SetZones(p.reader.snapshot.WriterZone, p.part.ShiftedInstants)
 		p.decodable, p.newCursor = p.retype(file), func(fields []int, sparse bool) decode.Cursor { return file.Cursor(fields, sparse) }
 		return nil
 	case plan.AvroFile:

@@ -36,11 +36,20 @@ func (r *Reader) open(ctx context.Context, part int) (*openPart, error) {
 		return nil, err
 	}
 	p.fields = p.part.Layout.Rename(p.Fields())
+	if err := p.openOverlays(ctx); err != nil {
+		p.close()
+		return nil, err
+	}
 	p.names = column.Names(p.fields)
 	return p, nil
 }
 
-func (p *openPart) close() { p.src.Close() }
+func (p *openPart) close() {
+	p.src.Close()
+	if joined, ok := p.decodable.(*overlaid); ok {
+		joined.close()
+	}
+}
 
 func (p *openPart) allRows() *roaring.Bitmap {
 	rows := roaring.New()

@@ -47,6 +47,9 @@ type Config struct {
 	// TableFormats says, by a table's name, which metadata to read where its folder has that of several
 	// formats: "delta", "hudi", "iceberg" or "paimon", or "parquet" for none.
 	TableFormats map[string]string
+	// TableOptions gives read options to the calls that lack them, each as NAME=VALUE for all tables or as
+	// TABLE:NAME=VALUE. docs/protocol.md lists them.
+	TableOptions []string
 	// IndexDir is where indexes are kept. The default is in the user's cache directory.
 	IndexDir string
 	// Memory is the bytes for the cache and for work in progress, 2 GiB by default. A program that
@@ -156,6 +159,13 @@ func engineConfig(config Config, env *work.Env, stores *storage.Connector) (c qu
 			return c, err
 		}
 		c.Roots = append(c.Roots, root)
+	}
+	tableOptions, err := catalog.ParseTableOptions(config.TableOptions)
+	if err != nil {
+		return c, err
+	}
+	for i := range c.Roots {
+		c.Roots[i].TableOptions = tableOptions
 	}
 	if config.IndexDir == "" {
 		cache, err := os.UserCacheDir()

@@ -24,6 +24,7 @@ type engineFlags struct {
 	limits              server.Limits
 	catalogs            []string
 	guessIcebergVersion bool
+	tableOptions        []string
 	formats             []string
 	storage             storageFlags
 }
@@ -38,6 +39,8 @@ func (f *engineFlags) register(command *cobra.Command) {
 		"take the highest-numbered metadata file of an Iceberg table that has no version hint, though it may not be committed")
 	command.Flags().StringArrayVar(&f.formats, "table-format", nil,
 		"`[NAME=]FORMAT` to read a table as, where its folder has several formats' metadata: delta, hudi, iceberg, paimon or parquet")
+	command.Flags().StringArrayVar(&f.tableOptions, "table-option", nil,
+		"`[TABLE:]NAME=VALUE` of writer.timezone, hudi.release or paimon.release, for the calls that do not give that option")
 	registerLimits(command.Flags(), &f.limits, func(flag string) bool { return slices.Contains(localLimits, flag) })
 }
 
@@ -53,6 +56,7 @@ func (f *engineFlags) newServer(config server.Config) (*server.Server, error) {
 	if err := applyFormats(&config, f.formats); err != nil {
 		return nil, err
 	}
+	config.TableOptions = f.tableOptions
 	config.Catalogs, config.GuessIcebergVersion = f.catalogs, f.guessIcebergVersion
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(config.Memory)

@@ -12,6 +12,9 @@ import (
 
 // Root is a table, or a folder with tables somewhere beneath it.
 type Root struct {
+	// TableOptions is for the tables under the root. It may be nil.
+	TableOptions TableOptions
+
 	store storage.Store
 	// own is the name of the root if it is a table, and prefix starts the names of those beneath it.
 	own, prefix string

@@ -137,6 +137,7 @@ func (t *Table) Open(ctx context.Context, view plan.View) (*reader.Reader, error
 	if err != nil {
 		return nil, err
 	}
+	view = t.root.TableOptions.fill(view, t.Name, state.Format())
 	r, err := t.plan(ctx, state, view)
 	if err == nil || fault.IsCancellation(err) {
 		return r, err

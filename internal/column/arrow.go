@@ -25,6 +25,9 @@ func Arrays(vectors []*Vector) []arrow.Array {
 
 func (v *Vector) arrayData() arrow.ArrayData {
 	buffers := make([]*arrowmemory.Buffer, 1, 3)
+	if v.Type.ID() == arrow.NULL {
+		return array.NewData(v.Type, v.Len, buffers, nil, v.Len, 0)
+	}
 	nulls := 0
 	if v.HasNulls() {
 		bitmap, ones := pack(v.Valid, v.Len)

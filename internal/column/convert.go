@@ -19,6 +19,9 @@ func Convert(v *Vector, to arrow.Field) (*Vector, error) {
 		v = promote(v, to.Type)
 	}
 	switch t := to.Type.(type) {
+	case *arrow.NullType:
+		defer Free(v)
+		return Nulls(t, v.Len), nil
 	case *arrow.StructType:
 		if from, ok := v.Type.(*arrow.StructType); ok {
 			return convertStruct(v, from, t)

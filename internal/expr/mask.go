@@ -22,6 +22,9 @@ func firstRows(n int) (m mask) {
 
 // validRows returns the non-null rows among n from start.
 func validRows(a arrow.Array, start, n int) (m mask) {
+	if a.DataType().ID() == arrow.NULL {
+		return m
+	}
 	// NullN is no shortcut: it writes to an array that other goroutines may be reading.
 	bitmap := a.NullBitmapBytes()
 	if len(bitmap) == 0 {

@@ -24,8 +24,9 @@ type Layout struct {
 	moves []move
 	casts []Cast
 	// byID takes the place of moves where files have ids of their own.
-	byID *IDMatch
-	text string
+	byID     *IDMatch
+	overlays []Overlay
+	text     string
 }
 
 // Cast is a change of a column's type that column.Convert does not make as the format does.
@@ -102,6 +103,9 @@ func (l *Layout) Only(columns ...string) *Layout {
 	if l == nil {
 		return nil
 	}
+	if l.overlays != nil {
+		return l.onlyOverlaid(columns)
+	}
 	casts := slices.DeleteFunc(slices.Clone(l.casts), func(c Cast) bool { return !slices.Contains(columns, c.From.Name) })
 	if l.byID != nil {
 		return &Layout{byID: l.byID, casts: casts, text: l.byID.textOf(columns) + layoutOf(nil, casts).String()}
@@ -112,6 +116,9 @@ func (l *Layout) Only(columns ...string) *Layout {
 }
 
 func (l *Layout) cast(name string) *Cast {
+	if overlay := l.overlayOf(name); overlay != nil {
+		return overlay.Layout.cast(name)
+	}
 	for i := 0; l != nil && i < len(l.casts); i++ {
 		if l.casts[i].From.Name == name {
 			return &l.casts[i]

@@ -42,6 +42,8 @@ type Snapshot struct {
 	Parts  []Part
 	// Native is nil if the table has no index of its own that serves this snapshot.
 	Native NativeIndex
+	// WriterZone is the view's, for files that do not name their own.
+	WriterZone Zone
 	// Since is nil unless the view is incremental.
 	Since *Since
 
@@ -110,6 +112,8 @@ type Part struct {
 	// SparkTimes says that ORC's dates and timestamps are to be read as Spark does in the writer's zone:
 	// in the Gregorian calendar, and as instants.
 	SparkTimes bool
+	// ShiftedInstants says that ORC's instants were stored as if they were times on the writer's clock.
+	ShiftedInstants bool
 	// SparkCalendar says that Parquet's dates and timestamps are to be moved, as Spark moves them, out of
 	// the old calendar where the footer names it.
 	SparkCalendar bool
@@ -157,6 +161,9 @@ func (s *Snapshot) AddSplit(parts []Part, constants map[string]*column.Vector) {
 		part.Split = len(s.Splits)
 		s.Parts = append(s.Parts, part)
 		split.Bytes += part.Length
+		for _, overlay := range part.Layout.Overlays() {
+			split.Bytes += overlay.Length
+		}
 		split.Composes = split.Composes || part.Partial
 		split.Resolves = split.Resolves || part.Deleted != nil
 	}
@@ -203,9 +210,22 @@ func (s *Snapshot) Mapping(split Split, names []string) string {
 		if constant := split.Constants[name]; constant != nil {
 			text = fmt.Appendf(text, " %t %x", constant.IsNull(0), constant.Bytes(0))
 		}
-		text = append(text, '\n')
+		text = append(append(text, s.zoning(split, field)...), '\n')
 	}
 	return string(text)
+}
+
+// zoning describes how time zones bear on the values that a split's ORC files give for a column.
+func (s *Snapshot) zoning(split Split, field arrow.Field) (text string) {
+	t, ok := field.Type.(*arrow.TimestampType)
+	for i := split.First; ok && i < split.End; i++ {
+		if part := s.Parts[i].Holding(field.Name); part.Encoding == ORC && part.ShiftedInstants && t.TimeZone != "" {
+			return " shifted " + string(s.WriterZone)
+		} else if part.Encoding == ORC {
+			text = string(s.WriterZone)
+		}
+	}
+	return text
 }
 
 // Files returns the locations of a split's files, in order.
@@ -214,7 +234,11 @@ func (s *Snapshot) Files(split Split) []string {
 	for i, part := range slices.Backward(s.Parts[split.First:split.End]) {
 		first[s.Store.Location(part.Path)] = i
 	}
-	return slices.SortedFunc(maps.Keys(first), func(a, b string) int { return first[a] - first[b] })
+	files := slices.SortedFunc(maps.Keys(first), func(a, b string) int { return first[a] - first[b] })
+	for _, overlay := range s.Parts[split.First].Layout.Overlays() {
+		files = append(files, s.Store.Location(overlay.Path))
+	}
+	return files
 }
 
 // Digest returns 128 bits that stand for data, in hex.

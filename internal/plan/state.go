@@ -44,6 +44,9 @@ type View struct {
 	TimeZone string
 	// HudiRelease is the value of HudiReleaseOption, or "".
 	HudiRelease string
+	// WriterZone and PaimonRelease are the values of their options, or zero.
+	WriterZone    Zone
+	PaimonRelease Release
 	// Since is the version after which a row must have changed, or "".
 	Since         string
 	ReadOptimized bool

@@ -67,6 +67,7 @@ func checkRequest(r *wire.Request) error {
 
 func checkOptions(options map[string]string) error {
 	known := []string{plan.TimeZoneOption, plan.HudiReleaseOption, plan.BranchOption, plan.MergeOnReadOption, plan.IndexEnabledOption, plan.IndexThreadsOption}
+	known = append(known, plan.WriterZoneOption, plan.PaimonReleaseOption)
 	for _, name := range slices.Sorted(maps.Keys(options)) {
 		if !slices.Contains(known, name) {
 			return fault.New(fault.Invalid, "unknown option %q; there are %q%s", name, known, fault.Hint(name, known))
@@ -91,8 +92,8 @@ func viewOf(r wire.Request) (plan.View, error) {
 		Branch: r.Options[plan.BranchOption], MergeOnRead: strings.ToLower(r.Options[plan.MergeOnReadOption]),
 		IndexEnabled: strings.ToLower(r.Options[plan.IndexEnabledOption]), IndexThreads: r.Options[plan.IndexThreadsOption],
 	}
-	if r.AsOf == "" {
-		return view, nil
+	if err := view.SetWriters(r.Options); err != nil || r.AsOf == "" {
+		return view, err
 	}
 	moment, err := time.Parse(time.RFC3339, strings.ToUpper(r.AsOf))
 	if err != nil {

@@ -62,7 +62,7 @@ func FromBatch(batch arrow.RecordBatch) []Row {
 }
 
 func valueAt(values arrow.Array, i int) any {
-	if values.IsNull(i) {
+	if values.IsNull(i) || values.DataType().ID() == arrow.NULL {
 		return nil
 	}
 	switch a := values.(type) {

@@ -2,6 +2,7 @@ package tables
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -20,12 +22,14 @@ import (
 	"github.com/lakeflight/lakeflight/internal/testkit/rows"
 )
 
-// Paimon writes a primary-key table of one bucket, in Parquet.
+// Paimon writes a table without partitions, in Parquet.
 type Paimon struct {
 	Dir     string
 	Schema  *arrow.Schema
 	Key     []string
 	Options map[string]string
+	// Marks holds the fields of a snapshot that show which release wrote it.
+	Marks map[string]any
 
 	t        testing.TB
 	snapshot int
@@ -44,6 +48,13 @@ type PaimonFile struct {
 	// Deleted holds the positions in the file's deletion vector.
 	Deleted []uint32
 	Layout  Layout
+	// Bucket is one of as many as the option says. The writer hashes nothing.
+	Bucket int
+	// Columns, unless it is nil, names the only ones that the file has. FirstRowID may be nil.
+	Columns    []string
+	FirstRowID *int64
+	// Recorded, unless it is nil, holds the rows from which the manifest's bounds are taken.
+	Recorded []rows.Row
 }
 
 // The fields that a Paimon data file has beside the table's.
@@ -56,6 +67,7 @@ const (
 func NewPaimon(t testing.TB, dir string, schema *arrow.Schema, key []string, options map[string]string) *Paimon {
 	p := &Paimon{Dir: dir, Schema: schema, Key: key, Options: map[string]string{"bucket": "1"}, t: t}
 	maps.Copy(p.Options, options)
+	p.Marks = map[string]any{"uuid": rand.Text()}
 	var fields []any
 	for id, field := range schema.Fields() {
 		fields = append(fields, map[string]any{"id": id, "name": field.Name, "type": paimonType(field.Type)})
@@ -100,12 +112,16 @@ func (p *Paimon) Commit(files ...PaimonFile) {
 	}, p.Schema.Fields()...)...)
 	for _, file := range files {
 		name := fmt.Sprintf("data-%d.parquet", len(p.files))
-		path := filepath.Join(p.Dir, "bucket-0", name)
+		path := filepath.Join(p.Dir, fmt.Sprint("bucket-", file.Bucket), name)
 		file.Rows = placed(file.Rows, path, 0)
 		for _, row := range file.Rows {
 			row[KindField] = kindOf(row)
 		}
-		data := encodeParquet(p.t, stored, file.Rows, file.Layout)
+		fields := stored.Fields()
+		if file.Columns != nil {
+			fields = slices.DeleteFunc(fields, func(f arrow.Field) bool { return !slices.Contains(file.Columns, f.Name) })
+		}
+		data := encodeParquet(p.t, rows.Schema(fields...), file.Rows, file.Layout)
 		WriteFile(p.t, path, data)
 		p.files, p.entries = append(p.files, file), append(p.entries, p.entry(name, len(data), file))
 	}
@@ -116,10 +132,12 @@ func (p *Paimon) Commit(files ...PaimonFile) {
 		Version: 2, Name: manifest, Size: size, Added: int64(len(p.entries)), Partitions: p.stats(nil, nil),
 	}})
 	index, _ := writeManifest(p, "index-manifest", append(p.writeDeletionVectors(), p.payloads...))
-	p.writeJSON(fmt.Sprint("snapshot/snapshot-", p.snapshot), map[string]any{
+	snapshot := map[string]any{
 		"version": 3, "id": p.snapshot, "schemaId": 0, "baseManifestList": empty, "deltaManifestList": list,
 		"indexManifest": index, "commitKind": "APPEND", "timeMillis": p.snapshot,
-	})
+	}
+	maps.Copy(snapshot, p.Marks)
+	p.writeJSON(fmt.Sprint("snapshot/snapshot-", p.snapshot), snapshot)
 }
 
 func kindOf(row rows.Row) int64 {
@@ -141,16 +159,22 @@ func writeManifest[T any](p *Paimon, prefix string, records []T) (name string, s
 }
 
 func (p *Paimon) entry(name string, size int, file PaimonFile) paimonEntry {
+	if file.Recorded != nil {
+		file.Rows = file.Recorded
+	}
 	meta := paimonFileMeta{
 		Name: name, Size: int64(size), Rows: int64(len(file.Rows)), Level: int32(file.Level), MinSequence: math.MaxInt64,
 		MinKey: p.binaryRow(p.Key, slices.MinFunc(file.Rows, p.CompareKeys)), MaxKey: p.binaryRow(p.Key, slices.MaxFunc(file.Rows, p.CompareKeys)),
-		KeyStats: p.stats(p.Key, file.Rows),
+		KeyStats: p.stats(p.Key, file.Rows), FirstRowID: file.FirstRowID,
+	}
+	if file.Columns != nil {
+		meta.Written = &file.Columns
 	}
 	if file.Compacted {
 		meta.Source = 1
 	}
 	for _, field := range p.Schema.Fields() {
-		if field.Type.ID() == arrow.INT64 || field.Type.ID() == arrow.STRING {
+		if id := field.Type.ID(); (id == arrow.INT64 || id == arrow.STRING) && (file.Columns == nil || slices.Contains(file.Columns, field.Name)) {
 			meta.StatsColumns = append(meta.StatsColumns, field.Name)
 		}
 	}
@@ -160,7 +184,8 @@ func (p *Paimon) entry(name string, size int, file PaimonFile) paimonEntry {
 		meta.MinSequence, meta.MaxSequence = min(meta.MinSequence, sequence), max(meta.MaxSequence, sequence)
 		meta.Retractions += kindOf(row) & 1
 	}
-	return paimonEntry{Version: 2, Partition: p.binaryRow(nil, nil), Buckets: 1, File: meta}
+	buckets, _ := strconv.Atoi(p.Options["bucket"])
+	return paimonEntry{Version: 2, Partition: p.binaryRow(nil, nil), Bucket: int32(file.Bucket), Buckets: int32(buckets), File: meta}
 }
 
 func (p *Paimon) stats(columns []string, all []rows.Row) paimonStats {

@@ -41,6 +41,8 @@ type paimonFileMeta struct {
 	Retractions  int64       `avro:"_DELETE_ROW_COUNT"`
 	Source       int32       `avro:"_FILE_SOURCE"`
 	StatsColumns []string    `avro:"_VALUE_STATS_COLS"`
+	FirstRowID   *int64      `avro:"_FIRST_ROW_ID"`
+	Written      *[]string   `avro:"_WRITE_COLS"`
 }
 
 type paimonIndexEntry struct {

@@ -47,25 +47,28 @@ func appendBound(v *column.Vector, spelled string, upper bool) bool {
 }
 
 func appendTimeBound(v *column.Vector, spelled string, upper bool) bool {
-	at, ok := parseTimestamp(spelled)
+	at, zoned, ok := parseTime(spelled)
 	// Writers' calendars and zones disagree about earlier times.
 	if !ok || at.Year() <= 1900 {
 		return false
 	}
 	if v.Type.ID() == arrow.DATE32 {
-		v.AppendInt(int64(arrow.Date32FromTime(at)))
-		return true
+		return appendTime(v, at)
 	}
 	// Times are cut to milliseconds, and the offsets of zones to minutes, which all have been since 1972.
 	slack := time.Millisecond
-	if at.Year() <= 1972 {
+	switch _, offset := at.Zone(); {
+	case isInstant(v.Type) && !zoned, !isInstant(v.Type) && offset != 0: // it may be off by any zone's offset
+		slack = 18 * time.Hour
+	case at.Year() <= 1972:
 		slack = time.Minute
+	case at.Nanosecond() == 0: // the writer may keep only seconds
+		slack = time.Second
 	}
 	if !upper {
 		slack = -slack
 	}
-	v.AppendInt(at.Add(slack).UnixMicro())
-	return true
+	return appendTime(v, at.Add(slack))
 }
 
 func decimalAt(v *column.Vector, row int) decimal128.Num {

@@ -106,7 +106,7 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 			return nil, err
 		}
 	}
-	return s.snapshot(v)
+	return s.snapshot(v, view.WriterZone)
 }
 
 func (t *table) remember(v *version) {

@@ -47,7 +47,7 @@ func TestPartitionValues(t *testing.T) {
 		{"timestamp", "noon", ""},
 	} {
 		var got string
-		if v, ok := partitionValue(c.spelled, typed(t, c.typ).Type); ok {
+		if v, err := partitionValue(c.spelled, typed(t, c.typ).Type, inUTC); err == nil {
 			got = v.Array().ValueStr(0)
 		}
 		if strings.Replace(got, " ", "T", 1) != c.want {
@@ -64,6 +64,9 @@ func TestStatisticsRuleOutOnlyWhatTheyBound(t *testing.T) {
 		{"string", `"abc\ud83d"`, `"b"`, "c = 'abc😀'", "c = 'abb'"},
 		{"timestamp", `"2020-01-01T01:00:00.000+01:00"`, `"2020-01-01T00:00:00.123Z"`, "c = TIMESTAMP '2020-01-01 00:00:00.123999Z'", "c < TIMESTAMP '2019-12-31 23:59:59Z'"},
 		{"timestamp_ntz", `"2020-01-01"`, `"2020-01-02"`, "c = TIMESTAMP '2020-01-02 00:00:00'", "c = TIMESTAMP '2020-01-03 00:00:00'"},
+		{"timestamp", `"2020-01-01T00:00:00Z"`, `"2020-01-01T00:00:01Z"`, "c = TIMESTAMP '2020-01-01 00:00:01.9Z'", "c > TIMESTAMP '2020-01-01 00:00:02Z'"},
+		{"timestamp", `"2020-01-01 09:00:00"`, `"2020-01-01 09:00:00"`, "c = TIMESTAMP '2020-01-01 00:00:00Z'", "c > TIMESTAMP '2020-01-03 00:00:00Z'"},
+		{"timestamp_nanos", `"2020-01-01T00:00:00Z"`, `"2020-01-01T00:00:00.123456Z"`, "c = TIMESTAMP '2020-01-01 00:00:00.123456789Z'", "c > TIMESTAMP '2020-01-01 00:00:01Z'"},
 		{"date", `"1500-01-10"`, `"2020-01-01"`, "c = DATE '1500-01-01'", "c = DATE '2020-01-02'"},
 		{"decimal(38,18)", `0.1`, `0.1`, "c = 0.100000000000000001", "c IS NULL"},
 		{"decimal(10,2)", `-1.5`, `2`, "c = -1.5", "c > 2"},
@@ -96,7 +99,7 @@ func withColumn(typ string) *metadata {
 
 func TestSchemaTypes(t *testing.T) {
 	for typ, want := range map[string]string{
-		`"void"`:                               "id:int64",
+		`"void"`:                               "id:int64 c:null",
 		`"varchar(10)"`:                        "id:int64 c:utf8",
 		`{"type": "udt", "sqlType": "double"}`: "id:int64 c:float64",
 		`{"type": "map", "keyType": "short", "valueType": {"type": "array", "elementType": "binary"}}`: "id:int64 c:map<int16 list<binary>>",
@@ -105,7 +108,7 @@ func TestSchemaTypes(t *testing.T) {
 		`"decimal(39,0)"`: `column "c" has the type decimal(39,0), which is not supported`,
 		strings.Repeat(`{"type": "array", "elementType": `, 70) + `"long"` + strings.Repeat("}", 70): "--max-type-depth",
 	} {
-		s, err := parseSchema(withColumn(typ))
+		s, err := parseSchema(withColumn(typ), true)
 		if err == nil && s.unreadable != nil {
 			err = s.unreadable[0].Err
 		}
@@ -185,12 +188,12 @@ func FuzzSchema(f *testing.F) {
 	f.Add(withColumn(`{"type": "map", "keyType": "decimal(5,2)", "valueType": {"type": "array", "elementType": "date"}}`).SchemaString, "", "1")
 	f.Add(withColumn(`"timestamp"`).SchemaString, "none", "2020-01-01 00:00:00")
 	f.Fuzz(func(t *testing.T, text, mapping, value string) {
-		s, err := parseSchema(&metadata{SchemaString: text, Configuration: map[string]string{mappingProperty: mapping}})
+		s, err := parseSchema(&metadata{SchemaString: text, Configuration: map[string]string{mappingProperty: mapping}}, true)
 		if err != nil {
 			return
 		}
 		for _, c := range s.columns {
-			if v, ok := partitionValue(value, c.Type); ok && v.Len != 1 {
+			if v, err := partitionValue(value, c.Type, inUTC); err == nil && v.Len != 1 {
 				t.Errorf("%q gives %d values of %s", value, v.Len, c.Type)
 			}
 			b := newStatsBuilder(c)

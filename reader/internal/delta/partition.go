@@ -2,9 +2,10 @@ package delta
 
 import (
 	"encoding/binary"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -63,7 +64,7 @@ func (s partitionSet) ofRow(v *column.Vector, row int) *partition {
 }
 
 // constants returns the values of the partition columns, by name.
-func (p *partition) constants(columns []*field) (map[string]*column.Vector, error) {
+func (p *partition) constants(columns []*field, writerZone zoneSource) (map[string]*column.Vector, error) {
 	if len(columns) == 0 {
 		return nil, nil
 	}
@@ -73,9 +74,11 @@ func (p *partition) constants(columns []*field) (map[string]*column.Vector, erro
 		if at := fault.Match(f.physical, names); at >= 0 {
 			spelled = p.values[names[at]]
 		}
-		value, ok := partitionValue(spelled, f.Type)
-		if !ok {
+		value, err := partitionValue(spelled, f.Type, writerZone)
+		if errors.Is(err, errSpelling) {
 			return nil, fault.New(fault.Unsupported, "the partition value %q cannot be read as %s, the type of column %q", spelled, f.Type, f.Name)
+		} else if err != nil {
+			return nil, fmt.Errorf("column %q is %q: %w", f.Name, spelled, err)
 		}
 		constants[f.Name] = value.Exact()
 		column.Free(value)
@@ -83,35 +86,38 @@ func (p *partition) constants(columns []*field) (map[string]*column.Vector, erro
 	return constants, nil
 }
 
-func partitionValue(spelled string, t arrow.DataType) (*column.Vector, bool) {
-	v := column.New(t)
+// zoneSource returns the time zone of a table's writers. Only a value that needs it asks.
+type zoneSource func() (*time.Location, error)
+
+var errSpelling = errors.New("the text is no value of its type")
+
+func partitionValue(spelled string, t arrow.DataType, writerZone zoneSource) (*column.Vector, error) {
+	v, ok := column.New(t), true
 	switch id := t.ID(); {
-	case spelled == "":
+	case spelled == "" || id == arrow.NULL:
 		v.AppendNulls(1)
 	case arrow.IsBaseBinary(id):
 		v.AppendBytes([]byte(spelled))
-	case id == arrow.TIMESTAMP:
-		at, ok := parseTimestamp(spelled)
-		v.AppendInt(at.UnixMicro())
-		return v, ok
+	case id == arrow.TIMESTAMP || id == arrow.DATE32:
+		at, zoned, parsed := parseTime(spelled)
+		if parsed && !zoned && isInstant(t) {
+			zone, err := writerZone()
+			if err != nil {
+				return nil, err
+			}
+			at = inZone(at, zone)
+		}
+		ok = parsed && appendTime(v, at)
 	case id == arrow.DECIMAL128: // which may have an exponent
 		v = column.New(text)
 		v.AppendBytes([]byte(spelled))
-		v, err := column.Convert(v, column.Field("", t))
-		return v, err == nil
+		converted, err := column.Convert(v, column.Field("", t))
+		v, ok = converted, err == nil
 	default:
-		return hive.Value(spelled, t)
+		v, ok = hive.Value(spelled, t)
 	}
-	return v, true
-}
-
-// parseTimestamp takes a time without a zone for UTC. A date is that of a column that has been widened.
-func parseTimestamp(spelled string) (time.Time, bool) {
-	spelled = strings.Replace(spelled, " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateOnly} {
-		if at, err := time.Parse(layout, spelled); err == nil {
-			return at, true
-		}
+	if !ok {
+		return nil, errSpelling
 	}
-	return time.Time{}, false
+	return v, nil
 }

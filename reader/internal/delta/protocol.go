@@ -16,8 +16,13 @@ const latestReaderVersion = 3
 // readerFeatures are those that we read. The ones about variants matter only to a column of that type,
 // which is refused by itself.
 var readerFeatures = []string{
-	"columnMapping", "deletionVectors", "timestampNtz", "typeWidening", "typeWidening-preview", "v2Checkpoint", "vacuumProtocolCheck",
-	"variantType", "variantType-preview", "variantShredding", "variantShredding-preview",
+	"columnMapping", "deletionVectors", "timestampNtz", "timestampNanos", "typeWidening", "typeWidening-preview", "v2Checkpoint",
+	"vacuumProtocolCheck", "variantType", "variantType-preview", "variantShredding", "variantShredding-preview",
+}
+
+// mapsColumns reports whether the protocol has column mapping. Without it, the table's mode means nothing.
+func (p protocol) mapsColumns() bool {
+	return p.MinReaderVersion == 2 || slices.Contains(p.ReaderFeatures, "columnMapping")
 }
 
 // checkSupport refuses a version that a reader needs more than we know to get right.

@@ -35,9 +35,9 @@ type field struct {
 
 const mappingProperty = "delta.columnMapping.mode"
 
-func parseSchema(m *metadata) (*schema, error) {
+func parseSchema(m *metadata, mapsColumns bool) (*schema, error) {
 	p := schemaParser{mapping: strings.ToLower(m.Configuration[mappingProperty])}
-	if p.mapping == "none" {
+	if p.mapping == "none" || !mapsColumns {
 		p.mapping = ""
 	} else if p.mapping != "" && p.mapping != "name" && p.mapping != "id" {
 		return nil, fault.New(fault.Unsupported, "a Delta table with %s=%s is not supported", mappingProperty, p.mapping)
@@ -117,13 +117,14 @@ var (
 		"float": arrow.PrimitiveTypes.Float32, "double": arrow.PrimitiveTypes.Float64,
 		"string": arrow.BinaryTypes.String, "binary": arrow.BinaryTypes.Binary, "date": arrow.FixedWidthTypes.Date32,
 		"timestamp": column.Timestamp(arrow.Microsecond, true), "timestamp_ntz": column.Timestamp(arrow.Microsecond, false),
-		"decimal": &arrow.Decimal128Type{Precision: 10},
+		"timestamp_nanos": column.Timestamp(arrow.Nanosecond, true), "timestamp_nanos_ntz": column.Timestamp(arrow.Nanosecond, false),
+		"void": arrow.Null, "decimal": &arrow.Decimal128Type{Precision: 10},
 	}
 	decimalType = regexp.MustCompile(`^decimal\(\s*(\d{1,2})\s*,\s*(\d{1,2})\s*\)$`)
 	boundedText = regexp.MustCompile(`^(var)?char\(\s*\d+\s*\)$`)
 )
 
-// field returns nil for the type void, which no file stores and Spark leaves out of a table.
+// field returns nil for a struct without members, which no file stores.
 func (p *schemaParser) field(name string, tree any, depth int) (*field, error) {
 	if depth > column.MaxDepth {
 		return nil, limits.TooDeep(name, limits.DeepestType)
@@ -165,13 +166,11 @@ func simpleField(name, spelled string) (*field, error) {
 		}
 	}
 	switch {
-	case spelled == "void":
-		return nil, nil
 	case spelled == "variant":
 		return nil, fault.New(fault.Unsupported, "column %q has the type variant (the feature variantType), which is not supported", name)
 	case spelled == "string" || boundedText.MatchString(spelled):
 		return &field{Field: column.Field(name, text, column.MarkPromoted), physical: name}, nil
-	case spelled == "timestamp_ntz":
+	case strings.HasSuffix(spelled, "_ntz") && t != nil:
 		return &field{Field: column.Field(name, t, column.MarkPromoted), physical: name}, nil
 	case t == nil:
 		return nil, fault.New(fault.Unsupported, "column %q has the type %s, which is not supported", name, spelled)
@@ -187,7 +186,7 @@ func (p *schemaParser) roles(name string, object map[string]any, depth int, role
 			return nil, err
 		}
 		if f == nil {
-			return nil, fault.New(fault.Unsupported, "column %q has the type void for its %s, which is not supported", name, role)
+			return nil, fault.New(fault.Unsupported, "column %q has an empty struct for its %s, which is not supported", name, role)
 		}
 		f.Name, f.physical = role, role
 		members = append(members, f)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"strconv"
+	"sync"
+	"time"
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
@@ -14,14 +16,14 @@ import (
 )
 
 // snapshot makes a split of each of a version's files.
-func (t *table) snapshot(v *version) (*plan.Snapshot, error) {
+func (t *table) snapshot(v *version, zone plan.Zone) (*plan.Snapshot, error) {
 	if err := v.checkSupport(); err != nil {
 		return nil, err
 	}
 	if err := t.env.CheckFiles(len(v.files)); err != nil {
 		return nil, err
 	}
-	s, err := parseSchema(v.metadata)
+	s, err := parseSchema(v.metadata, v.protocol.mapsColumns())
 	if fault.KindOf(err) == fault.Internal && err != nil {
 		err = fault.New(fault.Corrupt, "%s is damaged at version %d: %w", t.store.Location(LogFolder), v.number, err)
 	}
@@ -37,6 +39,7 @@ func (t *table) snapshot(v *version) (*plan.Snapshot, error) {
 	for _, f := range s.columns {
 		snapshot.ColumnIDs[f.Name] = f.physical
 	}
+	writerZone := sync.OnceValues(func() (*time.Location, error) { return zone.Location("a timestamp partition value") })
 	constants := map[string]map[string]*column.Vector{}
 	for i, f := range v.files {
 		if i > 0 && f.path == v.files[i-1].path {
@@ -52,7 +55,7 @@ func (t *table) snapshot(v *version) (*plan.Snapshot, error) {
 		}
 		values, known := constants[f.partition.key]
 		if !known {
-			if values, err = f.partition.constants(s.partitionedBy); err != nil {
+			if values, err = f.partition.constants(s.partitionedBy, writerZone); err != nil {
 				return nil, fmt.Errorf("%s: %w", store.Location(part.Path), err)
 			}
 			constants[f.partition.key] = values

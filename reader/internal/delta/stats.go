@@ -65,9 +65,11 @@ type statsBuilder struct {
 	ends  *column.Vector
 }
 
+func (f *field) hasBounds() bool { return !arrow.IsNested(f.Type.ID()) && f.Type.ID() != arrow.NULL }
+
 func newStatsBuilder(f *field) *statsBuilder {
 	t := f.Type
-	if arrow.IsNested(t.ID()) {
+	if !f.hasBounds() {
 		t = integer // any type, as no bound is kept
 	}
 	return &statsBuilder{field: f, ends: column.New(t)}
@@ -81,7 +83,7 @@ func (b *statsBuilder) finish() (stats *columnStats, size int) {
 // add takes a file's statistics as JSON spells them, with nil or a negative count for what is unknown.
 // They count deleted rows too, or else only the rows left; either way what they rule out is not there.
 func (b *statsBuilder) add(low, high *string, nulls, rows int64) {
-	if arrow.IsNested(b.field.Type.ID()) {
+	if !b.field.hasBounds() {
 		low, high, nulls = nil, nil, -1
 	}
 	b.noNulls, b.noValue = append(b.noNulls, nulls == 0), append(b.noValue, nulls > 0 && nulls == rows)

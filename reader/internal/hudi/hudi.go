@@ -131,6 +131,7 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 		return nil, err
 	}
 	snapshot := &plan.Snapshot{Store: s.store, Version: v.version(), Key: s.config.list("hoodie.table.recordkey.fields")}
+	snapshot.WriterZone = view.WriterZone
 	chosen, err := s.chooseSlices(ctx, v, view.ReadOptimized)
 	if err != nil {
 		return nil, err

@@ -103,6 +103,7 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 	if err != nil {
 		return nil, err
 	}
+	p.out.WriterZone = view.WriterZone
 	return p.plan(ctx)
 }
 

@@ -161,7 +161,7 @@ type projection struct {
 
 // read calls visit with batches of a file's rows, live or not. A delete file must store every field.
 func (p *planner) read(ctx context.Context, f *liveFile, of projection, visit func(rows []uint32, values []*column.Vector) error) (err error) {
-	alone := &plan.Snapshot{Store: p.out.Store}
+	alone := &plan.Snapshot{Store: p.out.Store, WriterZone: p.out.WriterZone}
 	if alone.Fields, err = arrowFields(of.fields); err != nil {
 		return err
 	}

@@ -41,7 +41,19 @@ var (
 	offsetNamed = regexp.MustCompile(`^GMT([+-])(\d\d):(\d\d)$`)
 )
 
-// loadZone returns nil for UTC, which also stands in for a zone that the writer did not record.
+// of returns the zone of a stripe that has this name for it, or nil for UTC.
+func (z zoning) of(name string) (*zone, error) {
+	if name != "" || !z.strict {
+		return loadZone(name)
+	}
+	location, err := z.assumed.Location("a timestamp of this ORC file")
+	if err != nil || location == time.UTC {
+		return nil, err
+	}
+	return newZone(location), nil
+}
+
+// loadZone returns nil for UTC.
 func loadZone(name string) (*zone, error) {
 	if name == "" || name == "UTC" || name == "GMT" || name == "Etc/UTC" {
 		return nil, nil
@@ -58,13 +70,17 @@ func loadZone(name string) (*zone, error) {
 	if err != nil || name == "Local" {
 		return nil, fault.New(fault.Unsupported, "the writer's time zone %q is not supported", name)
 	}
+	z := newZone(location)
+	zones.Store(name, z)
+	return z, nil
+}
+
+func newZone(location *time.Location) *zone {
 	offsetIn := func(year int, month time.Month) int64 {
 		_, offset := time.Date(year, month, 1, 0, 0, 0, 0, location).Zone()
 		return int64(offset)
 	}
-	z := &zone{location, min(offsetIn(2100, time.January), offsetIn(2100, time.July)), offsetIn(2015, time.January)}
-	zones.Store(name, z)
-	return z, nil
+	return &zone{location, min(offsetIn(2100, time.January), offsetIn(2100, time.July)), offsetIn(2015, time.January)}
 }
 
 // offset returns the offset at a second, and some seconds around it that have the same.

@@ -140,7 +140,8 @@ func (c *Cursor) take(dst, src *column.Vector, rows []uint32, first int) {
 // readCached takes rows from whole decoded row groups, since the next call will want their neighbours.
 func (c *Cursor) readCached(f *fieldReader, rows []uint32, dst *column.Vector) {
 	s, stride := &c.file.stripes[c.stripe], c.file.stride
-	form := dst.Type.Fingerprint() + strconv.FormatBool(c.file.Proleptic) + strconv.FormatBool(c.file.Instants)
+	form := dst.Type.Fingerprint() + strconv.FormatBool(c.file.Proleptic) + strconv.FormatBool(c.file.Instants) +
+		strconv.FormatBool(c.file.zoning.shiftedInstants) + string(c.file.zoning.assumed)
 	for len(rows) > 0 && c.err == nil {
 		first := (int(rows[0]) - s.first) / stride * stride
 		end := min(first+stride, s.end-s.first)

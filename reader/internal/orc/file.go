@@ -1,5 +1,5 @@
 // Package orc decodes chosen rows of an ORC file's streams straight into column vectors. Its values
-// are those of ORC's Java reader in a JVM whose zone is UTC.
+// are those of ORC's Java reader in a JVM whose zone is the writer's.
 package orc
 
 import (
@@ -9,6 +9,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader/internal/decode"
@@ -23,6 +24,8 @@ type File struct {
 	// Instants asks for every timestamp as an instant, and not as the writer's wall clock.
 	Instants bool
 
+	zoning zoning
+
 	env *work.Env
 	src *storage.Reader
 	id  string
@@ -34,6 +37,19 @@ func Open(ctx context.Context, env *work.Env, src *storage.Reader) (*File, error
 	var err error
 	f.footer, err = cache.Load(ctx, env.Cache, f.id, func() (*footer, int, error) { return readFooter(ctx, env, src) })
 	return f, err
+}
+
+// zoning is what a table knows of its files' time zones. By default a stripe that names none is in UTC.
+type zoning struct {
+	assumed plan.Zone
+	// strict says that UTC is no default.
+	strict, shiftedInstants bool
+}
+
+// SetZones gives the time zone of stripes that name none, and says whether instants were stored as if
+// they were times on the writer's clock. It is for before any cursor is made.
+func (f *File) SetZones(assumed plan.Zone, shiftedInstants bool) {
+	f.zoning = zoning{assumed, true, shiftedInstants}
 }
 
 // Fields returns the file's top-level columns, in the types that it stores. Timestamps have nanoseconds,

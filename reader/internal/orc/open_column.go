@@ -66,13 +66,13 @@ func (c *Cursor) openColumn(n *node) *columnReader {
 
 func (c *Cursor) openTimestamps(n *node, seconds, nanos *runs[int64], calendar rebase) decoder {
 	d := &timestampDecoder{seconds: seconds, nanos: nanos, numbers: c.numbers, calendar: calendar, base: epoch}
-	if n.kind == kindInstant {
+	if n.kind == kindInstant && !c.file.zoning.shiftedInstants {
 		return d
 	}
-	z, err := loadZone(c.footer.zone)
+	z, err := c.file.zoning.of(c.footer.zone)
 	if err != nil {
 		c.fail(0, err)
-	} else if z != nil {
+	} else if z != nil && n.kind != kindInstant {
 		d.base -= z.offsetAtEpoch
 	}
 	if !c.file.Instants {

@@ -163,7 +163,7 @@ func (f *File) timestampBounds(n *node, lower, upper int64) *column.Vector {
 	if lower < day { // before 1970, writers and readers disagree by a second here and there
 		return nil
 	}
-	if f.Instants && n.kind == kindTimestamp {
+	if f.Instants && n.kind == kindTimestamp || f.zoning.shiftedInstants && n.kind == kindInstant {
 		lower, upper = lower-day, upper+day
 	}
 	return integerBounds(column.New(column.Timestamp(arrow.Millisecond, n.kind == kindInstant)), lower, upper+1)

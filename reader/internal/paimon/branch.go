@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader/internal/manifest"
@@ -28,6 +29,9 @@ type snapshot struct {
 	Version                                            int
 	ID, SchemaID, TimeMillis                           int64
 	BaseManifestList, DeltaManifestList, IndexManifest string
+
+	// release is that of the snapshot's writer, if it shows.
+	release plan.Release
 }
 
 func parseSnapshot(data []byte) (*snapshot, error) {
@@ -40,6 +44,7 @@ func parseSnapshot(data []byte) (*snapshot, error) {
 	case s.ID < 1 || s.SchemaID < 0 || s.BaseManifestList == "" || s.DeltaManifestList == "":
 		return nil, errors.New("the snapshot lacks its id, its schema or its manifest lists")
 	}
+	s.release = releaseOf(data)
 	return s, nil
 }
 

@@ -38,12 +38,17 @@ type fileID struct {
 type dataFile struct {
 	fileID
 	// manifest is where the entry is from.
-	manifest     string
-	deleted      bool
-	totalBuckets int
-	size, rows   int64
-	schemaID     int64
-	minSequence  int64
+	manifest string
+	deleted  bool
+	// foreign says that the manifest is not from Java's writer.
+	foreign                  bool
+	totalBuckets             int
+	size, rows               int64
+	schemaID                 int64
+	minSequence, maxSequence int64
+	// firstRowID may be unknown. writtenColumns is nil if the file has all of its schema's.
+	firstRowID     int64
+	writtenColumns []string
 	// retractions and source may be unknown.
 	retractions, source int64
 	// minKey and maxKey are serialized rows of the trimmed key.
@@ -73,15 +78,20 @@ func decodeManifest(r manifest.Records) []dataFile {
 	deleted, bucket, total := decodeKinds(r), decodeBuckets(r), r.Required("_TOTAL_BUCKETS", manifest.Numbers)
 	f := r.Required("_FILE", manifest.Structs)
 	var (
-		name, external     = f.Required("_FILE_NAME", manifest.Blobs), f.Optional("_EXTERNAL_PATH", manifest.Blobs)
-		size, rows         = f.Required("_FILE_SIZE", manifest.Numbers), f.Required("_ROW_COUNT", manifest.Numbers)
-		schemaID, level    = f.Required("_SCHEMA_ID", manifest.Numbers), f.Required("_LEVEL", manifest.Numbers)
-		minKey, maxKey     = f.Required("_MIN_KEY", manifest.Blobs), f.Required("_MAX_KEY", manifest.Blobs)
-		keys, values       = decodeStats(f.Required("_KEY_STATS", manifest.Structs)), decodeStats(f.Required("_VALUE_STATS", manifest.Structs))
-		extra, embedded    = f.Optional("_EXTRA_FILES", manifest.ListOf(manifest.Blobs)), f.Optional("_EMBEDDED_FILE_INDEX", manifest.Blobs)
-		retractions, from  = f.Optional("_DELETE_ROW_COUNT", manifest.Numbers), f.Optional("_FILE_SOURCE", manifest.Numbers)
-		sequence, statsFor = f.Required("_MIN_SEQUENCE_NUMBER", manifest.Numbers), f.Optional("_VALUE_STATS_COLS", manifest.ListOf(manifest.Blobs))
+		name, external      = f.Required("_FILE_NAME", manifest.Blobs), f.Optional("_EXTERNAL_PATH", manifest.Blobs)
+		size, rows          = f.Required("_FILE_SIZE", manifest.Numbers), f.Required("_ROW_COUNT", manifest.Numbers)
+		schemaID, level     = f.Required("_SCHEMA_ID", manifest.Numbers), f.Required("_LEVEL", manifest.Numbers)
+		minKey, maxKey      = f.Required("_MIN_KEY", manifest.Blobs), f.Required("_MAX_KEY", manifest.Blobs)
+		keys, values        = decodeStats(f.Required("_KEY_STATS", manifest.Structs)), decodeStats(f.Required("_VALUE_STATS", manifest.Structs))
+		extra, embedded     = f.Optional("_EXTRA_FILES", manifest.ListOf(manifest.Blobs)), f.Optional("_EMBEDDED_FILE_INDEX", manifest.Blobs)
+		retractions, from   = f.Optional("_DELETE_ROW_COUNT", manifest.Numbers), f.Optional("_FILE_SOURCE", manifest.Numbers)
+		sequence, statsFor  = f.Required("_MIN_SEQUENCE_NUMBER", manifest.Numbers), f.Optional("_VALUE_STATS_COLS", manifest.ListOf(manifest.Blobs))
+		lastSequence, rowID = f.Required("_MAX_SEQUENCE_NUMBER", manifest.Numbers), f.Optional("_FIRST_ROW_ID", manifest.Numbers)
+		written             = f.Optional("_WRITE_COLS", manifest.ListOf(manifest.Blobs))
 	)
+	// Java's records have a generated name. Only Java writes manifests in ORC, which have no such header.
+	schema := r.Header("avro.schema")
+	foreign := schema != "" && !strings.Contains(schema, ".avro.generated")
 	files := make([]dataFile, r.Len)
 	for i := range files {
 		files[i] = dataFile{
@@ -94,6 +104,10 @@ func decodeManifest(r manifest.Records) []dataFile {
 			retractions: retractions.NumberOr(i, unknown), source: from.NumberOr(i, unknown),
 			minKey: minKey.Bytes(i), maxKey: maxKey.Bytes(i), keyStats: keys(i), valueStats: values(i),
 			statsColumns: manifest.ListAt(statsFor, i, statsFor.Elements().Text),
+			maxSequence:  lastSequence.Int(i), firstRowID: rowID.NumberOr(i, unknown), writtenColumns: manifest.ListAt(written, i, written.Elements().Text), foreign: foreign,
+		}
+		if files[i].statsColumns == nil {
+			files[i].statsColumns = files[i].writtenColumns
 		}
 		if file := &files[i]; file.size < 0 || file.rows < 0 || file.level < 0 || file.schemaID < 0 {
 			r.Fail(fmt.Errorf("the entry of %s has a negative size, row count, level or schema", file.name))

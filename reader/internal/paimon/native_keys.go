@@ -108,13 +108,23 @@ func (f *liveFile) readsAsWritten(key []field) bool {
 	return f.part.Encoding != plan.ORC || !slices.ContainsFunc(key, func(k field) bool { return k.Type.root == typeChar || k.Type.root == typeTimestampLocal })
 }
 
+// exactRange reports whether the first and the last key are sure to be exact in their first n columns.
+func (f *liveFile) exactRange(n int) bool {
+	for i, k := range f.from.key[:n] {
+		if f.mayMisrecord(k.Type) || k.Type.isTimestamp() && k.Type.size > compactTimestamp && (f.first[i].nanos == 0 || f.last[i].nanos == 0) {
+			return false
+		}
+	}
+	return true
+}
+
 func (p *keyProbe) mayHold(f *liveFile) bool {
 	if !f.readsAsWritten(p.fields) {
 		return true
 	}
 	// The count is the file's own, since a partition keeps its count when the table's changes.
 	place := keyPlace{buckets: 1}
-	if p.byBucket && f.bucket >= 0 && f.bucket < f.totalBuckets {
+	if p.byBucket && f.bucket >= 0 && f.bucket < f.totalBuckets && f.from.bucketTrust().covers(f) {
 		place.bucket, place.buckets = f.bucket, f.totalBuckets
 	}
 	if p.byPartition {
@@ -128,7 +138,7 @@ func (p *keyProbe) mayHold(f *liveFile) bool {
 		}
 	}
 	keys := p.places[place]
-	if !p.byRange {
+	if !p.byRange || !f.exactRange(len(f.first)) {
 		return len(keys) > 0
 	}
 	next, _ := slices.BinarySearchFunc(keys, f.first, compareRows)

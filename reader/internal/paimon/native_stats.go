@@ -1,6 +1,7 @@
 package paimon
 
 import (
+	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -17,6 +18,9 @@ var anyValue = expr.Bounds{MayBeNull: true, MayBeValue: true}
 func (f *liveFile) bounds(name string, composed bool) expr.Bounds {
 	current, ok := f.from.current.field(name)
 	t := current.Type
+	if holder := f.holders[current.ID]; ok && holder != nil {
+		f = holder
+	}
 	if !ok || len(t.members) > 0 || f.schema.layout.Casts(name) {
 		return anyValue
 	}
@@ -26,52 +30,112 @@ func (f *liveFile) bounds(name string, composed bool) expr.Bounds {
 	}
 	if at := indexByID(f.from.key, current.ID); at >= 0 {
 		// The range of keys bounds a column if those before it have one value.
-		if compareRows(f.first[:at], f.last[:at]) == 0 && !t.isFloat() && f.readsAsWritten(f.from.key[at:at+1]) {
-			return expr.Bounds{MinMax: minMax(f.first[at], f.last[at], t), MayBeNull: f.first[at].null, MayBeValue: true}
+		if compareRows(f.first[:at], f.last[:at]) == 0 && f.exactRange(at) && !t.isFloat() && !f.mayMisrecord(t) && f.readsAsWritten(f.from.key[at:at+1]) {
+			low, high := loosenTimes(f.first[at], f.last[at], t)
+			return expr.Bounds{MinMax: minMax(low, high, t), MayBeNull: f.first[at].null, MayBeValue: true}
 		}
-		return f.statsBounds(f.keyStats, at, len(f.from.key), t, t)
+		return f.statsBounds(statsColumn{f.keyStats, at, len(f.from.key), t}, t)
 	}
-	at, count := indexByID(f.schema.fields, current.ID), len(f.schema.fields)
-	switch {
+	switch c, recorded := f.valueColumn(current.ID); {
 	case composed:
 		return anyValue
-	case at < 0:
+	case indexByID(f.schema.fields, current.ID) < 0:
 		return expr.Bounds{MayBeNull: true}
+	case recorded:
+		return f.statsBounds(c, t)
 	}
-	written := f.schema.fields[at]
-	if f.statsColumns != nil {
-		at, count = slices.Index(f.statsColumns, written.Name), len(f.statsColumns)
-	}
-	if at < 0 {
-		return anyValue
-	}
-	return f.statsBounds(f.valueStats, at, count, written.Type, t)
+	return anyValue
 }
 
-// statsBounds reads one of so many columns of some statistics. Malformed ones say nothing.
-func (f *liveFile) statsBounds(s stats, at, count int, written, current *dataType) expr.Bounds {
-	bounds := anyValue
-	if len(s.nulls) == count && s.nulls[at] >= 0 {
-		bounds.MayBeNull, bounds.MayBeValue = s.nulls[at] > 0, s.nulls[at] != f.rows
+// statsColumn is one of count columns of some statistics.
+type statsColumn struct {
+	stats
+	at, count int
+	written   *dataType
+}
+
+// valueColumn finds a column, by its id, in the statistics of the file's values.
+func (f *liveFile) valueColumn(id int) (statsColumn, bool) {
+	c := statsColumn{stats: f.valueStats, at: indexByID(f.schema.fields, id), count: len(f.schema.fields)}
+	if c.at < 0 {
+		return c, false
 	}
-	// Writers copy bounds from a file's footer, where a NaN can hide other floats. In ORC they are also
-	// at the mercy of the writer's time zone and calendar, and of how CHAR is padded.
-	unsure := written.isFloat() || written.isBytes() || written.scale != current.scale ||
-		f.part.Encoding == plan.ORC && (written.isTimestamp() || written.root == typeDate || written.root == typeChar)
-	var ends [2]value
-	for i, serialized := range [][]byte{s.min, s.max} {
-		row, err := openRow(serialized, count)
+	written := f.schema.fields[c.at]
+	if c.written = written.Type; f.statsColumns != nil {
+		c.at, c.count = slices.Index(f.statsColumns, written.Name), len(f.statsColumns)
+	}
+	return c, c.at >= 0
+}
+
+// ends returns the least and the greatest value as they are recorded, unless the statistics are malformed.
+func (c statsColumn) ends() (ends [2]value, ok bool) {
+	for i, serialized := range [][]byte{c.min, c.max} {
+		row, err := openRow(serialized, c.count)
 		if err == nil {
-			ends[i], err = row.value(at, written)
+			ends[i], err = row.value(c.at, c.written)
 		}
 		if err != nil {
-			return anyValue
+			return ends, false
 		}
 	}
-	if !unsure {
-		bounds.MinMax = minMax(ends[0], ends[1], current)
+	return ends, true
+}
+
+// recordedEnds returns the recorded bounds of a column, if they mean anything.
+func (f *liveFile) recordedEnds(id int) (ends [2]value, ok bool) {
+	if c, recorded := f.valueColumn(id); recorded && !f.unsure(c.written) {
+		return c.ends()
 	}
+	return ends, false
+}
+
+// mayMisrecord reports whether the file's writer may have put other values of a type in the manifest than in
+// the file. pypaimon 1.3 moves timestamps by its time zone, and gives wide decimals the layout of narrow ones.
+func (f *liveFile) mayMisrecord(t *dataType) bool {
+	return f.foreign && (t.isTimestamp() || t.root == typeDecimal && t.size > compactDecimal)
+}
+
+// unsure reports whether the bounds in statistics of a type are of no use. Writers copy them from a file's footer,
+// where a NaN can hide other floats. In ORC they are also at the mercy of the writer's time zone and calendar,
+// and of how CHAR is padded.
+func (f *liveFile) unsure(t *dataType) bool {
+	return t.isFloat() || t.isBytes() || f.mayMisrecord(t) ||
+		f.part.Encoding == plan.ORC && (t.isTimestamp() || t.root == typeDate || t.root == typeChar)
+}
+
+func (f *liveFile) statsBounds(c statsColumn, current *dataType) expr.Bounds {
+	ends, ok := c.ends()
+	bounds := anyValue
+	if !ok {
+		return bounds
+	}
+	if len(c.nulls) == c.count && c.nulls[c.at] >= 0 {
+		bounds.MayBeNull, bounds.MayBeValue = c.nulls[c.at] > 0, c.nulls[c.at] != f.rows
+	}
+	if f.unsure(c.written) || c.written.scale != current.scale {
+		return bounds
+	}
+	low, high := loosenTimes(ends[0], ends[1], c.written)
+	if c.written.isText() { // which may have been cut and not rounded up; no character starts with this byte
+		high.bytes = append(slices.Clip(high.bytes), math.MaxUint8)
+	}
+	bounds.MinMax = minMax(low, high, current)
 	return bounds
+}
+
+// loosenTimes allows for bounds of timestamps that were cut or rounded to milliseconds or microseconds.
+func loosenTimes(low, high value, t *dataType) (_, _ value) {
+	const microsecondDigits, nanosPerMicro = 6, 1000
+	mayBeCut := func(x value) bool {
+		return t.isTimestamp() && (t.size > compactTimestamp && x.nanos == 0 || t.size > microsecondDigits && x.nanos%nanosPerMicro == 0)
+	}
+	if mayBeCut(low) && low.number > math.MinInt64 {
+		low.number--
+	}
+	if mayBeCut(high) && high.number < math.MaxInt64 {
+		high.number++
+	}
+	return low, high
 }
 
 // minMax returns two bounds as expr.Bounds takes them, or nil.

@@ -13,11 +13,14 @@ import (
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
+const defaultPartition = "__DEFAULT_PARTITION__"
+
 // partition is the values of the partition columns. They come from manifests, as several can share a folder.
 type partition struct {
 	constants map[string]*column.Vector
 	// key is what column.Keys makes of the values.
 	key    string
+	values []value
 	folder string
 }
 
@@ -27,7 +30,7 @@ func newPartition(s *schema, serialized string) (*partition, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &partition{folder: s.options["data-file.path-directory"]}
+	p := &partition{values: values, folder: s.options["data-file.path-directory"]}
 	if len(fields) == 0 {
 		return p, nil
 	}
@@ -73,7 +76,7 @@ func partitionText(x value, f field, o options) (text string, _ error) {
 		text = spell(x, f.Type)
 	}
 	if strings.TrimFunc(text, isJavaSpace) == "" {
-		return o.text("partition.default-name", "__DEFAULT_PARTITION__"), nil
+		return o.text("partition.default-name", defaultPartition), nil
 	}
 	return text, nil
 }

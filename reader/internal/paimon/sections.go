@@ -48,6 +48,7 @@ func (s *source) addSection(snapshot *plan.Snapshot, files []*liveFile) (err err
 			if s.rules, err = mergeRules(snapshot.Fields, s.current.primaryKeys, s.current.partitionKeys, s.current.options); err != nil {
 				return err
 			}
+			followRelease(&s.rules.Engine, s.release)
 		}
 		snapshot.AddRuns(parts, constants, s.rules)
 	case len(s.key) > 0 && files[0].retractions != 0:

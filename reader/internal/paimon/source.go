@@ -8,6 +8,7 @@ import (
 	"math"
 	"path"
 	"slices"
+	"sync"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
@@ -27,6 +28,11 @@ type source struct {
 	// Files of other levels than these are invisible.
 	lowestLevel, highestLevel int
 	buckets                   *bucketing
+	// bucketTrust may be called if there are buckets, once the splits are added.
+	bucketTrust func() bucketTrust
+	// release maintains the table, unless it is zero, and its writers ran in zone.
+	release plan.Release
+	zone    plan.Zone
 
 	indexes    []*indexFile
 	partitions map[string]*partition
@@ -39,6 +45,8 @@ type writtenSchema struct {
 	*schema
 	layout *plan.Layout
 	nanos  bool
+	// cutsOtherwise says that bounds of text may be cut at any length.
+	cutsOtherwise bool
 }
 
 // liveFile is a data file of a view.
@@ -50,6 +58,8 @@ type liveFile struct {
 	// first and last are the file's least and greatest keys. Append tables have none.
 	first, last []value
 	part        plan.Part
+	// holders gives, by its id, the file that holds a column of these rows. It is nil if this one holds all.
+	holders map[int]*liveFile
 }
 
 func newSource(ctx context.Context, m moment, view plan.View) (*source, error) {
@@ -77,6 +87,7 @@ func newSource(ctx context.Context, m moment, view plan.View) (*source, error) {
 	if err := cmp.Or(checkReadable(s.current, m.name), s.chooseLevels(view.ReadOptimized)); err != nil {
 		return nil, err
 	}
+	s.release, s.zone = cmp.Or(view.PaimonRelease, m.latest.release), view.WriterZone
 	s.buckets = s.findBucketing(ctx)
 	s.indexes, err = m.indexFiles(ctx)
 	return s, err
@@ -127,9 +138,17 @@ func (s *source) addSplits(ctx context.Context, snapshot *plan.Snapshot, taken m
 	if err := s.attachDeletions(named); err != nil {
 		return nil, err
 	}
+	if err := s.findFolders(ctx, slices.Collect(maps.Values(buckets))); err != nil {
+		return nil, err
+	}
 	for _, id := range slices.SortedFunc(maps.Keys(buckets), func(a, b bucketID) int {
 		return cmp.Or(cmp.Compare(a.partition, b.partition), cmp.Compare(a.bucket, b.bucket))
 	}) {
+		if s.current.options.isTrue(dataEvolutionOption) {
+			if buckets[id], err = s.joinRowRanges(buckets[id]); err != nil {
+				return nil, err
+			}
+		}
 		for _, section := range s.sections(buckets[id]) {
 			if err := s.addSection(snapshot, section); err != nil {
 				return nil, err
@@ -137,6 +156,7 @@ func (s *source) addSplits(ctx context.Context, snapshot *plan.Snapshot, taken m
 			files = append(files, section...)
 		}
 	}
+	s.bucketTrust = sync.OnceValue(func() bucketTrust { return s.checkBuckets(files) })
 	return files, nil
 }
 
@@ -175,6 +195,7 @@ func (s *source) open(ctx context.Context, entry *dataFile) (_ *liveFile, err er
 		return nil, fault.New(fault.Unsupported, "the file.format of %s is not supported; Parquet, ORC and Avro are", entry.name)
 	}
 	f.part = plan.Part{Encoding: encoding, Records: int(entry.rows), Layout: f.schema.layout, Level: entry.level, Nanos: f.schema.nanos}
+	f.part.ShiftedInstants = encoding == plan.ORC && f.schema.options.choice("orc.timestamp-ltz.legacy.type", "true") == "true"
 	if entry.source == sourceAppend && s.current.options.isTrue("sequence.snapshot-ordering") {
 		f.part.Sequence, f.part.HasSequence = entry.minSequence, true
 	}
@@ -194,7 +215,7 @@ func (s *source) writtenSchema(ctx context.Context, id int64) (_ *writtenSchema,
 	if w.layout, err = layoutOf(w.schema, s.current); err != nil {
 		return nil, err
 	}
-	w.nanos, s.written[id] = hasNanos(w.fields), w
+	w.nanos, w.cutsOtherwise, s.written[id] = hasNanos(w.fields), w.options.cutsStatistics(), w
 	return w, checkMapLayouts(w.schema, s.current)
 }
 

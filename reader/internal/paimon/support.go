@@ -11,7 +11,6 @@ import (
 // One without any must not be set.
 var readableValues = map[string][]string{
 	"type":                   {"table", "materialized-table", "materialized_table"},
-	"data-evolution.enabled": {"false"},
 	"chain-table.enabled":    {"false"},
 	"pk-clustering-override": {"false"},
 	"postpone.merge-on-read": {"false"},
@@ -34,6 +33,9 @@ func checkReadable(s *schema, branch string) error {
 		if listed && !slices.Contains(allowed, s.options.choice(name, "")) || name == "branch" && s.options[name] != branch {
 			return s.options.refuse(name)
 		}
+	}
+	if s.options.isTrue(dataEvolutionOption) && len(s.primaryKeys) > 0 {
+		return s.options.refuse(dataEvolutionOption)
 	}
 	for _, f := range s.fields {
 		if t := f.Type.unknown(); t != nil {

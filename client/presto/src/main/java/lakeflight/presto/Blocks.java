@@ -43,6 +43,7 @@ record Blocks(WallClock clock) {
         Optional<boolean[]> nulls = nulls(vector);
         return switch (vector.getMinorType()) {
             case BIT -> booleans((BitVector) vector, nulls);
+            case NULL -> new ByteArrayBlock(count, nulls, new byte[count]);
             case TINYINT -> new ByteArrayBlock(count, nulls, bytes(vector, count));
             case SMALLINT -> {
                 short[] values = new short[count];

@@ -51,7 +51,8 @@ final class Types {
         MinorType kind = org.apache.arrow.vector.types.Types.getMinorTypeForArrowType(field.getType());
         List<Field> children = field.getChildren();
         return switch (kind) {
-            case BIT -> BooleanType.BOOLEAN;
+            // Presto cannot store a column without a type, and any other holds nulls as well.
+            case BIT, NULL -> BooleanType.BOOLEAN;
             case TINYINT -> TinyintType.TINYINT;
             case SMALLINT -> SmallintType.SMALLINT;
             case INT -> IntegerType.INTEGER;
