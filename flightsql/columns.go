@@ -48,35 +48,38 @@ func (s *selection) bindItems() error {
 		}
 		return sources[at]
 	}
-	add := func(o output, name string, t arrow.DataType) {
-		if instant, ok := t.(*arrow.TimestampType); ok && instant.TimeZone != "" && s.handle.Session.TimestampZone == noZone {
-			t, s.shape.retypes = &arrow.TimestampType{Unit: instant.Unit}, true
+	add := func(o output, name string, field arrow.Field) {
+		if instant, ok := field.Type.(*arrow.TimestampType); ok && instant.TimeZone != "" && s.handle.Session.TimestampZone == noZone {
+			field.Type, s.shape.retypes = &arrow.TimestampType{Unit: instant.Unit}, true
 		}
-		s.shape.outputs, fields = append(s.shape.outputs, o), append(fields, column.Field(name, t))
+		field.Name, field.Nullable = name, true
+		s.shape.outputs, fields = append(s.shape.outputs, o), append(fields, field)
 	}
 	for _, item := range s.Items {
 		switch {
 		case item.Star && item.Parts != nil && !s.qualifies(item.Parts):
 			return s.Errorf(item.Offset, "%.80q is not the table of this statement, which is %q", item.Name, cmp.Or(s.Alias, s.Table.String()))
+		case item.Star && len(s.table.Unreadable) > 0:
+			return s.At(item.Offset, s.table.Unreadable.Refusal("*"))
 		case item.Star:
 			for at := range s.table.Columns {
-				add(output{source: sourceOf(at)}, s.names[at], s.table.Schema.Field(at).Type)
+				add(output{source: sourceOf(at)}, s.names[at], s.table.Schema.Field(at))
 			}
 		case item.Count:
 			s.shape.counts = true
-			add(output{}, cmp.Or(item.Alias, "count(*)"), arrow.PrimitiveTypes.Int64)
+			add(output{}, cmp.Or(item.Alias, "count(*)"), arrow.Field{Type: arrow.PrimitiveTypes.Int64})
 		case item.Constant != nil:
 			value, err := expr.Equal(column.Field("", item.Constant.Type()), []expr.Constant{*item.Constant})
 			if err != nil || value.IsNull(0) && !item.Constant.IsNull() {
 				return s.Errorf(item.Offset, "the literal does not fit the type %s", typeName(item.Constant.Type()))
 			}
-			add(output{constant: column.FromArray(value)}, cmp.Or(item.Alias, item.Constant.Text), value.DataType())
+			add(output{constant: column.FromArray(value)}, cmp.Or(item.Alias, item.Constant.Text), arrow.Field{Type: value.DataType()})
 		default:
 			path, field, err := s.resolve(item.Name)
 			if err != nil {
 				return err
 			}
-			add(output{source: sourceOf(path[0]), path: path[1:]}, cmp.Or(item.Alias, field.Name), field.Type)
+			add(output{source: sourceOf(path[0]), path: path[1:]}, cmp.Or(item.Alias, field.Name), field)
 		}
 		if len(fields) > sql.MaxColumns {
 			return fault.New(fault.Exhausted, "the select list has more than %d columns", sql.MaxColumns)
@@ -104,6 +107,8 @@ func (s *selection) resolve(name sql.Name) (path []int, field arrow.Field, err e
 		at := fault.Match(part, names)
 		if at < 0 && i > 0 {
 			return nil, field, s.Errorf(name.Offset, "column %q has no field %.80q%s", field.Name, part, fault.Hint(part, names))
+		} else if err := s.table.Unreadable.Refusal(part); at < 0 && err != nil {
+			return nil, field, s.At(name.Offset, err)
 		} else if at < 0 {
 			return nil, field, s.Errorf(name.Offset, "no column %.80q%s", strings.Join(parts, "."), fault.Hint(parts[len(parts)-1], names))
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/extensions"
 
 	"github.com/lakeflight/lakeflight/internal/coerce"
 	"github.com/lakeflight/lakeflight/internal/fault"
@@ -96,6 +97,8 @@ func valueSpeller(values arrow.Array) speller {
 		return decimalSpeller(a, func(i int) any { return a.Value(i).BigInt() })
 	case *array.Decimal256:
 		return decimalSpeller(a, func(i int) any { return a.Value(i).BigInt() })
+	case *extensions.UUIDArray:
+		return func(dst []byte, i int) []byte { return appendString(append(dst, "UUID"...), a.ValueStr(i)) }
 	case interface{ Value(int) string }:
 		return func(dst []byte, i int) []byte { return appendString(dst, a.Value(i)) }
 	case interface{ Value(int) []byte }:

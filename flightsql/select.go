@@ -1,6 +1,7 @@
 package flightsql
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"strconv"
@@ -49,7 +50,7 @@ func (s *selection) filter(parameters []expr.Constant) *sql.Filter {
 
 func (s *selection) parse(filter *sql.Filter) (*expr.Filter, error) {
 	parsed, err := expr.ParseAll(s.table.Schema, expr.LimitsOf(s.engine.Env.Limits), filter.Text)
-	return parsed, filter.Locate(err)
+	return parsed, cmp.Or(s.table.Unreadable.Refusal(expr.UnknownColumn(err)), filter.Locate(err))
 }
 
 // slots checks the WHERE clause, and describes its parameters as expr.Slots does.

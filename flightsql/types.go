@@ -111,7 +111,8 @@ func annotated(schema *arrow.Schema) *arrow.Schema {
 			name = "DECIMAL"
 			about.Precision(t.Precision).Scale(t.Scale)
 		}
-		fields[i].Metadata = about.TypeName(name).Metadata()
+		described := about.TypeName(name).Metadata()
+		fields[i].Metadata = arrow.NewMetadata(append(described.Keys(), field.Metadata.Keys()...), append(described.Values(), field.Metadata.Values()...))
 	}
 	return arrow.NewSchema(fields, new(schema.Metadata()))
 }

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/lakeflight/lakeflight/client"
+	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/render"
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
@@ -86,7 +87,7 @@ func (d *describeCommand) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	for _, field := range schema.Fields() {
-		facts.Columns = append(facts.Columns, columnFacts{field.Name, typeName(field.Type), field.Nullable})
+		facts.Columns = append(facts.Columns, columnFacts{field.Name, typeName(field), field.Nullable})
 	}
 	rows, bytes, err := c.Size(command.Context(), request)
 	if err != nil {
@@ -153,18 +154,18 @@ func (f tableFacts) print() error {
 }
 
 // typeName leaves out the inner field names and metadata that clutter Arrow's spelling of nested types.
-func typeName(dataType arrow.DataType) string {
-	switch t := dataType.(type) {
+func typeName(of arrow.Field) string {
+	switch t := of.Type.(type) {
 	case *arrow.MapType:
-		return fmt.Sprintf("map<%s, %s>", typeName(t.KeyType()), typeName(t.ItemType()))
+		return fmt.Sprintf("map<%s, %s>", typeName(t.KeyField()), typeName(t.ItemField()))
 	case *arrow.ListType:
-		return fmt.Sprintf("list<%s>", typeName(t.Elem()))
+		return fmt.Sprintf("list<%s>", typeName(t.ElemField()))
 	case *arrow.StructType:
 		fields := make([]string, t.NumFields())
 		for i, field := range t.Fields() {
-			fields[i] = field.Name + ": " + typeName(field.Type)
+			fields[i] = field.Name + ": " + typeName(field)
 		}
 		return fmt.Sprintf("struct<%s>", strings.Join(fields, ", "))
 	}
-	return dataType.String()
+	return column.TypeName(of)
 }

@@ -58,6 +58,8 @@ func bytesReader(a arrow.Array) func(row int) []byte {
 		return retype(a.Data(), arrow.BinaryTypes.LargeBinary).(*array.LargeBinary).Value
 	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
 		return retype(a.Data(), arrow.BinaryTypes.BinaryView).(*array.BinaryView).Value
+	case arrow.EXTENSION:
+		return bytesReader(a.(array.ExtensionArray).Storage())
 	}
 	return a.(*array.FixedSizeBinary).Value
 }

@@ -39,11 +39,13 @@ func dictionary(indices, entries arrow.Array) arrow.Array {
 	return array.NewDictionaryArray(typ, indices, entries)
 }
 
+func columnOf(t arrow.DataType) arrow.Field { return arrow.Field{Name: "x", Type: t, Nullable: true} }
+
 func tail(a arrow.Array) arrow.Array { return array.NewSlice(a, 1, int64(a.Len())) }
 
 func checkKeys(t *testing.T, keys, want arrow.Array) {
 	t.Helper()
-	got, err := Keys(keys, want.DataType())
+	got, err := Keys(keys, columnOf(want.DataType()))
 	if err == nil {
 		err = array.ValidateFull(got)
 	}
@@ -64,7 +66,7 @@ func TestKeys(t *testing.T) {
 		{primitive.Uint64, `[9223372036854775807, 18446744073709551615]`, primitive.Int64, `[9223372036854775807, null]`},
 		{primitive.Float64, `[1, "NaN", 1.5, "-0", 9007199254740991]`, primitive.Int64, `[1, null, null, 0, 9007199254740991]`},
 		{primitive.Float32, `[16777215, -3]`, primitive.Int16, `[null, -3]`},
-		{primitive.Float64, `[0.5, 0.1, 1e300, "NaN", "-Inf"]`, primitive.Float32, `[0.5, null, null, "NaN", "-Inf"]`},
+		{primitive.Float64, `[0.5, 0.1, 1e300, "NaN", "-Inf"]`, primitive.Float32, `[0.5, 0.1, null, "NaN", "-Inf"]`},
 		{primitive.Float32, `[0.5, null]`, primitive.Float64, `[0.5, null]`},
 		{primitive.Int32, `[-999, 1000]`, decimal(5, 2), `["-999", null]`},
 		{decimal(38, 2), `["7", "7.01", "1e30"]`, primitive.Int64, `[7, null, null]`},
@@ -101,7 +103,7 @@ func TestKeys(t *testing.T) {
 
 func TestSameTypeIsNotCopied(t *testing.T) {
 	keys := fromJSON(varying.String, `["a"]`)
-	if got, err := Keys(keys, varying.String); err != nil || got != keys {
+	if got, err := Keys(keys, columnOf(varying.String)); err != nil || got != keys {
 		t.Errorf("got %p, %v; want %p", got, err, keys)
 	}
 }
@@ -112,7 +114,7 @@ func TestOddDictionaries(t *testing.T) {
 	checkKeys(t, dictionary(fromJSON(primitive.Int8, `[null]`), fromJSON(varying.String, `[]`)), fromJSON(varying.String, `[null]`))
 
 	long := fromJSON(varying.String, `["`+strings.Repeat("a", 1<<20)+`"]`)
-	_, err := Keys(dictionary(fromJSON(primitive.Int8, "["+strings.Repeat("0,", 5000)+"0]"), long), varying.String)
+	_, err := Keys(dictionary(fromJSON(primitive.Int8, "["+strings.Repeat("0,", 5000)+"0]"), long), columnOf(varying.String))
 	if fault.KindOf(err) != fault.Exhausted {
 		t.Errorf("got %v, want a limit", err)
 	}
@@ -131,11 +133,11 @@ func TestRefusals(t *testing.T) {
 		to   arrow.DataType
 	}{
 		{fromJSON(varying.String, `["1"]`), primitive.Int64},
-		{fromJSON(varying.String, `["1"]`), varying.Binary},
+		{fromJSON(varying.String, `["1"]`), fixed.Date32},
+		{fromJSON(fixed.Duration_s, `[1]`), primitive.Int64},
 		{fromJSON(primitive.Int64, `[1]`), varying.String},
-		{fromJSON(primitive.Int64, `[1]`), primitive.Float64},
 		{fromJSON(primitive.Int32, `[1]`), fixed.Date32},
-		{fromJSON(primitive.Float64, `[1]`), decimal(9, 2)},
+		{fromJSON(primitive.Float64, `[1e17]`), decimal(20, 0)},
 		{fromJSON(primitive.Float64, `[-9007199254740992]`), primitive.Int64},
 		{fromJSON(primitive.Float32, `[16777216]`), primitive.Int64},
 		{fromJSON(local, `[1]`), fixed.Timestamp_us},
@@ -143,7 +145,7 @@ func TestRefusals(t *testing.T) {
 		{fromJSON(arrow.ListOf(primitive.Int64), `[[1]]`), primitive.Int64},
 		{fromJSON(arrow.ListOf(primitive.Int64), `[[1]]`), arrow.ListOf(primitive.Int64)},
 	} {
-		_, err := Keys(c.keys, c.to)
+		_, err := Keys(c.keys, columnOf(c.to))
 		if fault.KindOf(err) != fault.Invalid ||
 			!strings.Contains(err.Error(), c.keys.DataType().String()) || !strings.Contains(err.Error(), c.to.String()) {
 			t.Errorf("%s to %s: got %v, want an invalid argument that names both", c.keys.DataType(), c.to, err)

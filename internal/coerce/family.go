@@ -14,22 +14,30 @@ const (
 	decimals
 	texts
 	binaries
+	uuids
+	durations
 	dates
 	times
 	localTimes // timestamps without a zone
 	instants   // timestamps with one
 )
 
+func (f family) isNumber() bool { return f == integers || f == floats || f == decimals }
+func (f family) isBytes() bool  { return f == texts || f == binaries || f == uuids }
+func (f family) isMoment() bool { return f == dates || f == localTimes || f == instants }
+
 func familyOf(t arrow.DataType) family {
 	if arrow.IsInteger(t.ID()) {
 		return integers
+	} else if isUUID(t) {
+		return uuids
 	}
 	switch t.ID() {
 	case arrow.NULL:
 		return nulls
 	case arrow.BOOL:
 		return booleans
-	case arrow.FLOAT32, arrow.FLOAT64:
+	case arrow.FLOAT16, arrow.FLOAT32, arrow.FLOAT64:
 		return floats
 	case arrow.DECIMAL32, arrow.DECIMAL64, arrow.DECIMAL128, arrow.DECIMAL256:
 		return decimals
@@ -41,6 +49,8 @@ func familyOf(t arrow.DataType) family {
 		return dates
 	case arrow.TIME32, arrow.TIME64:
 		return times
+	case arrow.DURATION:
+		return durations
 	case arrow.TIMESTAMP:
 		if t.(*arrow.TimestampType).TimeZone == "" {
 			return localTimes
@@ -60,9 +70,9 @@ func isColumnType(t arrow.DataType) bool {
 	return false
 }
 
-// valueType looks through a dictionary.
+// valueType looks through a dictionary, unless its entries have an extension type.
 func valueType(t arrow.DataType) arrow.DataType {
-	if d, ok := t.(*arrow.DictionaryType); ok {
+	if d, ok := t.(*arrow.DictionaryType); ok && d.ValueType.ID() != arrow.EXTENSION {
 		return d.ValueType
 	}
 	return t

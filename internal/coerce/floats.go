@@ -1,52 +1,75 @@
 package coerce
 
 import (
+	"fmt"
 	"math"
+	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/float16"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 )
 
-// toFloats converts floats to the other width.
-func toFloats(keys arrow.Array, to arrow.DataType) arrow.Array {
-	if to.ID() == arrow.FLOAT32 {
-		return resize[float64, float32](keys, to)
+// floatsOf widens floats of any width, and returns how many bits of precision they had.
+func floatsOf(keys arrow.Array) (values []float64, bits int) {
+	if keys.DataType().ID() == arrow.FLOAT64 {
+		return arrow.GetValues[float64](keys.Data(), 1), 53
 	}
-	return resize[float32, float64](keys, to)
+	values = make([]float64, keys.Len())
+	if keys.DataType().ID() == arrow.FLOAT32 {
+		for i, v := range arrow.GetValues[float32](keys.Data(), 1) {
+			values[i] = float64(v)
+		}
+		return values, 24
+	}
+	for i, v := range arrow.GetValues[float16.Num](keys.Data(), 1) {
+		values[i] = float64(v.Float32())
+	}
+	return values, 11
 }
 
-func resize[From, To float32 | float64](keys arrow.Array, to arrow.DataType) arrow.Array {
-	out, valid := make([]To, keys.Len()), validityOf(keys)
-	for i, v := range arrow.GetValues[From](keys.Data(), 1) {
-		if out[i] = To(v); From(out[i]) != v && !math.IsNaN(float64(v)) {
+// toFloats converts floats to another width. One that is too large for it does not become infinity.
+func toFloats(keys arrow.Array, to arrow.DataType) arrow.Array {
+	values, _ := floatsOf(keys)
+	valid := validityOf(keys)
+	if to.ID() == arrow.FLOAT64 {
+		return valid.finish(to, arrow.GetBytes(values))
+	}
+	out := make([]float32, len(values))
+	for i, v := range values {
+		if out[i] = float32(v); float64(out[i]) == v || math.IsNaN(v) {
+			continue
+		}
+		// A filter rounds the digits, which settle a float64 that lies halfway between two of float32.
+		rounded, err := strconv.ParseFloat(strconv.FormatFloat(v, 'e', -1, 64), 32)
+		if out[i] = float32(rounded); err != nil {
 			valid.drop(i)
 		}
 	}
 	return valid.finish(to, arrow.GetBytes(out))
 }
 
-// floatsToIntegers undoes what pandas does to an integer column that has nulls.
-func floatsToIntegers(keys arrow.Array, to arrow.DataType) (arrow.Array, error) {
-	if keys.DataType().ID() == arrow.FLOAT32 {
-		return truncate[float32](keys, to, 24)
+// checkExact refuses a float to which several integers round, as the one that the client meant is lost.
+func checkExact(f float64, bits int) error {
+	if math.Abs(f) >= float64(int64(1)<<bits) {
+		return fmt.Errorf("it is %v, but from 2^%d a float is too large to be exact; send integers", f, bits)
 	}
-	return truncate[float64](keys, to, 53)
+	return nil
 }
 
-func truncate[T float32 | float64](keys arrow.Array, to arrow.DataType, exactBits int) (arrow.Array, error) {
+// floatsToIntegers undoes what pandas does to an integer column that has nulls.
+func floatsToIntegers(keys arrow.Array, to arrow.DataType) (arrow.Array, error) {
+	values, bits := floatsOf(keys)
 	out, valid := make([]int64, keys.Len()), validityOf(keys)
-	limit := math.Ldexp(1, exactBits)
-	for i, v := range arrow.GetValues[T](keys.Data(), 1) {
-		switch f := float64(v); {
-		case !valid.has(i):
-		case math.Abs(f) >= limit:
-			// Several integers round to this float, so the one that the client meant is lost.
-			return nil, fault.New(fault.Invalid,
-				"key %d is %v, but from 2^%d a float is too large to be exact; send integers", i, v, exactBits)
-		case f == math.Trunc(f):
-			out[i] = int64(f)
-		default:
+	for i, f := range values {
+		if !valid.has(i) {
+			continue
+		}
+		if err := checkExact(f, bits); err != nil {
+			return nil, fault.New(fault.Invalid, "key %d: %w", i, err)
+		}
+		if out[i] = int64(f); f != math.Trunc(f) {
 			valid.drop(i)
 		}
 	}

@@ -37,6 +37,8 @@ func validate(data arrow.ArrayData) (err error) {
 	switch t := layout.(type) {
 	case *arrow.DictionaryType:
 		return validateDictionary(data, t)
+	case arrow.ExtensionType:
+		layout = t.StorageType()
 	case *arrow.NullType:
 		if data.Len() < 0 || data.Len() > maxNulls {
 			return fmt.Errorf("an array of the null type claims %d rows; at most %d are accepted", data.Len(), maxNulls)

@@ -47,7 +47,7 @@ func TestValidateRefuses(t *testing.T) {
 		if err := Validate(keys); fault.KindOf(err) != fault.Invalid {
 			t.Errorf("%s: got %v, want an invalid argument", name, err)
 		}
-		if _, err := Keys(keys, keys.DataType()); fault.KindOf(err) != fault.Invalid {
+		if _, err := Keys(keys, columnOf(keys.DataType())); fault.KindOf(err) != fault.Invalid {
 			t.Errorf("%s: Keys gave %v, want an invalid argument", name, err)
 		}
 	}

@@ -94,7 +94,8 @@ func compareWithLiteral(column *reference, accepts order, l *literal) (node, err
 	case column.class == classTimestamp && l.zoned && !column.zoned:
 		return nil, errZones
 	case l.class.family() == classString:
-		return compareWithKey(column, accepts, l.text, true), nil
+		bytes, err := l.bytesFor(column)
+		return compareWithKey(column, accepts, bytes, true), err
 	}
 	floor, exact := l.number.count(column.step, column.scale)
 	switch {

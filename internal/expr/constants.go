@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
 // Constant is one literal, such as a statement's parameter.
@@ -33,7 +31,7 @@ func ParseConstants(text string, count int) ([]Constant, error) {
 		case next.EOF():
 			return constants, nil
 		case next.Value != "," || len(constants) >= count:
-			return nil, &Mistake{text, next.Pos.Offset, "unexpected " + describe(next)}
+			return nil, &Mistake{Text: text, Offset: next.Pos.Offset, Message: "unexpected " + describe(next)}
 		}
 	}
 }
@@ -42,7 +40,7 @@ func ParseConstants(text string, count int) ([]Constant, error) {
 func scanConstant(s *scanner) (c Constant, err error) {
 	first, err := s.Next()
 	last := first
-	class, typed := typeWord(first.Value)
+	typed := isTypeWord(first.Value)
 	signed := first.Value == "-" || first.Value == "+"
 	if err == nil && (typed || signed) {
 		last, err = s.Next()
@@ -51,7 +49,7 @@ func scanConstant(s *scanner) (c Constant, err error) {
 	case err != nil:
 		return c, err
 	case typed && last.Type == stringToken:
-		c.literal, err = parseTemporal(class, unquote(last.Value))
+		c.literal, err = parseTyped(first.Value, unquote(last.Value))
 	case signed && last.Type == numberToken:
 		c.literal, err = parseNumber(first.Value + last.Value)
 	case first.Type == numberToken:
@@ -116,29 +114,4 @@ func (c Constant) Instant() (time.Time, error) {
 	nanos, _ := l.number.count(1, 9)
 	seconds, rest := new(big.Int).DivMod(nanos, big.NewInt(1e9), new(big.Int))
 	return time.Unix(seconds.Int64(), rest.Int64()).UTC(), nil
-}
-
-// Equal returns, for each constant, the value of a column for which "column = constant" is TRUE, or
-// null if there is none.
-func Equal(field arrow.Field, constants []Constant) (arrow.Array, error) {
-	column := &reference{name: field.Name, scalar: scalarOf(field.Type)}
-	builder := array.NewBuilder(memory.DefaultAllocator, field.Type)
-	builder.Reserve(len(constants))
-	for _, c := range constants {
-		var n node
-		if !c.IsNull() {
-			var err error
-			if n, err = compareWithLiteral(column, same, c.literal); err != nil {
-				return nil, fmt.Errorf("cannot compare %s with %s: %w", column, c.literal, err)
-			}
-		}
-		if equal, ok := n.(*comparison[int64]); ok {
-			appendInt(builder, equal.value)
-		} else if equal, ok := n.(*comparison[string]); ok {
-			appendString(builder, equal.value)
-		} else {
-			builder.AppendNull()
-		}
-	}
-	return builder.NewArray(), nil
 }

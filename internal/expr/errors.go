@@ -16,6 +16,22 @@ func errorAt(offset int, format string, args ...any) error {
 	return participle.Errorf(lexer.Position{Offset: offset}, format, args...)
 }
 
+// unknownColumnError is the mistake of naming a column that the schema lacks.
+type unknownColumnError struct {
+	error
+	name string
+}
+
+func (e unknownColumnError) Unwrap() error { return e.error }
+
+// UnknownColumn returns the name of the top-level column for lack of which a filter was refused, or "".
+func UnknownColumn(err error) string {
+	if m, ok := errors.AsType[*Mistake](err); ok {
+		return m.unknown
+	}
+	return ""
+}
+
 // locate turns an error that has an offset into a fault that shows the place. Others pass through.
 func locate(text string, err error) error {
 	if m, ok := errors.AsType[*Mistake](asMistake(text, err)); ok {

@@ -24,7 +24,7 @@ type Filter struct {
 // In returns the filter "field IN (values)". The values must be of the field's type, which must be
 // a scalar one; nulls among them are ignored. They are not read until the filter is used.
 func In(field arrow.Field, values arrow.Array) *Filter {
-	column := &reference{name: field.Name, scalar: scalarOf(field.Type)}
+	column := newReference(field)
 	f := &Filter{schema: arrow.NewSchema([]arrow.Field{field}, nil), columns: []string{field.Name}, refs: 1, long: values.Len() > fewValues}
 	if column.textual() {
 		f.root = memberOfArray[string](column, values)

@@ -98,8 +98,8 @@ func (a *atom) Parse(tokens *lexer.PeekingLexer) (err error) {
 	switch {
 	case first.Type == wordToken || first.Type == quotedToken:
 		tokens.Next()
-		if class, ok := typeWord(first.Value); ok && tokens.Peek().Type == stringToken {
-			a.literal, err = parseTemporal(class, unquote(tokens.Next().Value))
+		if isTypeWord(first.Value) && tokens.Peek().Type == stringToken {
+			a.literal, err = parseTyped(first.Value, unquote(tokens.Next().Value))
 			break
 		}
 		return a.parsePath(first, tokens)
@@ -148,14 +148,21 @@ func (a *atom) parsePath(name *lexer.Token, tokens *lexer.PeekingLexer) error {
 	}
 }
 
-func typeWord(word string) (class, bool) {
+func isTypeWord(word string) bool {
+	return strings.EqualFold(word, "DATE") || strings.EqualFold(word, "TIME") || strings.EqualFold(word, "TIMESTAMP") || strings.EqualFold(word, "UUID")
+}
+
+// parseTyped reads the string that follows a word for which isTypeWord holds.
+func parseTyped(word, text string) (*literal, error) {
 	switch {
+	case strings.EqualFold(word, "UUID"):
+		return parseUUID(text)
 	case strings.EqualFold(word, "DATE"):
-		return classDate, true
+		return parseTemporal(classDate, text)
 	case strings.EqualFold(word, "TIME"):
-		return classTime, true
+		return parseTemporal(classTime, text)
 	}
-	return classTimestamp, strings.EqualFold(word, "TIMESTAMP")
+	return parseTemporal(classTimestamp, text)
 }
 
 type atomList struct{ atoms []atom }

@@ -20,6 +20,7 @@ type literal struct {
 	text   string // the bytes of a string; how anything else was written
 	number number // a number; 0 or 1 for a boolean; seconds since the epoch or since midnight
 	zoned  bool   // a timestamp written with an offset
+	uuid   bool   // a string written after the word UUID
 }
 
 var keywordLiterals = map[string]*literal{

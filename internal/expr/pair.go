@@ -17,7 +17,8 @@ type pair struct {
 
 func compareColumns(left *reference, accepts order, right *reference) (node, error) {
 	switch {
-	case left.class == classNested || left.class.family() != right.class.family():
+	case left.class == classNested || left.class.family() != right.class.family(),
+		left.class != right.class && (left.uuid || right.uuid):
 		return nil, errMismatch
 	case left.class == classTimestamp && right.class == classTimestamp && left.zoned != right.zoned:
 		return nil, errZones

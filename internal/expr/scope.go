@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 )
 
@@ -17,11 +18,21 @@ type reference struct {
 	name   string // with dots, as the schema spells it
 	column int    // the place of its top-level column in Filter.Columns
 	fields []int  // the way down from there
+	uuid   bool   // whether its bytes are UUIDs
+}
+
+func newReference(field arrow.Field) *reference {
+	return &reference{scalar: scalarOf(field.Type), name: field.Name, uuid: column.Marked(field, column.MarkUUID)}
 }
 
 func (r *reference) is(column string) bool { return len(r.fields) == 0 && r.name == column }
 
-func (r *reference) String() string { return fmt.Sprintf("column %q of type %s", r.name, r.typ) }
+func (r *reference) String() string {
+	if r.uuid {
+		return fmt.Sprintf("column %q of type uuid", r.name)
+	}
+	return fmt.Sprintf("column %q of type %s", r.name, r.typ)
+}
 
 // scope resolves names, and records which columns they need.
 type scope struct {
@@ -75,11 +86,11 @@ func (s *scope) resolve(a *atom) (*reference, error) {
 
 func (s *scope) descend(parent *level, i int) *level {
 	field := parent.fields[i]
-	ref := &reference{scalar: scalarOf(field.Type), name: field.Name, column: len(s.columns)}
+	ref := newReference(field)
 	if up := parent.ref; up != nil {
 		ref.name, ref.column, ref.fields = up.name+"."+field.Name, up.column, append(slices.Clip(up.fields), i)
 	} else {
-		s.columns = append(s.columns, field.Name)
+		ref.column, s.columns = len(s.columns), append(s.columns, field.Name)
 	}
 	if t, ok := field.Type.(*arrow.StructType); ok {
 		return newLevel(ref, t.Fields())
@@ -90,7 +101,7 @@ func (s *scope) descend(parent *level, i int) *level {
 func (l *level) unknown(a *atom, name string) error {
 	switch {
 	case l.ref == nil:
-		return errorAt(a.offset, "no column %s%s", quote(name), fault.Hint(strings.Join(a.path, "."), l.names))
+		return unknownColumnError{errorAt(a.offset, "no column %s%s", quote(name), fault.Hint(strings.Join(a.path, "."), l.names)), name}
 	case l.ref.typ.ID() != arrow.STRUCT:
 		return errorAt(a.offset, "%s is not a struct, so it has no field %s", l.ref, quote(name))
 	}

@@ -69,6 +69,8 @@ type Mistake struct {
 	Text    string
 	Offset  int
 	Message string
+	// unknown is the column that the schema lacks, if that is the mistake.
+	unknown string
 }
 
 // Error gives the line and the character, for the caller to say of what.
@@ -92,5 +94,6 @@ func asMistake(text string, err error) error {
 		// Participle's own message would name the grammar's Go types.
 		message = "unexpected " + describe(e.Unexpected)
 	}
-	return &Mistake{text, placed.Position().Offset, message}
+	unknown, _ := errors.AsType[unknownColumnError](err)
+	return &Mistake{Text: text, Offset: placed.Position().Offset, Message: message, unknown: unknown.name}
 }

@@ -26,7 +26,7 @@ func newBuilder(on []arrow.Field) (*builder, error) {
 	}
 	b := &builder{columns: array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(fields, nil))}
 	for i, column := range on {
-		parse := parserOf(b.columns.Field(i))
+		parse := parserFor(column, b.columns.Field(i))
 		if parse == nil {
 			b.close()
 			return nil, fmt.Errorf("keys of type %s cannot be given as text", column.Type)

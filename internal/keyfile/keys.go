@@ -77,7 +77,7 @@ func (k *Keys) Next() bool {
 func (k *Keys) fresh(given arrow.RecordBatch) (arrow.RecordBatch, error) {
 	values := make([]*column.Vector, k.schema.NumFields())
 	for i, field := range k.schema.Fields() {
-		converted, err := coerce.Keys(given.Column(i), field.Type)
+		converted, err := coerce.Keys(given.Column(i), field)
 		if err != nil {
 			return nil, fmt.Errorf("keys for column %q: %w", field.Name, err)
 		}

@@ -27,7 +27,7 @@ type Snapshot struct {
 	// Fields holds the table's columns, with the column package's marks.
 	Fields []arrow.Field
 	// Unreadable holds the columns that Fields leaves out, since we cannot read them.
-	Unreadable []Unreadable
+	Unreadable Unreadables
 	// ColumnIDs gives each column an id that outlasts a rename, and that no later column takes. It is
 	// nil if columns are known by their names.
 	ColumnIDs map[string]string

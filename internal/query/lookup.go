@@ -56,12 +56,12 @@ func (e *Engine) Lookup(ctx context.Context, request wire.Request) (*Lookup, err
 	if l.on, err = e.keyFields(ctx, b.table, b.reader, request.On); err != nil {
 		return nil, err
 	}
-	key := l.on[0].Type
-	if len(l.on) > 1 {
-		key = arrow.StructOf(l.on...)
+	key := l.on[0]
+	if key.Name = "key"; len(l.on) > 1 {
+		key = column.Field(key.Name, arrow.StructOf(l.on...))
 	}
 	answer := []arrow.Field{
-		column.Field("key", key), column.Field("file", arrow.BinaryTypes.String), column.Field("position", arrow.PrimitiveTypes.Int64),
+		key, column.Field("file", arrow.BinaryTypes.String), column.Field("position", arrow.PrimitiveTypes.Int64),
 	}
 	if len(request.Columns) > 0 {
 		chosen, err := fields(b.reader, "columns", request.Columns)
@@ -172,7 +172,7 @@ func (l *Lookup) CheckKeys(schema *arrow.Schema) error {
 		return fault.New(fault.Invalid, "the keys have %d columns, and the lookup is on %d: %q", schema.NumFields(), len(l.on), column.Names(l.on))
 	}
 	for i, field := range l.on {
-		if err := coerce.Check(schema.Field(i).Type, field.Type); err != nil {
+		if err := coerce.Check(schema.Field(i).Type, field); err != nil {
 			return fmt.Errorf("keys for column %q: %w", field.Name, err)
 		}
 	}
@@ -189,7 +189,7 @@ func (l *Lookup) Answer(ctx context.Context, keys arrow.RecordBatch, emit func(B
 	values := make([]*column.Vector, len(l.on))
 	defer func() { column.Free(values...) }()
 	for i, field := range l.on {
-		converted, err := coerce.Keys(keys.Column(i), field.Type)
+		converted, err := coerce.Keys(keys.Column(i), field)
 		if err != nil {
 			return fmt.Errorf("keys for column %q: %w", field.Name, err)
 		}

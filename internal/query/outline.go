@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
 
@@ -16,18 +17,23 @@ type Outline struct {
 	Schema  *arrow.Schema
 	Columns int
 	Key     []string
+	// Unreadable holds the columns that Schema leaves out.
+	Unreadable plan.Unreadables
 }
 
 // Outline plans the snapshot that a read would see.
 func (e *Engine) Outline(ctx context.Context, request wire.Request) (Outline, error) {
+	columns := request.Columns
+	request.Columns = []string{} // so that a column which cannot be read refuses only the calls that use it
 	r, err := e.Read(ctx, request)
 	if err != nil {
 		return Outline{}, err
 	}
 	snapshot := r.reader.Snapshot()
 	request = r.request
+	request.Columns = columns
 	request.Table, request.Version, request.AsOf = r.table.Name, snapshot.Version, ""
-	return Outline{request, r.reader.Schema(), len(snapshot.Fields), snapshot.Key}, nil
+	return Outline{request, r.reader.Schema(), len(snapshot.Fields), snapshot.Key, snapshot.Unreadable}, nil
 }
 
 // ChooseTable returns the first of some names that a table has, as the table spells it, and its place

@@ -50,7 +50,7 @@ func (e *Engine) Read(ctx context.Context, request wire.Request) (*Read, error) 
 	}
 	if len(filters) > 0 {
 		if r.scan.Filter, err = expr.ParseAll(b.reader.Schema(), expr.LimitsOf(e.Env.Limits), filters...); err != nil {
-			return nil, err
+			return nil, cmp.Or(b.reader.Snapshot().Unreadable.Refusal(expr.UnknownColumn(err)), err)
 		}
 	}
 	for split := range b.reader.Snapshot().Splits {

@@ -69,6 +69,10 @@ type Options struct {
 
 // New returns a writer of the given format.
 func New(w io.Writer, format Format, schema *arrow.Schema, options Options) (Writer, error) {
+	if spelled := withTextUUIDs(schema); spelled != nil && format != Arrow && format != Parquet {
+		inner, err := New(w, format, spelled, options)
+		return uuidWriter{inner, spelled}, err
+	}
 	switch format {
 	case Table:
 		return newTableWriter(w, columnsOf(schema, options.Spread), options.Width), nil

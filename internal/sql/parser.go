@@ -176,7 +176,7 @@ func (p *parser) table() {
 func (p *parser) atConstant() bool {
 	kind := p.token.Kind
 	return kind == expr.String || kind == expr.Hex || kind == expr.Number || is(p.token, "NULL", "TRUE", "FALSE", "-", "+") ||
-		is(p.token, "DATE", "TIME", "TIMESTAMP") && p.peek().Kind == expr.String
+		is(p.token, "DATE", "TIME", "TIMESTAMP", "UUID") && p.peek().Kind == expr.String
 }
 
 // constant takes a literal, or returns nil after an error.

@@ -227,6 +227,10 @@ func scalar(n *avro.SchemaNode) (s step, t arrow.DataType, marks []string) {
 			s = step{kind: kindDecimalFixed, size: n.Size}
 		}
 		return s, &arrow.Decimal128Type{Precision: int32(n.Precision), Scale: int32(n.Scale)}, nil
+	case "fixed uuid":
+		if n.Size == column.UUIDBytes {
+			return step{kind: kindFixed, size: n.Size}, arrow.BinaryTypes.Binary, []string{column.MarkUUID}
+		}
 	case "fixed vector", "bytes vector":
 		return step{}, nil, nil
 	}

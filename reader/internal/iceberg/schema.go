@@ -151,6 +151,9 @@ func scalarType(name string) arrow.DataType {
 func (f *field) arrow() (arrow.Field, error) {
 	if f.scalar != nil {
 		out := column.Field(f.name, f.scalar, column.MarkPromoted)
+		if f.kind == "uuid" {
+			out = column.WithMark(out, column.MarkUUID)
+		}
 		if f.initial == nil {
 			return out, nil
 		}

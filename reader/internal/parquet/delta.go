@@ -41,10 +41,7 @@ func decodeDeltas[T int32 | int64](dst []T, data []byte) ([]byte, error) {
 		data = data[n+len(widths):]
 		for ; len(widths) > 0 && len(dst) > 0; widths = widths[1:] {
 			width, values := int(widths[0]), dst[:min(miniSize, len(dst))]
-			if width > 8*int(unsafe.Sizeof(last)) {
-				return nil, errDelta
-			}
-			if err := unpack(values, data, width); err != nil {
+			if err := unpackDeltas(values, data, width); err != nil {
 				return nil, err
 			}
 			for i, delta := range values {
@@ -55,6 +52,24 @@ func decodeDeltas[T int32 | int64](dst []T, data []byte) ([]byte, error) {
 		}
 	}
 	return data, nil
+}
+
+// unpackDeltas also takes deltas that are wider than their values. Some writers subtract 32-bit integers
+// in 64 bits, and as the sums wrap around, the low bits are enough.
+func unpackDeltas[T int32 | int64](dst []T, data []byte, width int) error {
+	switch {
+	case width <= 8*int(unsafe.Sizeof(dst[0])):
+		return unpack(dst, data, width)
+	case width > 64:
+		return errDelta
+	}
+	wide := memory.Resize([]int64(nil), len(dst))
+	defer memory.Free(wide)
+	err := unpack(wide, data, width)
+	for i, delta := range wide {
+		dst[i] = T(delta)
+	}
+	return err
 }
 
 // decodeDeltaBytes decodes DELTA_LENGTH_BYTE_ARRAY, or with prefixed set DELTA_BYTE_ARRAY, in which

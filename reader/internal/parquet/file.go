@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -39,6 +40,7 @@ type footer struct {
 	// metadata holds where each key's value lies, since some are large and seldom wanted.
 	metadata map[string]span
 	calendar hybridCalendar
+	writer   string
 }
 
 type rowGroup struct {
@@ -102,6 +104,15 @@ func (f *File) Fields() []arrow.Field { return f.fields }
 
 // Rows returns the number of rows.
 func (f *File) Rows() int { return f.rows }
+
+// Writer returns the footer's words for the program that wrote the file.
+func (f *File) Writer() string { return f.writer }
+
+// AllNull reports whether statistics show that no row has a value in a top-level field.
+func (f *File) AllNull(field int) bool {
+	l := f.roots[field].leaf
+	return !slices.ContainsFunc(f.groups, func(g rowGroup) bool { return l == nil || l.maxDef == 0 || !g.chunks[l.index].allNull })
+}
 
 // Metadata returns the bytes that hold the value of one of the footer's keys.
 func (f *File) Metadata(key string) (storage.Range, bool) {
@@ -167,12 +178,13 @@ var errEncrypted = fault.New(fault.Unsupported, "Parquet encryption is not suppo
 
 // parseFooter decodes the metadata of a file whose pages stop at dataEnd. It keeps nothing of data.
 func parseFooter(data []byte, dataEnd int64, nanos bool) (*footer, error) {
-	var meta format.FileMetaData
-	if _, err := unmarshal(data, &meta); err != nil {
+	meta, err := unmarshalFooter(data)
+	if err != nil {
 		return nil, fmt.Errorf("footer: %w", err)
 	}
-	f := &footer{metadata: locateMetadata(meta.KeyValueMetadata, data, dataEnd), calendar: calendarOf(meta.KeyValueMetadata)}
-	var err error
+	f := &footer{
+		metadata: locateMetadata(meta.KeyValueMetadata, data, dataEnd), calendar: calendarOf(meta.KeyValueMetadata), writer: strings.Clone(meta.CreatedBy),
+	}
 	if f.roots, f.leaves, err = parseSchema(meta.Schema, nanos); err != nil {
 		return nil, err
 	}

@@ -124,8 +124,13 @@ func (p *schemaParser) value(e *format.SchemaElement, at levels, depth int) (*no
 		}
 		p.leaves = append(p.leaves, l)
 		field := column.Field(strings.Clone(e.Name), l.typ)
-		if _, untyped := e.LogicalType.Value.(*format.NullType); untyped {
-			field = column.Field(field.Name, l.typ, column.MarkUntyped)
+		switch e.LogicalType.Value.(type) {
+		case *format.NullType:
+			field = column.WithMark(field, column.MarkUntyped)
+		case *format.UUIDType:
+			if l.width == column.UUIDBytes {
+				field = column.WithMark(field, column.MarkUUID)
+			}
 		}
 		return &node{field: withID(field, e), levels: at, leaf: l}, nil
 	}

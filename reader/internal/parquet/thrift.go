@@ -71,6 +71,14 @@ func (w *thriftWalk) varint() uint64 {
 	return value
 }
 
+func (w *thriftWalk) listHeader() (element thrift.Type, size uint64) {
+	head := w.take(1)[0]
+	if size = uint64(head >> 4); size == 15 {
+		size = w.varint()
+	}
+	return thrift.Type(head & 15), size
+}
+
 func (w *thriftWalk) skip(t thrift.Type, depth int) {
 	if depth > maxThriftDepth {
 		w.fail(errThrift)
@@ -86,13 +94,8 @@ func (w *thriftWalk) skip(t thrift.Type, depth int) {
 	case thrift.BINARY:
 		w.take(w.varint())
 	case thrift.LIST:
-		head := w.take(1)[0]
-		size := uint64(head >> 4)
-		if size == 15 {
-			size = w.varint()
-		}
-		for ; size > 0 && w.err == nil; size-- {
-			if w.skip(thrift.Type(head&15), depth+1); depth <= 3 {
+		for element, size := w.listHeader(); size > 0 && w.err == nil; size-- {
+			if w.skip(element, depth+1); depth <= 3 {
 				w.listed++
 			}
 		}

@@ -14,8 +14,11 @@ import (
 // summary is what planning needs of a footer. Neighbours with the same fields share them.
 type summary struct {
 	fields []arrow.Field
-	rows   int
-	known  bool
+	// allNull lists the fields that hold no value.
+	allNull []int
+	rows    int
+	dialect dialect
+	known   bool
 }
 
 func (a summary) sharesFields(b summary) bool {
@@ -49,13 +52,8 @@ func (s *state) readFooters(ctx context.Context) error {
 	}
 	const atOnce = 4096 // so that few copies of the same fields are held
 	for some := range slices.Chunk(unknown, atOnce) {
-		err := work.Each(ctx, storage.Parallel(s.store, s.env.Workers), len(some), func(ctx context.Context, i int) error {
-			src := storage.NewReader(s.store, s.files[some[i]], storage.Metadata)
-			defer src.Close()
-			file, err := parquet.Open(ctx, s.env, src)
-			if err == nil {
-				s.footers[some[i]] = summary{file.Fields(), file.Rows(), true}
-			}
+		err := work.Each(ctx, storage.Parallel(s.store, s.env.Workers), len(some), func(ctx context.Context, i int) (err error) {
+			s.footers[some[i]], err = s.summarize(ctx, s.files[some[i]])
 			return err
 		})
 		if err != nil {
@@ -68,6 +66,26 @@ func (s *state) readFooters(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (s *state) summarize(ctx context.Context, stored storage.Range) (summary, error) {
+	src := storage.NewReader(s.store, stored, storage.Metadata)
+	defer src.Close()
+	file, err := parquet.Open(ctx, s.env, src)
+	if err != nil {
+		return summary{}, err
+	}
+	fields, err := file.DescribedFields(ctx)
+	if err != nil {
+		return summary{}, err
+	}
+	var allNull []int
+	for i := range fields {
+		if file.AllNull(i) {
+			allNull = append(allNull, i)
+		}
+	}
+	return summary{fields, allNull, file.Rows(), dialectOf(file.Writer()), true}, nil
 }
 
 func sameField(a, b arrow.Field) bool {

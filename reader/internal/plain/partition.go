@@ -2,93 +2,176 @@ package plain
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/expr"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
-	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/reader/internal/hive"
 )
 
-// partitionValues adds the columns that the files' folders name to the snapshot, and returns their
-// values for each file. Where a file has such a column too, the folder's value wins, as in Spark.
-func partitionValues(snapshot *plan.Snapshot, files []storage.Range) ([]map[string]*column.Vector, error) {
-	var firsts []storage.Range // of each run of files in one folder, which share their values
-	runs := make([]int, len(files))
-	for i, file := range files {
-		if i == 0 || path.Dir(file.Path) != path.Dir(files[i-1].Path) {
-			firsts = append(firsts, file)
-		}
-		runs[i] = len(firsts) - 1
-	}
-	shared, err := folderValues(snapshot, firsts)
-	if err != nil {
-		return nil, err
-	}
-	constants := make([]map[string]*column.Vector, len(files))
-	for i, run := range runs {
-		constants[i] = shared[run]
-	}
-	return constants, nil
+// dialect is how a writer's folder names differ from Hive's.
+type dialect struct {
+	// null says that NULL is the folder of nulls, and unescaped that a % stands for itself.
+	null, unescaped bool
 }
 
-func folderValues(snapshot *plan.Snapshot, files []storage.Range) ([]map[string]*column.Vector, error) {
+var duckDBBefore15 = regexp.MustCompile(`^DuckDB( version v(0|1\.[0-4])\.|$)`)
+
+func dialectOf(writer string) dialect {
+	return dialect{null: duckDBBefore15.MatchString(writer), unescaped: writer == "DuckDB" || strings.HasPrefix(writer, "fastparquet")}
+}
+
+// flinkNull is what Flink calls the folder of nulls.
+const flinkNull = "__DEFAULT_PARTITION__"
+
+// folderValue is what follows the = in a folder's name.
+type folderValue struct {
+	text string
+	null bool
+}
+
+// value looks for a null before it unescapes, since DuckDB escapes a text that would pass for one.
+func (d dialect) value(text string) folderValue {
+	if text == hive.Null || text == flinkNull || d.null && text == "NULL" {
+		return folderValue{null: true}
+	} else if d.unescaped {
+		return folderValue{text: text}
+	}
+	return folderValue{text: hive.Unescape(text)}
+}
+
+// addPartitions adds the columns that the folders name to the snapshot, and their values to the runs.
+func addPartitions(snapshot *plan.Snapshot, runs []run) error {
 	var names []string
-	texts := map[string][]string{}
-	constants := make([]map[string]*column.Vector, len(files))
-	for i, file := range files {
+	values := map[string][]folderValue{}
+	for i, r := range runs {
 		var own []string
-		for folder := range strings.SplitSeq(path.Dir(file.Path), "/") {
+		for folder := range strings.SplitSeq(path.Dir(r.first.Path), "/") {
 			if name, text, ok := strings.Cut(folder, "="); ok {
 				name = hive.Unescape(name)
-				own, texts[name] = append(own, name), append(texts[name], hive.Unescape(text))
+				own, values[name] = append(own, name), append(values[name], r.dialect.value(text))
 			}
 		}
 		if i == 0 {
 			names = own
 		}
-		if !slices.Equal(own, names) || len(texts) != len(names) {
-			return nil, fault.New(fault.Unsupported, "%s is partitioned by %q, which repeats a name or differs from %q of %s",
-				snapshot.Store.Location(file.Path), own, names, files[0].Path)
-		}
-		if len(names) > 0 {
-			constants[i] = map[string]*column.Vector{}
+		if !slices.Equal(own, names) || len(values) != len(names) {
+			return fault.New(fault.Unsupported, "%s is partitioned by %q, which repeats a name or differs from %q of %s",
+				snapshot.Store.Location(r.first.Path), own, names, runs[0].first.Path)
 		}
 	}
+	taken := map[string]bool{}
 	for _, name := range names {
 		at := fault.Match(name, column.Names(snapshot.Fields))
-		if at < 0 {
-			at, snapshot.Fields = len(snapshot.Fields), append(snapshot.Fields, column.Field(name, infer(texts[name])))
+		if at < 0 && snapshot.Unreadable.Refusal(name) != nil {
+			continue
+		} else if at < 0 {
+			at, snapshot.Fields = len(snapshot.Fields), append(snapshot.Fields, column.Field(name, infer(values[name])))
 		}
 		field := snapshot.Fields[at]
-		if constants[0][field.Name] != nil {
-			return nil, fault.New(fault.Unsupported, "%s is partitioned by %q, which repeats a name in another letter case",
-				snapshot.Store.Location(files[0].Path), names)
+		if taken[field.Name] {
+			return fault.New(fault.Unsupported, "%s is partitioned by %q, which repeats a name in another letter case",
+				snapshot.Store.Location(runs[0].first.Path), names)
 		}
-		for i, text := range texts[name] {
-			value, ok := hive.Value(text, field.Type)
-			if !ok {
-				return nil, fault.New(fault.Unsupported, "%s: the partition value %q cannot be read as %s, the type of column %q",
-					snapshot.Store.Location(files[i].Path), text, field.Type, field.Name)
-			}
-			constants[i][field.Name] = value
+		taken[field.Name] = true
+		if err := setPartition(snapshot, runs, field, values[name]); err != nil {
+			snapshot.Fields = slices.Delete(snapshot.Fields, at, at+1)
+			snapshot.Unreadable = append(snapshot.Unreadable, plan.Unreadable{Name: field.Name, Err: err})
 		}
 	}
-	return constants, nil
+	return nil
+}
+
+// setPartition gives each run its folder's value. Where the files have the column too, the folder wins,
+// as in Spark, unless its name leaves the value in doubt.
+func setPartition(snapshot *plan.Snapshot, runs []run, field arrow.Field, values []folderValue) error {
+	places := storedAt(runs, field.Name, arrow.StructOf(snapshot.Fields...))
+	for i, v := range values {
+		r, stored := &runs[i], places[i] >= 0
+		if stored && !v.isCertain(field) {
+			continue
+		}
+		if value, ok := v.as(field); ok {
+			r.set(field.Name, value)
+		} else if !stored {
+			return fault.New(fault.Unsupported, "%s: the partition value %q cannot be read as %s, the type of column %q",
+				snapshot.Store.Location(r.first.Path), v.text, column.TypeName(field), field.Name)
+		}
+	}
+	return nil
+}
+
+// nullTexts are what writers and scripts make of a null when they name a folder.
+var nullTexts = []string{"", "null", "none", "nan", "nat", "<na>", `\n`}
+
+// isCertain is false where a folder can hold rows with other values than its name spells: a null and
+// the text that looks like one, times that the name rounds or gives in some zone, and bytes.
+func (v folderValue) isCertain(field arrow.Field) bool {
+	switch field.Type.ID() {
+	case arrow.STRING:
+		return !slices.Contains(nullTexts, strings.ToLower(v.text)) && !strings.Contains(v.text, "%")
+	case arrow.BINARY:
+		return column.Marked(field, column.MarkUUID)
+	case arrow.TIMESTAMP, arrow.TIME64:
+		return false
+	case arrow.FLOAT32, arrow.FLOAT64:
+		return !v.null && !strings.EqualFold(v.text, "nan")
+	}
+	return true
+}
+
+// as returns a vector of the one value, or false if the text does not say which value of a field it is.
+func (v folderValue) as(field arrow.Field) (*column.Vector, bool) {
+	value := column.New(field.Type)
+	_, isDuration := column.DurationUnit(field)
+	switch id := field.Type.ID(); {
+	case arrow.IsNested(id) || isDuration && !v.null:
+		return nil, false
+	case v.null:
+		value.AppendNulls(1)
+	case column.Marked(field, column.MarkUUID):
+		uuid, ok := column.ParseUUID([]byte(v.text))
+		value.AppendBytes(uuid[:])
+		return value, ok
+	case arrow.IsBaseBinary(id):
+		value.AppendBytes([]byte(v.text))
+	case id == arrow.TIMESTAMP || id == arrow.TIME64:
+		return parseTime(v.text, field.Type)
+	default:
+		return hive.Value(v.text, field.Type)
+	}
+	return value, true
+}
+
+// parseTime refuses an instant without an offset, which is in a zone that only the writer knew.
+func parseTime(text string, t arrow.DataType) (*column.Vector, bool) {
+	if instant, ok := t.(*arrow.TimestampType); ok && instant.TimeZone != "" {
+		if _, isLocal := parseTime(text, column.Timestamp(instant.Unit, false)); isLocal {
+			return nil, false
+		}
+	}
+	m := expr.NewMatcher(column.Field("", t), 1)
+	if m.Text(text) != nil {
+		return nil, false
+	}
+	value := column.FromArray(m.Values())
+	return value, !value.IsNull(0)
 }
 
 // infer returns int64 or date32 if that type spells every value just as the folders do. So "007"
 // stays text.
-func infer(texts []string) arrow.DataType {
-	present := slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return text == hive.Null })
+func infer(values []folderValue) arrow.DataType {
+	present := slices.DeleteFunc(slices.Clone(values), func(v folderValue) bool { return v.null })
 	for _, t := range []arrow.DataType{arrow.PrimitiveTypes.Int64, arrow.FixedWidthTypes.Date32} {
-		if len(present) > 0 && !slices.ContainsFunc(present, func(text string) bool {
-			value, ok := hive.Value(text, t)
-			return !ok || value.Array().ValueStr(0) != text
+		if len(present) > 0 && !slices.ContainsFunc(present, func(v folderValue) bool {
+			value, ok := hive.Value(v.text, t)
+			return !ok || value.Array().ValueStr(0) != v.text
 		}) {
 			return t
 		}

@@ -2,6 +2,8 @@ package plain
 
 import (
 	"fmt"
+	"path"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,44 +15,72 @@ import (
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
-// describePartitions lists the partition columns of folders whose files hold one small integer.
+// describePartitions lists the partition columns of some folders, with "file" for a value that is left to the
+// file. Each folder's file has the stored fields, unless its name says that it is by a writer that omits them.
 func describePartitions(folders string) (string, error) {
-	snapshot := &plan.Snapshot{Store: storage.Local("table"), Fields: []arrow.Field{column.Field("stored", arrow.PrimitiveTypes.Int8)}}
-	var files []storage.Range
-	for folder := range strings.FieldsSeq(folders) {
-		files = append(files, storage.Range{Path: folder + "/x=y.parquet"})
+	stored := []arrow.Field{
+		column.Field("stored", arrow.PrimitiveTypes.Int8), column.Field("text", arrow.BinaryTypes.String),
+		column.Field("at", column.Timestamp(arrow.Microsecond, true)), column.Field("id", arrow.BinaryTypes.Binary, column.MarkUUID),
 	}
-	constants, err := partitionValues(snapshot, files)
+	writers := map[string]string{
+		"duck1.0": "DuckDB", "duck1.4": "DuckDB version v1.4.4 (build 6ddac802ff)", "duck2": "DuckDB version v2.0.1 (build 8d78114e90)",
+		"fast": "fastparquet-python version 2024.5.0 (build 0)",
+	}
+	snapshot := &plan.Snapshot{Store: storage.Local("table"), Fields: slices.Clone(stored)}
+	var runs []run
+	for folder := range strings.FieldsSeq(folders) {
+		r := run{first: storage.Range{Path: folder + "/x=y.parquet"}, summary: summary{fields: stored}}
+		if writer, ok := writers[path.Base(folder)]; ok {
+			r.summary = summary{dialect: dialectOf(writer)}
+		}
+		runs = append(runs, r)
+	}
+	if err := addPartitions(snapshot, runs); err != nil {
+		return "", err
+	} else if err := snapshot.Unreadable.Refusal("*"); err != nil {
+		return "", err
+	}
 	var columns []string
 	for _, field := range snapshot.Fields {
 		var values []string
-		for _, ofFile := range constants {
-			if v := ofFile[field.Name]; v != nil {
+		for _, r := range runs {
+			if v := r.constants[field.Name]; v != nil {
 				values = append(values, v.Array().ValueStr(0))
+			} else if strings.HasPrefix(r.first.Path, field.Name+"=") {
+				values = append(values, "file")
 			}
 		}
 		if values != nil {
 			columns = append(columns, fmt.Sprintf("%s %s%s", field.Name, field.Type, values))
 		}
 	}
-	return strings.Join(columns, ", "), err
+	return strings.Join(columns, ", "), nil
 }
 
 // partitionings has "" for those that are refused.
 var partitionings = map[string]string{
-	"k=1 k=-2 k=__HIVE_DEFAULT_PARTITION__": "k int64[1 -2 (null)]",
-	"k=1 k=007":                             "k utf8[1 007]",
-	"k=+1":                                  "k utf8[+1]",
-	"k=__HIVE_DEFAULT_PARTITION__":          "k utf8[(null)]",
-	"d=2024-02-29/a%20b=x%2Fy=z/deeper":     "d date32[2024-02-29], a b utf8[x/y=z]",
-	"d=2024-02-29 d=1":                      "d utf8[2024-02-29 1]",
-	"STORED=007":                            "stored int8[7]",
-	"stored=300":                            "",
-	"a=1 b=1":                               "",
-	"a=1/b=1 b=1/a=1":                       "",
-	"a=1 .":                                 "",
-	"a=1/a=2":                               "",
-	"a=1/A=2":                               "",
+	"k=1 k=-2 k=__HIVE_DEFAULT_PARTITION__":     "k int64[1 -2 (null)]",
+	"k=1 k=007":                                 "k utf8[1 007]",
+	"k=+1":                                      "k utf8[+1]",
+	"k=__HIVE_DEFAULT_PARTITION__":              "k utf8[(null)]",
+	"d=2024-02-29/a%20b=x%2Fy=z/deeper":         "d date32[2024-02-29], a b utf8[x/y=z]",
+	"d=2024-02-29 d=1":                          "d utf8[2024-02-29 1]",
+	"STORED=007":                                "stored int8[7]",
+	"stored=300 stored=NULL stored=1":           "stored int8[file file 1]",
+	"stored=300/duck2":                          "",
+	"k=1/duck1.0 k=NULL/duck1.0 k=NULL/duck1.4": "k int64[1 (null) (null)]",
+	"k=NULL k=NULL/duck2 k=%5F_HIVE_DEFAULT_PARTITION__/duck2":   "k utf8[NULL NULL __HIVE_DEFAULT_PARTITION__]",
+	"k=1 k=__DEFAULT_PARTITION__":                                "k int64[1 (null)]",
+	"k=5%41/fast k=5%41/duck2":                                   "k utf8[5%41 5A]",
+	"text=a text=NULL text=None text=__HIVE_DEFAULT_PARTITION__": "text utf8[a file file file]",
+	"at=2024-01-02%2003 at=2024-01-02%2003%3A04%3A05%2B01/duck2": "at timestamp[us, tz=UTC][file 2024-01-02T02:04:05Z]",
+	"at=2024-01-02%2003%3A04%3A05/duck2":                         "",
+	"id=00000000-0000-0000-0000-000000000001 id=x":               "id binary[AAAAAAAAAAAAAAAAAAAAAQ== file]",
+	"a=1 b=1":         "",
+	"a=1/b=1 b=1/a=1": "",
+	"a=1 .":           "",
+	"a=1/a=2":         "",
+	"a=1/A=2":         "",
 }
 
 func TestPartitionColumns(t *testing.T) {

@@ -2,11 +2,9 @@
 package plain
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -20,85 +18,6 @@ import (
 	"github.com/lakeflight/lakeflight/internal/work"
 )
 
-// hidden names are the markers, checksums and unfinished work of writers.
-func hidden(name string) bool {
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
-}
-
-// isDataFile goes by the name or, since Hive and Trino write files without an extension, by the first bytes.
-func isDataFile(ctx context.Context, store storage.Store, dir string, e storage.Entry) (bool, error) {
-	const magic = "PAR1"
-	extension := strings.ToLower(path.Ext(e.Name))
-	if e.Dir || hidden(e.Name) || extension != "" || e.Size < int64(len(magic)) {
-		return !e.Dir && !hidden(e.Name) && (extension == ".parquet" || extension == ".parq"), nil
-	}
-	src := storage.NewReader(store, storage.Range{Path: path.Join(dir, e.Name), Length: e.Size}, storage.Metadata)
-	defer src.Close()
-	start := make([]byte, len(magic))
-	err := src.ReadAt(ctx, start, 0)
-	return string(start) == magic, err
-}
-
-func isPartition(e storage.Entry) bool {
-	return e.Dir && !hidden(e.Name) && strings.Index(e.Name, "=") > 0
-}
-
-// Detect reports whether a folder with these entries holds Parquet files, itself or in partitions.
-// It also returns its other folders, which are no part of the table.
-func Detect(ctx context.Context, store storage.Store, entries []storage.Entry) (isTable bool, others []storage.Entry, err error) {
-	var unread error
-	isTable = slices.ContainsFunc(entries, func(e storage.Entry) bool {
-		isData, err := isDataFile(ctx, store, ".", e)
-		if storage.IsRemote(store) && fault.KindOf(err) == fault.Unavailable { // on disk, that is a stray file of another user
-			unread = err
-		}
-		return isData
-	})
-	for _, e := range entries {
-		if isPartition(e) && !isTable {
-			_, err = walk(ctx, store, e.Name, 1, func() error { return fs.SkipAll })
-			if isTable = errors.Is(err, fs.SkipAll); err != nil && !isTable {
-				return false, nil, err
-			}
-		}
-	}
-	for _, e := range entries {
-		if e.Dir && !hidden(e.Name) && (!isTable || !isPartition(e)) {
-			others = append(others, e)
-		}
-	}
-	if isTable {
-		return true, others, nil
-	}
-	return false, others, unread
-}
-
-// walk returns the data files in dir and its partitions, and calls count for each. Inside a partition,
-// every folder counts.
-func walk(ctx context.Context, store storage.Store, dir string, workers int, count func() error) ([]storage.Range, error) {
-	entries, err := store.List(ctx, dir)
-	if err != nil {
-		return nil, err
-	}
-	found := make([][]storage.Range, len(entries))
-	err = work.Each(ctx, workers, len(entries), func(ctx context.Context, i int) (err error) {
-		e := entries[i]
-		switch name := path.Join(dir, e.Name); {
-		case e.Dir && dir != "." && (e.Name == ".hoodie" || e.Name == "_delta_log"):
-			err = fault.New(fault.Unsupported, "%s is a table of its own, not a partition of Parquet files", store.Location(dir))
-		case isPartition(e) || e.Dir && dir != "." && !hidden(e.Name):
-			found[i], err = walk(ctx, store, name, workers, count)
-		default:
-			var isData bool
-			if isData, err = isDataFile(ctx, store, dir, e); isData {
-				found[i], err = []storage.Range{e.Range(name)}, count()
-			}
-		}
-		return err
-	})
-	return slices.Concat(found...), err
-}
-
 // state is a listing. Nothing else fixes the rows, so its digest is the version.
 type state struct {
 	env     *work.Env
@@ -109,16 +28,25 @@ type state struct {
 	// footers goes with files. Planning fills it in.
 	mu      sync.Mutex
 	footers []summary
+	// findings is from the latest walk that gave this state.
+	findings atomic.Pointer[findings]
 }
 
 // Load lists a folder's files.
 func Load(ctx context.Context, env *work.Env, store storage.Store, previous plan.State) (plan.State, error) {
-	var count atomic.Int64
-	files, err := walk(ctx, store, ".", storage.Parallel(store, 1), func() error { return env.CheckFiles(int(count.Add(1))) })
+	w := &walker{env: env, store: store, earlier: new(findings), found: new(findings)}
+	if before, ok := previous.(*state); ok {
+		w.earlier = cmp.Or(before.findings.Load(), w.earlier)
+	}
+	files, err := w.walk(ctx, ".")
 	if err != nil {
 		return nil, err
+	} else if len(files) == 0 && w.uncommitted.Load() {
+		return nil, fault.New(fault.Unsupported, "cannot read %s: its %s and %s markers leave it no committed file", store.Location("."), startedPrefix, committedPrefix)
 	}
-	return newState(env, store, files, previous), nil
+	s := newState(env, store, files, previous)
+	s.findings.Store(w.found)
+	return s, nil
 }
 
 // LoadFile is Load for a table of one file.
@@ -132,7 +60,7 @@ func LoadFile(ctx context.Context, env *work.Env, store storage.Store, name stri
 	return newState(env, store, []storage.Range{file}, previous), nil
 }
 
-func newState(env *work.Env, store storage.Store, files []storage.Range, previous plan.State) plan.State {
+func newState(env *work.Env, store storage.Store, files []storage.Range, previous plan.State) *state {
 	before, _ := previous.(*state)
 	if before != nil && slices.Equal(before.files, files) {
 		return before
@@ -168,27 +96,21 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 		}
 		return nil, fault.New(fault.NotFound, "no version %q: a folder of Parquet files has only its current one, %s", version, s.version)
 	}
-	err := s.readFooters(ctx)
-	if err != nil {
+	if err := s.readFooters(ctx); err != nil {
 		return nil, err
 	}
 	snapshot := &plan.Snapshot{Store: s.store, Version: s.version}
-	for i, footer := range s.footers {
-		if i > 0 && footer.sharesFields(s.footers[i-1]) {
-			continue
-		}
-		if snapshot.Fields, err = unite(snapshot.Fields, footer.fields); err != nil {
-			return nil, fmt.Errorf("%s: %w", s.store.Location(s.files[i].Path), err)
-		}
-	}
-	constants, err := partitionValues(snapshot, s.files)
-	if err != nil {
+	runs := addColumns(snapshot, s.files, s.footers)
+	if err := addPartitions(snapshot, runs); err != nil {
 		return nil, err
 	}
 	room := len(s.files) * 17 / 16 // so that later snapshots can extend this one
 	snapshot.Splits, snapshot.Parts = make([]plan.Split, 0, room), make([]plan.Part, 0, room)
-	for i, file := range s.files {
-		snapshot.AddSplit([]plan.Part{{Range: file, Records: s.footers[i].rows}}, constants[i])
+	for _, r := range runs {
+		for range r.files {
+			i := len(snapshot.Parts)
+			snapshot.AddSplit([]plan.Part{{Range: s.files[i], Records: s.footers[i].rows, Layout: r.layout}}, r.constants)
+		}
 	}
 	return snapshot, nil
 }

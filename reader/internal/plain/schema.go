@@ -9,26 +9,35 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 )
 
-// unite adds a file's fields to the table's, by name. Where types differ, the one that holds all
-// values of the other is kept.
+// unite adds the members of a file's struct to the table's, by name.
 func unite(table, file []arrow.Field) ([]arrow.Field, error) {
-	names, own := column.Names(table), arrow.StructOf(file...)
-	for _, field := range file {
-		field = column.Served(field)
-		at := column.Stored(field.Name, names, own)
-		// Two names that differ only in letter case cannot both be the table's third spelling.
-		if at < 0 || names[at] != field.Name && fault.Match(names[at], column.Names(file)) < 0 {
-			table = append(table, field)
+	for i, at := range placesOf(column.Names(table), file) {
+		if at < 0 {
+			table = append(table, file[i])
 			continue
 		}
 		var err error
-		if table[at], err = wider(table[at], field); err != nil {
+		if table[at], err = wider(table[at], file[i]); err != nil {
 			return nil, err
 		}
 	}
 	return table, nil
 }
 
+// placesOf returns which of a table's names each field of a file has, or -1.
+func placesOf(names []string, file []arrow.Field) []int {
+	places, own := make([]int, len(file)), arrow.StructOf(file...)
+	for i, field := range file {
+		at := column.Stored(field.Name, names, own)
+		// Two names that differ only in letter case cannot both be the table's third spelling.
+		if places[i] = at; at >= 0 && names[at] != field.Name && fault.Match(names[at], column.Names(file)) < 0 {
+			places[i] = -1
+		}
+	}
+	return places
+}
+
+// wider returns a field that holds the values of both a and b.
 func wider(a, b arrow.Field) (arrow.Field, error) {
 	b.Name = a.Name
 	switch {
@@ -38,12 +47,15 @@ func wider(a, b arrow.Field) (arrow.Field, error) {
 		return a, nil
 	case a.Type.ID() == b.Type.ID() && arrow.IsNested(a.Type.ID()):
 		return widerNested(a, b)
-	case holds(a.Type, b.Type):
+	case holds(a, b):
 		return a, nil
-	case holds(b.Type, a.Type):
+	case holds(b, a):
 		return b, nil
 	}
-	return a, fault.New(fault.Unsupported, "column %q is %s here, and %s in other files", a.Name, b.Type, a.Type)
+	if common, ok := commonNumber(a, b); ok {
+		return common, nil
+	}
+	return a, fault.New(fault.Unsupported, "column %q is %s here, and %s in other files", a.Name, column.TypeName(b), column.TypeName(a))
 }
 
 func widerNested(a, b arrow.Field) (arrow.Field, error) {
@@ -62,7 +74,7 @@ func widerNested(a, b arrow.Field) (arrow.Field, error) {
 	fields, err := unite(members(a), members(b))
 	switch {
 	case err != nil:
-		return a, err
+		return a, fault.New(fault.Unsupported, "in %q, %w", a.Name, err)
 	case a.Type.ID() == arrow.MAP:
 		return column.Field(a.Name, column.MapOf(fields[0], fields[1])), nil
 	}
@@ -70,20 +82,52 @@ func widerNested(a, b arrow.Field) (arrow.Field, error) {
 }
 
 // holds reports whether every value of narrow is one of wide.
-func holds(wide, narrow arrow.DataType) bool {
-	switch w := wide.(type) {
+func holds(wide, narrow arrow.Field) bool {
+	wideUnit, wideCounts := column.DurationUnit(wide)
+	if narrowUnit, narrowCounts := column.DurationUnit(narrow); wideCounts || narrowCounts {
+		return wideCounts && narrowCounts && wideUnit >= narrowUnit
+	}
+	switch id := narrow.Type.ID(); w := wide.Type.(type) {
 	case *arrow.TimestampType:
-		n, ok := narrow.(*arrow.TimestampType)
+		n, ok := narrow.Type.(*arrow.TimestampType)
 		return ok && w.TimeZone == n.TimeZone && w.Unit >= n.Unit
-	case *arrow.Decimal128Type:
-		n, ok := narrow.(*arrow.Decimal128Type)
-		return ok && w.Scale >= n.Scale && w.Precision-w.Scale >= n.Precision-n.Scale
+	case *arrow.Time64Type:
+		n, ok := narrow.Type.(*arrow.Time64Type)
+		return ok && w.Unit >= n.Unit
 	case *arrow.BinaryType:
-		return arrow.IsBaseBinary(narrow.ID())
+		if column.Marked(wide, column.MarkUUID) {
+			return id == arrow.BINARY
+		}
+		return arrow.IsBaseBinary(id) && !column.Marked(narrow, column.MarkUUID)
 	case arrow.FixedWidthDataType:
-		if arrow.IsSignedInteger(w.ID()) && arrow.IsSignedInteger(narrow.ID()) || arrow.IsFloating(w.ID()) && arrow.IsFloating(narrow.ID()) {
-			return w.BitWidth() >= narrow.(arrow.FixedWidthDataType).BitWidth()
+		if arrow.IsSignedInteger(w.ID()) && arrow.IsSignedInteger(id) || arrow.IsFloating(w.ID()) && arrow.IsFloating(id) {
+			return w.BitWidth() >= narrow.Type.(arrow.FixedWidthDataType).BitWidth()
 		}
 	}
-	return arrow.TypeEqual(wide, narrow)
+	return arrow.TypeEqual(wide.Type, narrow.Type)
+}
+
+// commonNumber returns a type for two kinds of number. pandas writes a column of integers as floats in
+// the files where it has a null.
+func commonNumber(a, b arrow.Field) (arrow.Field, bool) {
+	if arrow.IsFloating(a.Type.ID()) {
+		a, b = b, a
+	}
+	whole, scale, ok := digitsOf(a)
+	if arrow.IsFloating(b.Type.ID()) {
+		return column.Field(a.Name, arrow.PrimitiveTypes.Float64, column.MarkExact), ok && scale == 0
+	}
+	otherWhole, otherScale, otherOK := digitsOf(b)
+	common := &arrow.Decimal128Type{Precision: max(whole, otherWhole) + max(scale, otherScale), Scale: max(scale, otherScale)}
+	return column.Field(a.Name, common), ok && otherOK && common.Precision <= 38
+}
+
+// digitsOf returns how many digits an integer or a decimal has before its point, and after it.
+func digitsOf(field arrow.Field) (whole, scale int32, ok bool) {
+	if t, isDecimal := field.Type.(*arrow.Decimal128Type); isDecimal {
+		return t.Precision - t.Scale, t.Scale, true
+	}
+	_, isDuration := column.DurationUnit(field)
+	whole, ok = map[arrow.Type]int32{arrow.INT8: 3, arrow.INT16: 5, arrow.INT32: 10, arrow.INT64: 19}[field.Type.ID()]
+	return whole, 0, ok && !isDuration
 }

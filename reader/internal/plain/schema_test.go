@@ -30,18 +30,23 @@ func TestTypesUnite(t *testing.T) {
 		{list(p.Int32), list(p.Int64), list(p.Int64)},
 		{mapTo(p.Int32), mapTo(p.Int64), mapTo(p.Int64)},
 		{arrow.StructOf(x(p.Int64)), arrow.StructOf(column.Field("y", text), x(p.Int8)), arrow.StructOf(x(p.Int64), column.Field("y", text))},
-		{p.Int64, p.Float64, nil},
+		{p.Int64, p.Float64, p.Float64},
+		{p.Int32, p.Float32, p.Float64},
+		{p.Int64, decimal(20, 0), decimal(20, 0)},
+		{p.Int32, decimal(5, 2), decimal(12, 2)},
+		{decimal(5, 2), decimal(5, 3), decimal(6, 3)},
+		{arrow.FixedWidthTypes.Time64us, arrow.FixedWidthTypes.Time64ns, arrow.FixedWidthTypes.Time64ns},
+		{decimal(5, 2), p.Float64, nil},
 		{p.Int32, arrow.FixedWidthTypes.Date32, nil},
 		{p.Int32, text, nil},
-		{decimal(5, 2), decimal(5, 3), nil},
+		{decimal(38, 2), decimal(38, 3), nil},
 		{column.Timestamp(arrow.Microsecond, true), column.Timestamp(arrow.Microsecond, false), nil},
-		{arrow.FixedWidthTypes.Time64us, arrow.FixedWidthTypes.Time64ns, nil},
 		{list(text), text, nil},
 		{list(text), mapTo(text), nil},
 	} {
 		for _, order := range [][]arrow.DataType{{c.a, c.b}, {c.b, c.a}} {
-			table, _ := unite(nil, []arrow.Field{x(order[0])})
-			table, err := unite(table, []arrow.Field{x(order[1])})
+			table, _ := unite(nil, []arrow.Field{column.Served(x(order[0]))})
+			table, err := unite(table, []arrow.Field{column.Served(x(order[1]))})
 			if c.want == nil {
 				if fault.KindOf(err) != fault.Unsupported {
 					t.Errorf("%s: got %s, %v", order, table, err)

@@ -1,0 +1,70 @@
+package expr
+
+import (
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+)
+
+// Matcher collects, for each of some literals, the value of a column for which "column = literal" is
+// TRUE, or null if there is none.
+type Matcher struct {
+	column *reference
+	values array.Builder
+}
+
+// NewMatcher returns a matcher with room for n literals.
+func NewMatcher(field arrow.Field, n int) *Matcher {
+	m := &Matcher{newReference(field), array.NewBuilder(memory.DefaultAllocator, field.Type)}
+	m.values.Reserve(n)
+	return m
+}
+
+// Null adds NULL.
+func (m *Matcher) Null() { m.values.AppendNull() }
+
+// Text adds a string.
+func (m *Matcher) Text(text string) error { return m.add(&literal{class: classString, text: text}) }
+
+// Number adds a number, which must be spelled as a filter would spell it.
+func (m *Matcher) Number(text string) error {
+	l, err := parseNumber(text)
+	if err != nil {
+		return err
+	}
+	return m.add(l)
+}
+
+func (m *Matcher) add(l *literal) error {
+	n, err := compareWithLiteral(m.column, same, l)
+	if err != nil {
+		return fmt.Errorf("cannot compare %s with %s: %w", m.column, l, err)
+	}
+	switch equal := n.(type) {
+	case *comparison[int64]:
+		appendInt(m.values, equal.value)
+	case *comparison[string]:
+		appendString(m.values, equal.value)
+	default:
+		m.Null()
+	}
+	return nil
+}
+
+// Values returns what has been collected.
+func (m *Matcher) Values() arrow.Array { return m.values.NewArray() }
+
+// Equal returns what a Matcher collects for some constants.
+func Equal(field arrow.Field, constants []Constant) (arrow.Array, error) {
+	m := NewMatcher(field, len(constants))
+	for _, c := range constants {
+		if c.IsNull() {
+			m.Null()
+		} else if err := m.add(c.literal); err != nil {
+			return nil, err
+		}
+	}
+	return m.Values(), nil
+}

@@ -1,0 +1,201 @@
+package server
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/extensions"
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"google.golang.org/grpc/codes"
+
+	"github.com/lakeflight/lakeflight/internal/testkit/rows"
+	"github.com/lakeflight/lakeflight/internal/testkit/tables"
+)
+
+// writeValues writes a file whose rows have the columns n, which counts from first, and v.
+func writeValues(t *testing.T, path string, of arrow.DataType, first int64, values ...any) {
+	t.Helper()
+	var all []rows.Row
+	for i, value := range values {
+		all = append(all, rows.Row{"n": first + int64(i), "v": value})
+	}
+	tables.WriteParquet(t, path, rows.Schema(rows.Field("n", arrow.PrimitiveTypes.Int64), rows.Field("v", of)), all, tables.Layout{GroupRows: 2, PageIndex: true})
+}
+
+// checkValues reads the column v, whose rows n numbers from 0.
+func (p *peer) checkValues(r request, values ...any) {
+	p.t.Helper()
+	var want []rows.Row
+	for n, value := range values {
+		want = append(want, rows.Row{"n": int64(n), "v": value})
+	}
+	rows.Same(p.t, r.String(), p.read(r.with("columns", []string{"n", "v"})).rows, want)
+}
+
+// checkFinds checks that a literal in a filter, and a key in a lookup and as a parameter, find just row n.
+func (p *peer) checkFinds(literal string, key arrow.RecordBatch, n int64) {
+	p.t.Helper()
+	want, r := []rows.Row{{"n": n}}, tableT.with("columns", []string{"n"})
+	rows.Same(p.t, "filter "+literal, p.read(r.with("filter", "v = "+literal)).rows, want)
+	equal(p.t, "SQL "+literal, p.query("SELECT n FROM t WHERE v = "+literal).values("n"), []any{n})
+	equal(p.t, "parameter "+literal, p.query("SELECT n FROM t WHERE v = ?", key).values("n"), []any{n})
+	equal(p.t, "parameters "+literal, p.query("SELECT n FROM t WHERE v = ?", key, key).values("n"), []any{n, n})
+	rows.Same(p.t, "lookup "+literal, rows.Project(p.lookup(r.with("on", []string{"v"}), key).rows, "row"), []rows.Row{{"row": want[0]}})
+}
+
+func TestUUIDColumnsTakeText(t *testing.T) {
+	var texts []any
+	for i := range 6 {
+		texts = append(texts, fmt.Sprintf("%02x98a78f-00ff-4222-8333-444455556666", 50*i))
+	}
+	plain := t.TempDir()
+	writeValues(t, filepath.Join(plain, "0.parquet"), extensions.NewUUIDType(), 0, texts...)
+	iceberg := icebergOver(t, "uuid", filepath.Join(plain, "0.parquet"), len(texts))
+	for _, dir := range []string{plain, iceberg} {
+		p := serve(t, "t="+dir)
+		for _, indexed := range []bool{false, true} {
+			if indexed {
+				p.createIndex(tableT.with("on", []string{"v"}))
+			}
+			for n, text := range texts {
+				p.checkFinds(fmt.Sprintf("'%s'", text), keysOf(arrow.BinaryTypes.String, text), int64(n))
+				p.checkFinds(fmt.Sprintf("UUID '%s'", text), keysOf(extensions.NewUUIDType(), text), int64(n))
+			}
+		}
+		schema, _ := p.plan(tableT)
+		equal(t, "the type on the wire", schema.Field(1).Type, arrow.BinaryTypes.Binary)
+		wantError(t, p.tryPlan(tableT.with("filter", "v = 'a198'")), codes.InvalidArgument, "UUID")
+	}
+}
+
+// icebergOver returns a table whose only data file is a copy of one from writeValues, and which declares v as given.
+func icebergOver(t *testing.T, declared, file string, count int) string {
+	t.Helper()
+	data, err := os.ReadFile(file)
+	check(t, err)
+	w := tables.NewIceberg(t, t.TempDir(), tables.IcebergColumn{ID: 1, Name: "n", Type: "long"}, tables.IcebergColumn{ID: 2, Name: "v", Type: declared})
+	w.Metadata["properties"] = map[string]string{"schema.name-mapping.default": `[{"field-id": 1, "names": ["n"]}, {"field-id": 2, "names": ["v"]}]`}
+	tables.WriteFile(t, filepath.Join(w.Dir, "data/added.parquet"), data)
+	w.Commit(tables.IcebergFile{NoStatistics: true, Entry: map[string]any{
+		"file_path": w.Location + "/data/added.parquet", "file_size_in_bytes": int64(len(data)), "record_count": int64(count),
+	}})
+	return w.Dir
+}
+
+func TestFloat32KeysAreRoundedAsLiteralsAre(t *testing.T) {
+	dir := t.TempDir()
+	writeValues(t, filepath.Join(dir, "0.parquet"), arrow.PrimitiveTypes.Float32, 0, 0.1, 0.2, 3)
+	p := serve(t, "t="+dir)
+	p.checkFinds("0.2", keysOf(arrow.PrimitiveTypes.Float64, 0.2), 1)
+	p.checkFinds("3", keysOf(arrow.PrimitiveTypes.Int64, int64(3)), 2)
+}
+
+func TestIntegersInFilesAreReadAsTheTableDeclares(t *testing.T) {
+	for _, c := range []struct {
+		stored   arrow.DataType
+		declared string
+		tooLarge any
+	}{
+		{arrow.PrimitiveTypes.Uint32, "int", 1 << 31},
+		{arrow.PrimitiveTypes.Int64, "int", int64(1<<32 + 7)},
+		{arrow.PrimitiveTypes.Uint64, "long", uint64(1 << 63)},
+	} {
+		file, values := filepath.Join(t.TempDir(), "0.parquet"), []any{int64(0), nil, int64(7), int64(1<<31 - 1)}
+		writeValues(t, file, c.stored, 0, values...)
+		p := serve(t, "t="+icebergOver(t, c.declared, file, len(values)))
+		p.checkValues(tableT, values...)
+		p.checkFinds("7", keysOf(arrow.PrimitiveTypes.Int64, int64(7)), 2)
+
+		writeValues(t, file, c.stored, 0, int64(1), c.tooLarge)
+		p = serve(t, "t="+icebergOver(t, c.declared, file, 2))
+		for _, filter := range []string{"", "v = 1", "v > 1"} {
+			_, err := p.tryGet(tableT.with("filter", filter).String())
+			wantError(t, err, codes.Unimplemented, fmt.Sprint(c.tooLarge), "does not fit")
+		}
+	}
+}
+
+func TestIntegersInOneFileAndFloatsInTheNext(t *testing.T) {
+	dir := t.TempDir()
+	writeValues(t, filepath.Join(dir, "0.parquet"), arrow.PrimitiveTypes.Int64, 0, int64(1), int64(2))
+	writeValues(t, filepath.Join(dir, "1.parquet"), arrow.PrimitiveTypes.Float64, 2, nil, 4.5)
+	p := serve(t, "t="+dir)
+	p.checkValues(tableT, 1.0, 2.0, nil, 4.5)
+	p.checkFinds("2", keysOf(arrow.PrimitiveTypes.Int64, int64(2)), 1)
+	writeValues(t, filepath.Join(dir, "2.parquet"), arrow.PrimitiveTypes.Int64, 4, int64(1<<53+1))
+	_, err := serve(t, "t="+dir).tryGet(tableT.String())
+	wantError(t, err, codes.Unimplemented, "2.parquet", "9007199254740993")
+}
+
+func TestAClashOfTypesRefusesOnlyItsColumn(t *testing.T) {
+	dir := t.TempDir()
+	writeValues(t, filepath.Join(dir, "0.parquet"), arrow.PrimitiveTypes.Float64, 0, nil)
+	writeValues(t, filepath.Join(dir, "1.parquet"), arrow.BinaryTypes.String, 1, "a")
+	p := serve(t, "t="+dir)
+	p.checkValues(tableT, nil, "a")
+	p.checkFinds("'a'", keysOf(arrow.BinaryTypes.String, "a"), 1)
+
+	writeValues(t, filepath.Join(dir, "2.parquet"), arrow.PrimitiveTypes.Float64, 2, 1.5)
+	p, only := serve(t, "t="+dir), tableT.with("columns", []string{"n"})
+	rows.Same(t, "the other column", p.read(only.with("filter", "n > 0")).rows, []rows.Row{{"n": int64(1)}, {"n": int64(2)}})
+	equal(t, "the other column in SQL", p.query("SELECT n FROM t WHERE n = 2").values("n"), []any{int64(2)})
+	_, err := p.tryLookup(tableT.with("on", []string{"v"}), keysOf(arrow.BinaryTypes.String, "a"))
+	for _, err := range []error{
+		err, p.tryPlan(tableT), p.tryPlan(only.with("filter", "V IS NULL")),
+		p.queryError("SELECT * FROM t"), p.queryError("SELECT v FROM t"), p.queryError("SELECT n FROM t WHERE v IS NULL"),
+	} {
+		wantError(t, err, codes.Unimplemented, "2.parquet", "float64", "utf8")
+	}
+}
+
+// writeDurations writes a file as pyarrow does: with bare integers, and their unit in the Arrow schema.
+func writeDurations(t *testing.T, path string, unit arrow.TimeUnit, n, value int64) {
+	t.Helper()
+	schemaOf := func(of arrow.DataType) *arrow.Schema {
+		return rows.Schema(rows.Field("n", arrow.PrimitiveTypes.Int64), rows.Field("v", of), rows.Field("laps", arrow.ListOf(of)))
+	}
+	var out bytes.Buffer
+	stored := schemaOf(arrow.PrimitiveTypes.Int64)
+	w, err := pqarrow.NewFileWriter(stored, &out, nil, pqarrow.DefaultWriterProps())
+	check(t, err)
+	described := flight.SerializeSchema(schemaOf(&arrow.DurationType{Unit: unit}), memory.DefaultAllocator)
+	check(t, w.AppendKeyValueMetadata("ARROW:schema", base64.StdEncoding.EncodeToString(described)))
+	check(t, w.Write(rows.ToBatch(stored, []rows.Row{{"n": n, "v": value, "laps": []any{value, nil}}})))
+	check(t, w.Close())
+	tables.WriteFile(t, path, out.Bytes())
+}
+
+func TestDurationsHaveOneUnit(t *testing.T) {
+	dir := t.TempDir()
+	writeDurations(t, filepath.Join(dir, "0.parquet"), arrow.Millisecond, 0, 1000)
+	p := serve(t, "t="+dir)
+	p.checkValues(tableT, int64(1000))
+	p.createIndex(tableT.with("on", []string{"v"}))
+
+	writeDurations(t, filepath.Join(dir, "1.parquet"), arrow.Nanosecond, 1, 2e9)
+	p.checkValues(tableT, int64(1e9), int64(2e9))
+	rows.Same(t, "lists", p.read(tableT.with("columns", []string{"laps"})).rows, []rows.Row{{"laps": []any{int64(1e9), nil}}, {"laps": []any{int64(2e9), nil}}})
+	p.checkFinds("1000000000", keysOf(arrow.PrimitiveTypes.Int64, int64(1e9)), 0)
+	schema, _ := p.plan(tableT)
+	unit, _ := schema.Field(1).Metadata.GetValue("lakeflight.duration")
+	equal(t, "the unit", unit, "ns")
+}
+
+func TestFoldersThatLeaveAValueInDoubt(t *testing.T) {
+	texts, times := t.TempDir(), t.TempDir()
+	writeValues(t, filepath.Join(texts, "v=NULL/0.parquet"), arrow.BinaryTypes.String, 0, nil, "NULL")
+	writeValues(t, filepath.Join(texts, "v=a/0.parquet"), arrow.BinaryTypes.String, 2, "a")
+	p := serve(t, "t="+texts)
+	p.checkValues(tableT, nil, "NULL", "a")
+	p.checkFinds("'NULL'", keysOf(arrow.BinaryTypes.String, "NULL"), 1)
+
+	writeValues(t, filepath.Join(times, "v=1970-01-01%2001%3A00%3A00/0.parquet"), arrow.FixedWidthTypes.Timestamp_us, 0, int64(5))
+	serve(t, "t="+times).checkValues(tableT, int64(5))
+}
