@@ -141,9 +141,8 @@ func (c *cursor) read(ctx context.Context, rows []uint32, room *column.Allowance
 		}
 	}
 	if len(stored) > 0 && len(rows) > 0 {
-		if rows[0] < c.passed { // A batch was too large, and is begun again. Decoders only move forward.
-			c.stored.Close()
-			c.stored = c.part.newCursor(storedAt(c.origins), c.sparse)
+		if rows[0] < c.passed {
+			c.goBack()
 		}
 		c.passed = rows[len(rows)-1] + 1
 		if err := room.Fill(stored, func() error { return c.stored.Read(ctx, rows, stored) }); err != nil {
@@ -171,6 +170,15 @@ func (c *cursor) read(ctx context.Context, rows []uint32, room *column.Allowance
 		}
 	}
 	return values, nil
+}
+
+// goBack readies the cursor for rows that it has passed, as when a batch was too large and is begun again.
+// Most decoders only move forward.
+func (c *cursor) goBack() {
+	if stored, ok := c.stored.(interface{ CanGoBack() bool }); !ok || !stored.CanGoBack() {
+		c.stored.Close()
+		c.stored = c.part.newCursor(storedAt(c.origins), c.sparse)
+	}
 }
 
 // readBatch reads the next of some batches.

@@ -148,13 +148,18 @@ func (r *Reader) Fetch(ctx context.Context, part int, rows []uint32, columns []s
 }
 
 func (p *openPart) fetch(ctx context.Context, rows []uint32, columns []string, room *column.Allowance) ([]*column.Vector, error) {
-	release, err := p.reader.env.Budget.Reserve(ctx, p.Footprint(p.storedFields(columns)))
+	c := p.cursor(columns, true)
+	defer c.close()
+	return c.fetch(ctx, rows, room)
+}
+
+// fetch is read for a caller that has reserved no memory.
+func (c *cursor) fetch(ctx context.Context, rows []uint32, room *column.Allowance) ([]*column.Vector, error) {
+	release, err := c.part.reader.env.Budget.Reserve(ctx, c.part.Footprint(storedAt(c.origins)))
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	c := p.cursor(columns, true)
-	defer c.close()
 	return c.read(ctx, rows, room)
 }
 

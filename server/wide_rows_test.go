@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -157,4 +158,25 @@ func TestWideKeysAreIndexedAndLookedUp(t *testing.T) {
 	checkCut(t, "by scan", p.checkLookup(tableT, c, table)[0], 100)
 	p.createIndex(tableT.with("on", "note"))
 	checkCut(t, "by index", p.checkLookup(tableT.with("require_index", true), c, table)[0], 100)
+}
+
+func TestFetchReadsAPageOnceThoughItSpansManyBatchesAndMissesTheCache(t *testing.T) {
+	t.Parallel()
+	all := items(0, 120, 1)
+	for i, row := range all {
+		row["note"], row["tags"] = strings.Repeat(wideText(i), 10), []any{wideText(i), "short"}
+	}
+	root := t.TempDir()
+	path := filepath.Join(root, "t", "0.parquet")
+	table := tables.WriteParquet(t, path, plainSchema, all, tables.Layout{GroupRows: 60})
+	stored, err := os.Stat(path)
+	check(t, err)
+	p := serve(t, root, noCache, func(env *work.Env) { env.BatchBytes = 256 << 10 })
+	c := lookupCase{on: tables.Columns[:1], columns: []string{"note", "tags"}, batches: [][]rows.Row{table}}
+	// A client that is slow for a second costs another read of a page, so this leaves room for a few.
+	if a := p.checkLookup(tableT, c, table)[0]; a.messages < 20 || a.stats.BytesRead > 5*int(stored.Size()) {
+		t.Errorf("%d batches read %d bytes of a file of %d", a.messages, a.stats.BytesRead, stored.Size())
+	}
+	c.align, c.batches = true, [][]rows.Row{slices.Concat(table[100:], table[70:90], table[:20], table[65:66])}
+	p.checkLookup(tableT, c, table)
 }

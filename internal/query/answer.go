@@ -15,6 +15,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/sizing"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader"
 )
 
 // none is the part of a miss.
@@ -83,10 +84,12 @@ func (l *Lookup) send(ctx context.Context, keys []*column.Vector, matches []matc
 	backlog, held := l.engine.Env.Backlog, int64(len(matches))*bytesPerMatch
 	backlog.Add(held)
 	defer backlog.Add(-held)
+	fetcher := l.reader.NewFetcher()
+	defer fetcher.Close()
 	for sizes := sizing.NewForClient(l.engine.Env, windowBytes, firstRows); len(matches) > 0; {
 		var columns []*column.Vector
 		n, err := sizes.Next(len(matches), func(n int, room *column.Allowance) (_ int, err error) {
-			columns, err = l.columns(ctx, keys, matches[:n], room)
+			columns, err = l.columns(ctx, keys, window{matches[:n], room, fetcher})
 			return column.Size(columns), err
 		})
 		if err != nil {
@@ -104,21 +107,28 @@ func (l *Lookup) send(ctx context.Context, keys []*column.Vector, matches []matc
 	return nil
 }
 
-func (l *Lookup) columns(ctx context.Context, keys []*column.Vector, window []match, room *column.Allowance) ([]*column.Vector, error) {
-	n := len(window)
+// window is the matches of one batch of an answer, and the means to make it.
+type window struct {
+	matches []match
+	room    *column.Allowance
+	fetcher *reader.Fetcher
+}
+
+func (l *Lookup) columns(ctx context.Context, keys []*column.Vector, w window) ([]*column.Vector, error) {
+	n := len(w.matches)
 	inputs, parts := memory.Resize([]uint32(nil), n), memory.Resize([]uint32(nil), n)[:0]
 	defer memory.Free(inputs)
 	defer memory.Free(parts)
 	position, valid := column.New(arrow.PrimitiveTypes.Int64), make([]byte, n)
 	positions, stored := column.Extend[int64](position, n), l.reader.Snapshot().Parts
-	for i, m := range window {
+	for i, m := range w.matches {
 		if inputs[i], positions[i] = m.input, 0; m.part != none {
 			parts, positions[i], valid[i] = append(parts, m.part), stored[m.part].FirstPosition+int64(m.row), 1
 		}
 	}
 	asked := l.keyColumn(keys)
 	key := column.New(asked.Type)
-	if err := room.Take(key, asked, inputs); err != nil {
+	if err := w.room.Take(key, asked, inputs); err != nil {
 		return nil, err
 	}
 	file := l.reader.Locations().Taken(parts)
@@ -128,7 +138,7 @@ func (l *Lookup) columns(ctx context.Context, keys []*column.Vector, window []ma
 		copy(position.LastValid(n), valid)
 	}
 	if l.row != nil {
-		row, err := l.fetch(ctx, keys, window, room)
+		row, err := l.fetch(ctx, keys, w)
 		if err != nil {
 			return nil, err
 		}
@@ -158,8 +168,8 @@ func (l *Lookup) withInput(columns []*column.Vector, inputs []uint32) []*column.
 }
 
 // fetch returns the window's rows. Each stored row is read once, and each part's in order.
-func (l *Lookup) fetch(ctx context.Context, keys []*column.Vector, window []match, room *column.Allowance) (*column.Vector, error) {
-	distinct := slices.DeleteFunc(slices.Clone(window), func(m match) bool { return m.part == none })
+func (l *Lookup) fetch(ctx context.Context, keys []*column.Vector, w window) (*column.Vector, error) {
+	distinct := slices.DeleteFunc(slices.Clone(w.matches), func(m match) bool { return m.part == none })
 	slices.SortFunc(distinct, byPlace)
 	distinct = slices.CompactFunc(distinct, func(a, b match) bool { return byPlace(a, b) == 0 })
 	inputs, rows := make([]uint32, len(distinct)), make([]uint32, len(distinct))
@@ -183,32 +193,30 @@ func (l *Lookup) fetch(ctx context.Context, keys []*column.Vector, window []matc
 		}
 	}
 	if len(names) > 0 {
-		if err := l.fetchParts(ctx, distinct, rows, starts, names, targets, room); err != nil {
+		if err := l.fetchParts(ctx, window{distinct, w.room, w.fetcher}, rows, starts, names, targets); err != nil {
 			return nil, err
 		}
 	}
 	fetched.Len = len(distinct)
-	if slices.Equal(distinct, window) {
+	if slices.Equal(distinct, w.matches) {
 		return fetched, nil
 	}
 	defer column.Free(fetched)
 	fetched.AppendNulls(1) // for the misses, whose place sorts last
-	order := make([]uint32, len(window))
-	for i, m := range window {
+	order := make([]uint32, len(w.matches))
+	for i, m := range w.matches {
 		at, _ := slices.BinarySearchFunc(distinct, m, byPlace)
 		order[i] = uint32(at)
 	}
 	arranged := column.New(l.row)
-	return arranged, room.Take(arranged, fetched, order) // which may repeat a large row many times
+	return arranged, w.room.Take(arranged, fetched, order) // which may repeat a large row many times
 }
 
-func (l *Lookup) fetchParts(ctx context.Context, matches []match, rows []uint32, starts []int, names []string, dst []*column.Vector,
-	room *column.Allowance,
-) error {
+func (l *Lookup) fetchParts(ctx context.Context, w window, rows []uint32, starts []int, names []string, dst []*column.Vector) error {
 	workers := storage.Parallel(l.reader.Snapshot().Store, l.engine.Env.Workers)
 	values := make([][]*column.Vector, len(starts)-1)
-	err := work.Each(ctx, workers, len(values), func(ctx context.Context, i int) (err error) {
-		values[i], err = l.reader.Fetch(ctx, int(matches[starts[i]].part), rows[starts[i]:starts[i+1]], names, room)
+	err := work.Each(ctx, workers, len(values), func(_ context.Context, i int) (err error) {
+		values[i], err = w.fetcher.Fetch(ctx, int(w.matches[starts[i]].part), rows[starts[i]:starts[i+1]], names, w.room)
 		return err
 	})
 	if err != nil {

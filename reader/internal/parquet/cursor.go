@@ -45,6 +45,9 @@ func (c *Cursor) Close() {
 	c.readers = nil
 }
 
+// CanGoBack reports whether Read also takes rows that it has passed, even after it was stopped by an allowance.
+func (c *Cursor) CanGoBack() bool { return c.sparse }
+
 // Read appends the given rows to one vector for each field. They ascend, and follow those read before.
 func (c *Cursor) Read(ctx context.Context, rows []uint32, dst []*column.Vector) error {
 	for len(rows) > 0 {
@@ -77,6 +80,9 @@ func (c *Cursor) readGroup(ctx context.Context, rows []uint32, dst []*column.Vec
 // enter moves to the row group that holds a row.
 func (c *Cursor) enter(ctx context.Context, row int) error {
 	from := c.group
+	if from > 0 && row < c.file.groups[from].first {
+		c.group, c.expected = -1, 0
+	}
 	for c.group < 0 || row >= c.file.groups[c.group].end {
 		if c.group++; c.group == len(c.file.groups) {
 			return fault.New(fault.Internal, "row %d is past the end of %s", row, c.file.src.Path)

@@ -39,7 +39,7 @@ func (r *leafReader) use(p pager) {
 func (r *leafReader) read(ctx context.Context, dst *column.Vector, rows []uint32, first int) (err error) {
 	r.def, r.rep = r.def[:0], r.rep[:0]
 	for len(rows) > 0 {
-		if row := int(rows[0]) - first; r.page == nil || row >= r.page.first+r.page.rows {
+		if row := int(rows[0]) - first; r.page == nil || row < r.page.first || row >= r.page.first+r.page.rows {
 			if r.page, err = r.pager.seek(ctx, row); err != nil {
 				return err
 			}
