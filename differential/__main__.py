@@ -9,6 +9,7 @@ from typing import Protocol
 
 from differential import compare, recording
 from differential.hudi import histories as hudi
+from differential.hudi0.histories import Histories as Hudi0
 from differential.paimon import histories as paimon
 from differential.spark4.histories import DELTA, ICEBERG
 
@@ -19,9 +20,23 @@ class Format(Protocol):
     def write(self, tools: Path, seeds: list[int]) -> None: ...
 
 
-FORMATS: dict[str, Format] = {"hudi": hudi, "paimon": paimon, "iceberg": ICEBERG, "delta": DELTA}
+FORMATS: dict[str, Format] = {
+    "hudi": hudi,
+    "hudi-0.14": Hudi0("0.14"),
+    "hudi-0.15": Hudi0("0.15"),
+    "paimon": paimon,
+    "iceberg": ICEBERG,
+    "delta": DELTA,
+}
 # How many seeds each format has by default, and how many of those Java must finish.
-DEFAULT_SEEDS = {"hudi": (75, 60), "paimon": (75, 75), "iceberg": (24, 23), "delta": (24, 24)}
+DEFAULT_SEEDS = {
+    "hudi": (75, 60),
+    "hudi-0.14": (36, 30),
+    "hudi-0.15": (36, 30),
+    "paimon": (75, 75),
+    "iceberg": (24, 23),
+    "delta": (24, 24),
+}
 VERDICTS = ("agree", "disagree", "refused", "Java failed", "not written")
 
 

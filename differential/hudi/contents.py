@@ -22,7 +22,7 @@ INDEXES = ("record_index", "secondary_index", "column_stats", "partition_stats")
 def describe(plan: Plan, folder: Path, recording: Recording) -> Recording:
     """Fills in the tags, and the lookups that Hudi's own indexes must serve."""
     settings = plan.settings
-    tags = {f"{settings.index.lower()}-index", settings.payload or "plain-merge"}
+    tags = {f"{settings.index.lower()}-index", settings.payload.rpartition(".")[2] or "plain-merge"}
     states = []
     before: list[Row] = []
     seen: set[object] = set()

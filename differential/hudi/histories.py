@@ -18,8 +18,8 @@ def write(tools: Path, seeds: list[int]) -> None:
     from differential.hudi import writer
 
     # A history can take the JVM down with it, and a Python process gets only one.
-    while missing := [plan.draw(seed) for seed in seeds if not recording.exists(folder(tools, seed))]:
-        process = Process(target=writer.write, args=(missing, (tools / BUNDLE).resolve(), tools / "differential"))
+    while missing := {at: plan.draw(seed) for seed in seeds if not recording.exists(at := folder(tools, seed))}:
+        process = Process(target=writer.write, args=(missing, (tools / BUNDLE).resolve()))
         process.start()
         process.join()
         if process.exitcode:

@@ -22,6 +22,7 @@ ORDERED: dict[str, Callable[[int], object]] = {
     "string": lambda n: f"t{n + 50}",
     "timestamp": lambda n: datetime(1970, 1, 1, tzinfo=UTC) + timedelta(days=700 * n, microseconds=n),
     "decimal(12,3)": lambda n: n * Decimal("1.125"),
+    "double": lambda n: n / 4,
 }
 
 VALUES: dict[str, Callable[[Random], object]] = {

@@ -10,6 +10,7 @@ from pyspark.sql import SparkSession
 from table import Options, Table, payload
 
 from differential.hudi.plan import Step
+from differential.hudi.rows import GROUP
 from differential.hudi.settings import Settings
 
 OPTIONS = {
@@ -35,6 +36,8 @@ ALLOW_DROP = {"hoodie.datasource.write.schema.allow.auto.evolution.column.drop":
 class Runner:
     def __init__(self, spark: SparkSession, path: Path, settings: Settings) -> None:
         self.settings = settings
+        self.service_options: Options = {}
+        self.lookups = [list(settings.key), [GROUP]]
         self.table = Table(spark, path, settings.version, settings.kind)
         if settings.schema_on_read:
             self.table.read_options = dict(SCHEMA_ON_READ)
@@ -56,6 +59,10 @@ class Runner:
         self.compactions: list[str] = []
         self.savepoint = ""
         self.failed = ""
+
+    def query_types(self) -> list[str]:
+        """What to ask Java after a step."""
+        return ["snapshot", "read_optimized"]
 
     def run(self, step: Step) -> None:
         if step.columns:
@@ -97,15 +104,15 @@ class Runner:
             match action:
                 case "compact":
                     for instant in present(client.scheduleCompaction(self.nothing)):
-                        client.compact(instant, True)
+                        self.compact(client, instant)
                 case "schedule-compaction":
                     self.compactions += present(client.scheduleCompaction(self.nothing))
                 case "run-compaction":
                     while self.compactions:
-                        client.compact(self.compactions.pop(0), True)
+                        self.compact(client, self.compactions.pop(0))
                 case "log-compact":
                     for instant in present(client.scheduleLogCompaction(self.nothing)):
-                        client.logCompact(instant, True)
+                        self.compact_logs(client, instant)
                 case "cluster":
                     for instant in present(client.scheduleClustering(self.nothing)):
                         client.cluster(instant, True)
@@ -124,10 +131,16 @@ class Runner:
                 case _:
                     raise ValueError(f"unknown action {action}")
 
+    def compact(self, client: Any, instant: str) -> None:
+        client.compact(instant, True)
+
+    def compact_logs(self, client: Any, instant: str) -> None:
+        client.logCompact(instant, True)
+
     @contextmanager
     def client(self, options: Options) -> Iterator[Any]:
         """The write client that Hudi's SQL procedures use. No procedure runs a log compaction."""
-        settings = self.jvm.PythonUtils.toScalaMap({**self.table.options, **options})
+        settings = self.jvm.PythonUtils.toScalaMap({**self.table.options, **self.service_options, **options})
         client = self.jvm.org.apache.hudi.HoodieCLIUtils.createHoodieWriteClient(
             self.table.spark._jsparkSession, str(self.table.path), settings, self.jvm.scala.Option.empty()
         )

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -15,30 +16,36 @@ from table import Table
 from differential import recording as recordings
 from differential.hudi import contents
 from differential.hudi.plan import Plan, Step
-from differential.hudi.rows import GROUP
 from differential.hudi.steps import Runner
 from differential.recording import Read, Recording, State
 
+NewRunner = Callable[[SparkSession, Path, Plan], Runner]
 
-def write(plans: list[Plan], jar: Path, cache: Path) -> None:
+
+def current_runner(spark: SparkSession, path: Path, plan: Plan) -> Runner:
+    return Runner(spark, path, plan.settings)
+
+
+def write(plans: dict[Path, Plan], jar: Path, new_runner: NewRunner = current_runner) -> None:
+    """Each plan is keyed by the folder that it is recorded in."""
     with tempfile.TemporaryDirectory(prefix="differential") as scratch:
         spark = session.start(jar, Path(scratch))
         spark.conf.set("spark.sql.adaptive.enabled", "false")
-        for plan in plans:
+        for folder, plan in plans.items():
             try:
-                recordings.write(plan.folder(cache), partial(described, spark, plan, Path(scratch, f"seed{plan.seed}")))
+                runner = new_runner(spark, Path(scratch, f"seed{plan.seed}"), plan)
+                recordings.write(folder, partial(described, runner, plan))
             except Py4JError:
-                Recording(failure="the JVM died").save(plan.folder(cache))
+                Recording(failure="the JVM died").save(folder)
                 return
         spark.stop()
 
 
-def described(spark: SparkSession, plan: Plan, path: Path, folder: Path) -> Recording:
-    return contents.describe(plan, folder, record(spark, plan, path, folder))
+def described(runner: Runner, plan: Plan, folder: Path) -> Recording:
+    return contents.describe(plan, folder, record(runner, plan, folder))
 
 
-def record(spark: SparkSession, plan: Plan, path: Path, folder: Path) -> Recording:
-    runner = Runner(spark, path, plan.settings)
+def record(runner: Runner, plan: Plan, folder: Path) -> Recording:
     recording = Recording()
     commits: set[str] = set()
     for number, step in enumerate(plan.steps):
@@ -63,12 +70,11 @@ def record_state(runner: Runner, step: Step, folder: Path, name: str) -> State:
     table = runner.table
     shutil.copytree(table.path, folder / name / "table", ignore=shutil.ignore_patterns("*.crc"))
     reads = []
-    for query_type in ("snapshot", "read_optimized"):
+    for query_type in runner.query_types():
         read = Read({"query_type": query_type}, f"{name}/{query_type}.parquet")
         expected.store(expected.read(table.spark, table.path, read.request, table.read_options), folder / read.rows)
         reads.append(read)
-    lookups = [list(runner.settings.key), [GROUP]]
-    return State(f"failed {step.action}" if step.fails else step.action, f"{name}/table", reads, lookups, [])
+    return State(f"failed {step.action}" if step.fails else step.action, f"{name}/table", reads, runner.lookups, [])
 
 
 def record_past(table: Table, rng: Random, commits: set[str], folder: Path, recording: Recording) -> None:

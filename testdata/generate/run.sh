@@ -4,11 +4,13 @@
 #   run.sh [PATTERN...]   the tables in cases/: all, or those whose names match
 #   run.sh --hfile        the tables with HFile log blocks, which Spark cannot query
 #   run.sh --version5     the version 5 table, which an old Hudi writes
+#   run.sh --release RELEASE   the tables of Hudi 0.14 or 0.15, in cases/releases.py
 #   run.sh --kryo         delete blocks from the serializers of old releases
 #   run.sh --paimon [PATTERN...]   the Paimon tables in paimon/cases/
 #   run.sh --orc          ORC files of forms that pyarrow cannot write
 #   run.sh --spark4 [PATTERN...]   the Iceberg and Delta tables in spark4/cases/, such as 'delta/*'
 #   run.sh --with-spark4 MODULE [ARGUMENT...]   another module that uses spark4/
+#   run.sh --with-hudi RELEASE MODULE [ARGUMENT...]   a module that takes the bundle of Hudi 0.14 or 0.15 first
 set -eu
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -56,6 +58,29 @@ if [ "${1-}" = --with-spark4 ]; then
 	PYTHONPATH=$here:$here/../.. PYSPARK_PYTHON=$python exec nice "$python" -m "$@"
 fi
 
+if [ "${1-}" = --release ]; then
+	set -- --with-hudi "$2" old_releases "$2"
+fi
+if [ "${1-}" = --with-hudi ]; then
+	case $2 in
+	0.14)
+		python=$(interpreter hudi-0.14-venv requirements-hudi-0.14.txt)
+		bundle=$(jar org.apache.hudi hudi-spark3.4-bundle_2.12 0.14.0)
+		;;
+	0.15)
+		python=$(interpreter hudi-venv requirements.txt)
+		bundle=$(jar org.apache.hudi hudi-spark3.5-bundle_2.12 0.15.0)
+		;;
+	*)
+		echo "run.sh: --with-hudi takes 0.14 or 0.15" >&2
+		exit 2
+		;;
+	esac
+	module=$3
+	shift 3
+	PYTHONPATH=$here:$here/../.. PYSPARK_PYTHON=$python exec nice "$python" -m "$module" "$bundle" "$@"
+fi
+
 python=$(interpreter hudi-venv requirements.txt)
 if [ "${1-}" = --paimon ]; then
 	shift
@@ -83,8 +108,7 @@ case ${1-} in
 --version5)
 	old_bundle=$(jar org.apache.hudi hudi-spark3.3-bundle_2.12 0.12.2)
 	old_python=$(interpreter hudi-version5-venv requirements-version5.txt)
-	PYSPARK_PYTHON=$old_python nice "$old_python" "$here/version5.py" write "$old_bundle"
-	exec nice "$python" "$here/version5.py" publish "$bundle"
+	PYSPARK_PYTHON=$old_python exec nice "$old_python" "$here/version5.py" "$old_bundle"
 	;;
 *)
 	exec nice "$python" "$here/main.py" --jar "$bundle" "$@"

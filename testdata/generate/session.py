@@ -15,7 +15,17 @@ def start(jar: Path, scratch: Path) -> SparkSession:
         "spark.sql.extensions": "org.apache.spark.sql.hudi.HoodieSparkSessionExtension",
         "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.hudi.catalog.HoodieCatalog",
     }
-    return local([jar], scratch, hudi)
+    return local([without_hadoop_defaults(scratch), jar], scratch, hudi)
+
+
+def without_hadoop_defaults(scratch: Path) -> Path:
+    """Returns a folder for the class path that hides Hadoop's thousand default settings. Hudi compresses each of them
+    into every task, which takes a third of a small job's time. Those that matter have defaults in the code too."""
+    folder = scratch / "hadoop"
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in ("core", "hdfs", "mapred", "yarn"):
+        (folder / f"{name}-default.xml").write_text("<configuration/>")
+    return folder
 
 
 def local(jars: Sequence[Path], scratch: Path, further: Mapping[str, str]) -> SparkSession:

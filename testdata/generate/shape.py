@@ -21,10 +21,10 @@ def property_tags(table: Path) -> Iterator[str]:
     version = int(properties["table.version"])
     yield f"v{version}"
     yield "mor" if properties["table.type"] == "MERGE_ON_READ" else "cow"
-    mode = properties["record.merge.mode" if version >= 8 else "compaction.payload.class"].split(".")[-1]
+    mode = properties.get("record.merge.mode" if version >= 8 else "compaction.payload.class", "").split(".")[-1]
     if mode in ("EVENT_TIME_ORDERING", "DefaultHoodieRecordPayload"):
         yield "event-time"
-    elif mode in ("COMMIT_TIME_ORDERING", "OverwriteWithLatestAvroPayload"):
+    elif mode in ("COMMIT_TIME_ORDERING", "OverwriteWithLatestAvroPayload", ""):
         yield "commit-time"
     else:
         yield "custom-payload"
