@@ -7,8 +7,8 @@ var errNoWholeRow = fault.New(fault.Unsupported, "a partial update has no row to
 // composer ranks the records that make up each key's row. It sees no values: a merge of merges comes
 // to taking each column from the first record in rank that sets it, which the scan can do later.
 type composer struct {
-	fill    bool
-	partial bool
+	fill, onlyBase bool
+	partial        bool
 	// chains holds a list of links for each entry of the fold. It is stale while a delete wins.
 	chains []chain
 	links  []link
@@ -50,7 +50,7 @@ func (c *composer) add(entry int, change Change, wins, followsRow bool) {
 		c.chains = append(c.chains, chain{})
 	}
 	switch added := c.single(change.Place, !change.Partial); {
-	case followsRow:
+	case followsRow && !c.onlyBase:
 		c.chains[entry], _ = c.join(c.chains[entry], added, wins)
 	case wins:
 		c.chains[entry] = added
@@ -59,6 +59,9 @@ func (c *composer) add(entry int, change Change, wins, followsRow bool) {
 
 // meet reports whether the base row at a place becomes part of an entry's row.
 func (c *composer) meet(entry int, place uint64, entryWins bool) bool {
+	if c.onlyBase && !entryWins {
+		return false
+	}
 	joined, both := c.join(c.single(place, true), c.chains[entry], entryWins)
 	if both {
 		c.chains[entry] = joined

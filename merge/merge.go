@@ -4,7 +4,7 @@
 // Runs and Folding merge sorted runs, as Paimon does. Fold merges changes in any order into a base.
 // Those are folded among themselves first, deletes included, and only the survivor meets the base
 // row. So a delete followed by an insert with a low ordering value brings the base row back, as it
-// does in Hudi.
+// does in Hudi 1.x. A Judge picks winners by another rule.
 package merge
 
 import (
@@ -49,10 +49,14 @@ type Policy struct {
 	// Fill keeps a loser behind the winner, to supply the columns that it leaves unset. A delete never
 	// fills, and is never filled.
 	Fill bool
+	// OnlyBaseFills narrows Fill to a base row that has lost.
+	OnlyBaseFills bool
 	// Partial says that BeginPartial may be called.
 	Partial bool
 	// NullLoses lets any change win against a row without an ordering value. Otherwise that is an error.
 	NullLoses bool
+	// Judge is nil if the greatest Change.Order wins.
+	Judge Judge
 }
 
 // Fold keeps the winning change of each key.
@@ -82,7 +86,7 @@ func NewFold(n int, policy Policy) *Fold {
 	f.keys.Reset(n)
 	*f = Fold{policy: policy, keys: f.keys, winners: slices.Grow(f.winners[:0], n), orders: slices.Grow(f.orders[:0], 8*n)}
 	if policy.Fill || policy.Partial {
-		f.composer = &composer{fill: policy.Fill, chains: make([]chain, 0, n), links: make([]link, 0, n)}
+		f.composer = &composer{fill: policy.Fill, onlyBase: policy.OnlyBaseFills, chains: make([]chain, 0, n), links: make([]link, 0, n)}
 	}
 	return f
 }
@@ -136,6 +140,9 @@ var errNullOrder = fault.New(fault.Unsupported,
 	"two versions of a row must be compared, and the ordering field of one is null; Hudi's own reader fails on this too")
 
 func (f *Fold) replaces(kind Kind, order []byte, oldKind Kind, oldOrder []byte) (bool, error) {
+	if f.policy.Judge != nil {
+		return f.policy.Judge.Replaces(kind, order, oldKind, oldOrder)
+	}
 	if kind == DeleteKey && len(oldOrder) == 0 {
 		// An unordered delete stays, or a late one would let the base row back in.
 		return oldKind == Upsert, nil
@@ -180,6 +187,9 @@ func (f *Fold) Matches(keys *column.Vector) iter.Seq2[int, int] { return f.keys.
 // Beats reports whether an entry's change wins against a base row with this ordering value.
 func (f *Fold) Beats(entry int, baseOrder []byte) (bool, error) {
 	w := &f.winners[entry]
+	if f.policy.Judge != nil {
+		return f.policy.Judge.Beats(w.kind, f.order(w), baseOrder)
+	}
 	return f.outranks(w.kind, f.order(w), Upsert, baseOrder)
 }
 

@@ -58,8 +58,10 @@ func (p *openPart) statistics() (prunable, bool) {
 
 func (p *openPart) prune(ctx context.Context, rows *roaring.Bitmap, filter *expr.Filter) error {
 	file, hasStats := p.statistics()
-	if filter == nil || !hasStats {
+	if filter == nil {
 		return nil
+	} else if !hasStats {
+		return p.pruneByUniform(ctx, rows, filter)
 	}
 	origins := map[string]origin{}
 	for _, name := range filter.Columns() {

@@ -75,8 +75,10 @@ func (res *resolver) appendMeetings(meetings []meeting, rows []uint32, values []
 	}
 	var order []byte
 	for i, entry := range res.fold.Matches(in.keys) {
-		if order, err = res.rules.AppendOrder(order[:0], in.ordering, i, false); err != nil {
-			return nil, res.named(0, err)
+		if !res.rules.OrdersOnlyChanges {
+			if order, err = res.rules.AppendOrder(order[:0], in.ordering, i, false); err != nil {
+				return nil, res.named(0, err)
+			}
 		}
 		beaten, err := res.fold.Beats(entry, order)
 		if err != nil {

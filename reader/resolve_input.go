@@ -19,7 +19,9 @@ func (res *resolver) columns(change bool) (names []string) {
 	if !res.numbered {
 		add(res.rules.Key...)
 	}
-	add(res.rules.Ordering...)
+	if change || !res.rules.OrdersOnlyChanges {
+		add(res.rules.Ordering...)
+	}
 	if change {
 		add(res.rules.Marks...)
 	}
@@ -42,7 +44,9 @@ func (res *resolver) input(values []*column.Vector, change bool, numbers []uint3
 		}
 		return picked
 	}
-	in.ordering = pick(res.rules.Ordering...)
+	if change || !res.rules.OrdersOnlyChanges {
+		in.ordering = pick(res.rules.Ordering...)
+	}
 	if change {
 		in.marks = pick(res.rules.Marks...)
 	}

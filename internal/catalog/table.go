@@ -186,5 +186,8 @@ func (t *Table) plan(ctx context.Context, state plan.State, view plan.View) (*re
 	if err := checkLimits(t.catalog.env, snapshot); err != nil {
 		return nil, err
 	}
+	if err := reader.CheckRival(ctx, t.catalog.env, snapshot); err != nil {
+		return nil, err
+	}
 	return t.keep(state, view, snapshot), nil
 }

@@ -46,6 +46,10 @@ type Snapshot struct {
 	WriterZone Zone
 	// Since is nil unless the view is incremental.
 	Since *Since
+	// Uniform names the stored columns that mostly have one value in all of a split.
+	Uniform []string
+	// Rival is nil unless the rules are in doubt.
+	Rival *Rival
 
 	// folding holds the rules of those splits of sorted runs that compose rows.
 	folding []*RunRules

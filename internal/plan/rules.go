@@ -19,6 +19,8 @@ type Rules struct {
 	JoinKey func(columns []*column.Vector) (*column.Vector, error)
 	// Ordering names the columns whose greatest value wins. Without any, the last write does.
 	Ordering []string
+	// OrdersOnlyChanges says that no base row's ordering value counts, so none is read.
+	OrdersOnlyChanges bool
 	// AppendOrder appends a row's merge.Change.Order, given the Ordering columns.
 	AppendOrder func(dst []byte, columns []*column.Vector, row int, deleted bool) ([]byte, error)
 	// Marks names the columns from which IsDelete tells that a change's row is a delete.
@@ -31,4 +33,12 @@ type Rules struct {
 	Unset func(v *column.Vector, row int) bool
 	// LastWritten names the columns that a composed row takes from its last record, not by rank.
 	LastWritten []string
+}
+
+// Rival is another reading of a snapshot's splits, where a table does not show which is meant. The
+// snapshot may be served only if both give the same rows.
+type Rival struct {
+	Snapshot *Snapshot
+	// Refusal is the error if they do not.
+	Refusal error
 }

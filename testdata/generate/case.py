@@ -46,6 +46,8 @@ class Case:
     refusal: str = ""
     # Where the table is kept, relative to the case's folder.
     table: str = "table"
+    # Whether Hudi 0.x writes and reads it.
+    by_old_release: bool = False
 
 
 def versioned(

@@ -9,12 +9,12 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 from py4j.protocol import Py4JJavaError
-from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
+from pyspark.sql.utils import CapturedException
 
 import session
 
-JAVA_ERRORS = (Py4JJavaError, PySparkException)
+JAVA_ERRORS = (Py4JJavaError, CapturedException)
 OPTION_OF_FIELD = {"query_type": "hoodie.datasource.query.type", "version": "as.of.instant", "as_of": "as.of.instant"}
 
 

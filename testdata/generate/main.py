@@ -9,6 +9,7 @@ import traceback
 from pathlib import Path
 
 import session
+from case import Case
 from cases import CASES
 from publish import publish
 from table import Table
@@ -26,13 +27,15 @@ def main() -> int:
     for pattern in args.patterns:
         if not fnmatch.filter([case.name for case in CASES], pattern):
             parser.error(f"no case matches {pattern!r}")
+    return generate([case for case in CASES if any(fnmatch.fnmatch(case.name, p) for p in args.patterns)], args.jar)
 
-    spark = session.start(args.jar, SCRATCH)
-    writer = f"{args.jar.stem} on Spark {spark.version}"
+
+def generate(cases: list[Case], jar: Path) -> int:
+    """Returns the program's exit status."""
+    spark = session.start(jar, SCRATCH)
+    writer = f"{jar.stem} on Spark {spark.version}"
     failed = []
-    for case in CASES:
-        if not any(fnmatch.fnmatch(case.name, pattern) for pattern in args.patterns):
-            continue
+    for case in cases:
         started = time.monotonic()
         table = Table(spark, SCRATCH / case.name, case.version, case.kind)
         shutil.rmtree(table.path, ignore_errors=True)

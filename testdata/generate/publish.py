@@ -94,7 +94,7 @@ def record_read(case: Case, table: Table, tags: set[str], request: dict[str, str
         if not expected.same(rows, by_key):
             entry["rows_by_key"] = name = f"{stem.name}_by_key.parquet"
             expected.store(by_key, stem.with_name(name))
-    if case.version < 8:
+    if case.version < 8 and not case.by_old_release:
         # Java takes completion times from modification times here, and git does not keep those.
         copy = table.path.parent / "copies" / stem.name / table.path.name
         copy_table(table.path, copy)

@@ -1,4 +1,4 @@
-"""Makes the version 5 table. Hudi 0.12 writes it, and then a current Hudi reads it. Start it through run.sh."""
+"""Makes the version 5 table. Hudi 0.12 writes it and reads it. Start it through run.sh."""
 
 import argparse
 import json
@@ -24,9 +24,8 @@ CASE = Case(
     shape="event-time avro-log delete-block !positions",
     tags="ordered-delete kryo",
     lookups=[["id"], ["written_by"]],
+    by_old_release=True,
 )
-# What the writing step leaves for the other.
-NOTES = SCRATCH / f"{CASE.name}.json"
 
 
 class OldTable(Table):
@@ -49,7 +48,7 @@ def start_old_spark(jar: Path) -> SparkSession:
         "spark.master": "local[1]",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.host": "127.0.0.1",
-        "spark.driver.extraClassPath": str(jar),
+        "spark.driver.extraClassPath": f"{session.without_hadoop_defaults(SCRATCH)}:{jar}",
         "spark.driver.extraJavaOptions": (
             f"-Dlog4j2.configurationFile={logging} -XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
             "-Djol.skipDynamicAttach=true -Djol.skipHotspotSAAttach=true"
@@ -58,6 +57,8 @@ def start_old_spark(jar: Path) -> SparkSession:
         "spark.ui.showConsoleProgress": "false",
         "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
         "spark.sql.shuffle.partitions": "1",
+        # Spark 3.3.2 added this setting, and the reader of Hudi 0.12 does not pass it on.
+        "spark.hadoop.spark.sql.legacy.parquet.nanosAsLong": "false",
     }
     builder = SparkSession.builder.appName("testdata")
     for key, value in settings.items():
@@ -65,28 +66,14 @@ def start_old_spark(jar: Path) -> SparkSession:
     return builder.getOrCreate()
 
 
-def write(jar: Path) -> None:
+def main(jar: Path) -> None:
     table = OldTable(start_old_spark(jar), SCRATCH / CASE.name, 5, CASE.kind)
     shutil.rmtree(table.path, ignore_errors=True)
     table.options |= {f"hoodie.{kind}.shuffle.parallelism": "1" for kind in ("insert", "upsert", "delete")}
-    instants = CASE.build(table)
-    NOTES.write_text(json.dumps({"writer": f"{jar.stem} on Spark {table.spark.version}", "instants": instants}))
-
-
-def read(jar: Path) -> None:
-    notes = json.loads(NOTES.read_text())
-    table = Table(session.start(jar, SCRATCH), SCRATCH / CASE.name, 5, CASE.kind)
-    reader = f"{jar.stem} on Spark {table.spark.version}"
-    publish(CASE, table, notes["instants"], OUTPUT / CASE.name, reader)
-    file = OUTPUT / CASE.name / "case.json"
-    spec = json.loads(file.read_text())
-    spec["expected_from"] = f"The Java reader of {reader}. The table is from {notes['writer']}."
-    file.write_text(json.dumps(spec, indent=2, ensure_ascii=False) + "\n")
+    publish(CASE, table, CASE.build(table), OUTPUT / CASE.name, f"{jar.stem} on Spark {table.spark.version}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("step", choices=["write", "publish"])
     parser.add_argument("jar", type=Path, help="the Hudi Spark bundle")
-    args = parser.parse_args()
-    (write if args.step == "write" else read)(args.jar)
+    main(parser.parse_args().jar)

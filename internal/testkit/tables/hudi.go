@@ -41,6 +41,9 @@ type Hudi struct {
 	// Inline makes a version 10 table write blocks, as earlier ones do, and not native logs.
 	Inline     bool
 	DeleteForm DeleteForm
+	// Legacy makes Hudi 0.x maintain a version 6 table from now on: it writes the commits, and its rows count.
+	// A row then keeps any value of part that it is given.
+	Legacy bool
 
 	t          testing.TB
 	version    int
@@ -190,6 +193,9 @@ func (w *Write) stamp(group string, all []rows.Row) []rows.Row {
 			"_hoodie_record_key":     cmp.Or(row["_hoodie_record_key"], row["id"]),
 			"_hoodie_partition_path": partitionPath(group), "_hoodie_file_name": path.Base(group), "part": path.Dir(group),
 		})
+		if part, given := row["part"]; given && w.table.Legacy {
+			stamped[i]["part"] = part
+		}
 		for _, name := range w.table.unfilled {
 			stamped[i][name] = nil
 		}

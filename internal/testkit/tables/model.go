@@ -53,6 +53,8 @@ func (g *group) baseAt(instant string) *base {
 type change struct {
 	row     rows.Row
 	deletes bool
+	// listed says that it is an entry of a delete block.
+	listed bool
 }
 
 func valueAt(row rows.Row, dotted string) (value any) {
@@ -106,6 +108,14 @@ func (h *Hudi) combine(older, newer change, partial bool) change {
 	return change{row: row}
 }
 
+// precombine is how Hudi 0.x picks between two records of the logs, whatever the payload.
+func (h *Hudi) precombine(older, newer change) change {
+	if older.listed || h.unordered(newer) || newer.row["ts"].(int64) >= older.row["ts"].(int64) {
+		return newer
+	}
+	return older
+}
+
 // merge folds the logs by key, a record at a time, and then lets each base row meet its key's survivor.
 func (h *Hudi) merge(g *group, instant string) (merged []rows.Row) {
 	from := cmp.Or(g.baseAt(instant), new(base))
@@ -126,13 +136,15 @@ func (h *Hudi) merge(g *group, instant string) (merged []rows.Row) {
 		for i, row := range b.Rows {
 			row = maps.Clone(row)
 			maps.DeleteFunc(row, func(name string, _ any) bool { return slices.Contains(b.Lacking, name) })
-			key, c := row["id"], change{row, b.Kind == Deletes || row["_hoodie_is_deleted"] == true}
+			key, c := row["id"], change{row, b.Kind == Deletes || row["_hoodie_is_deleted"] == true, b.Kind == Deletes}
 			if byPosition {
 				key = b.Positions[i]
 			}
 			switch older, seen := folded[key]; {
 			case !seen:
 				keys, folded[key] = append(keys, key), c
+			case h.Legacy:
+				folded[key] = h.precombine(older, c)
 			case b.Kind == Deletes && h.unordered(older): // a delete block never displaces an unordered delete
 			default:
 				folded[key] = h.combine(older, c, partial)
@@ -145,7 +157,9 @@ func (h *Hudi) merge(g *group, instant string) (merged []rows.Row) {
 			key = uint64(position)
 		}
 		result := change{row: row}
-		if c, changed := folded[key]; changed {
+		if c, changed := folded[key]; changed && h.Legacy && c.listed {
+			result = c
+		} else if changed {
 			result = h.combine(result, c, partial)
 		}
 		if !result.deletes {

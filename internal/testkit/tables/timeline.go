@@ -26,6 +26,9 @@ type writeStat struct {
 	FileID string `json:"fileId" avro:"fileId"`
 	Path   string `json:"path" avro:"path"`
 	Size   int64  `json:"fileSizeInBytes" avro:"fileSizeInBytes"`
+	// Every release of Hudi counts writes, and only 1.x counts updates.
+	Writes  int  `json:"numWrites" avro:"-"`
+	Updates *int `json:"numUpdates,omitempty" avro:"-"`
 }
 
 var commitSchema = avro.MustSchemaFor[commitMetadata]()
@@ -59,7 +62,10 @@ func (w *Write) metadata() commitMetadata {
 	metadata := commitMetadata{map[string][]writeStat{}, map[string]string{"schema": avroRecord("row", hudiColumns)}, "UPSERT"}
 	for _, file := range w.Files() {
 		partition := partitionPath(w.files[file])
-		stat := writeStat{path.Base(w.files[file]), partition + "/" + filepath.Base(file), w.sizes[file]}
+		stat := writeStat{FileID: path.Base(w.files[file]), Path: partition + "/" + filepath.Base(file), Size: w.sizes[file]}
+		if !w.table.Legacy {
+			stat.Updates = new(int)
+		}
 		metadata.Stats[partition] = append(metadata.Stats[partition], stat)
 	}
 	if w.action == "compaction" {

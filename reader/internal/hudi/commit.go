@@ -31,6 +31,8 @@ type writeStat struct {
 	// Previous is the instant of the file slice that the write built on.
 	Previous string `json:"prevCommit" avro:"prevCommit"`
 	Size     int64  `json:"fileSizeInBytes" avro:"fileSizeInBytes"`
+
+	releaseMarks `avro:"-"`
 }
 
 // cleaning is what we use of a clean's plan or of its result.

@@ -56,15 +56,35 @@ type wrapped struct {
 	// number is the scale of a decimal.
 	number int64
 	bytes  []byte
+	// utf8 says that Java reads a text as Avro's Utf8, not as a String.
+	utf8 bool
+}
+
+// deleteOrderer appends the merge.Change.Order of a delete. It is for one goroutine.
+type deleteOrderer func(dst []byte, values []wrapped) ([]byte, error)
+
+// orderedBy orders deletes as rows are by these fields. Without any, no delete is ordered.
+func orderedBy(ordering []arrow.Field) deleteOrderer {
+	typed := make([]*column.Vector, len(ordering))
+	for i, field := range ordering {
+		typed[i] = column.New(field.Type)
+	}
+	return func(dst []byte, values []wrapped) ([]byte, error) { return deleteOrder(dst, values, ordering, typed) }
 }
 
 // readDeletes is plan.Rules.ReadDeletes.
 func (s *state) readDeletes(ctx context.Context, part *plan.Part, by ordering) (keys, orders *column.Vector, err error) {
+	if part.Variant != deleteFile {
+		return s.readDeleteBlock(ctx, part, orderedBy(by.leaves))
+	}
 	src := storage.NewReader(s.store, part.Range, storage.Data)
 	defer src.Close()
-	if part.Variant == deleteFile {
-		return s.readDeleteFile(ctx, src, by)
-	}
+	return s.readDeleteFile(ctx, src, by)
+}
+
+func (s *state) readDeleteBlock(ctx context.Context, part *plan.Part, by deleteOrderer) (keys, orders *column.Vector, err error) {
+	src := storage.NewReader(s.store, part.Range, storage.Data)
+	defer src.Close()
 	if err := s.env.CheckBlock("a delete block", part.Length); err != nil {
 		return nil, nil, src.Damaged(0, err)
 	}
@@ -73,9 +93,9 @@ func (s *state) readDeletes(ctx context.Context, part *plan.Part, by ordering) (
 		return nil, nil, err
 	}
 	if part.Variant == avroDeletes {
-		keys, orders, err = decodeDeletes(data, by.leaves)
+		keys, orders, err = decodeDeletes(data, by)
 	} else {
-		keys, orders, err = decodeKryoDeletes(data, part.Variant, by.leaves)
+		keys, orders, err = decodeKryoDeletes(data, part.Variant, by)
 	}
 	return keys, orders, src.Damaged(0, err)
 }
@@ -99,32 +119,26 @@ func countDeletes(start []byte, version, size int) (int, error) {
 // deleteVectors collects the keys of deletes and their merge orders.
 type deleteVectors struct {
 	keys, orders *column.Vector
-	ordering     []arrow.Field
-	typed        []*column.Vector
+	by           deleteOrderer
 	order        []byte
 }
 
-func newDeleteVectors(ordering []arrow.Field) *deleteVectors {
-	d := &deleteVectors{keys: column.New(arrow.BinaryTypes.Binary), orders: column.New(arrow.BinaryTypes.Binary), ordering: ordering}
-	for _, field := range ordering {
-		d.typed = append(d.typed, column.New(field.Type))
-	}
-	return d
+func newDeleteVectors(by deleteOrderer) *deleteVectors {
+	return &deleteVectors{keys: column.New(arrow.BinaryTypes.Binary), orders: column.New(arrow.BinaryTypes.Binary), by: by}
 }
 
 func (d *deleteVectors) add(key []byte, values []wrapped) (err error) {
-	if d.order, err = deleteOrder(d.order[:0], values, d.ordering, d.typed); err == nil {
+	if d.order, err = d.by(d.order[:0], values); err == nil {
 		d.keys.AppendBytes(key)
 		d.orders.AppendBytes(d.order)
 	}
 	return err
 }
 
-// decodeDeletes reads the Avro array of a version 3 delete block. Without ordering fields, the
-// values in it are skipped.
-func decodeDeletes(data []byte, ordering []arrow.Field) (keys, orders *column.Vector, err error) {
+// decodeDeletes reads the Avro array of a version 3 delete block.
+func decodeDeletes(data []byte, by deleteOrderer) (keys, orders *column.Vector, err error) {
 	in := avro.NewInput(data)
-	list := newDeleteVectors(ordering)
+	list := newDeleteVectors(by)
 	var values []wrapped
 	for n := in.Items(); n > 0; n = in.Items() {
 		for ; n > 0 && in.Err() == nil; n-- {

@@ -107,12 +107,12 @@ func TestDeleteTiesWithARowOfTheSameValue(t *testing.T) {
 	for _, c := range wrappers {
 		want := orderOf(t, c.fields, c.row)
 		list := deleteList(c.value, c.value)
-		keys, orders, err := decodeDeletes(list, c.fields)
+		keys, orders, err := decodeDeletes(list, orderedBy(c.fields))
 		if err != nil || keys.Len != 2 || string(keys.Data) != "k0k1" || !bytes.Equal(orders.Bytes(0), want) || !bytes.Equal(orders.Bytes(1), want) {
 			t.Errorf("%q: got %+v, %+v, %v, want the order %x", c.value, keys, orders, err, want)
 		}
 		for n := range len(list) {
-			if _, _, err := decodeDeletes(list[:n], c.fields); err == nil {
+			if _, _, err := decodeDeletes(list[:n], orderedBy(c.fields)); err == nil {
 				t.Errorf("%q: no error when cut at %d", c.value, n)
 			}
 		}
@@ -134,7 +134,7 @@ func TestIncomparableDeletesAreRefused(t *testing.T) {
 		"micros for nanoseconds": {longs(11, 5), fieldsOf(arrow.FixedWidthTypes.Timestamp_ns)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, _, err := decodeDeletes(deleteList(c.value), c.fields)
+			_, _, err := decodeDeletes(deleteList(c.value), orderedBy(c.fields))
 			wantError(t, err, fault.Unsupported, "ordering")
 		})
 	}
@@ -148,7 +148,7 @@ func TestMalformedDeletes(t *testing.T) {
 		"huge count":      []byte(longs(math.MaxInt64, 1)),
 		"least count":     []byte(longs(math.MinInt64, 1, 1)),
 	} {
-		if _, _, err := decodeDeletes(list, nil); err == nil {
+		if _, _, err := decodeDeletes(list, orderedBy(nil)); err == nil {
 			t.Errorf("%s: no error", name)
 		}
 	}
@@ -174,7 +174,7 @@ func FuzzDeletes(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte, table uint8) {
 		fake.LimitAllocation(t, 128<<20)
-		if keys, orders, err := decodeDeletes(data, wrappers[int(table)%len(wrappers)].fields); err == nil && keys.Len != orders.Len {
+		if keys, orders, err := decodeDeletes(data, orderedBy(wrappers[int(table)%len(wrappers)].fields)); err == nil && keys.Len != orders.Len {
 			t.Fatalf("%d keys, and %d orders", keys.Len, orders.Len)
 		}
 	})

@@ -125,7 +125,8 @@ func (s *state) Versions() []string {
 	return versions
 }
 
-func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error) {
+// planAs plans a view as the release that it names would read it.
+func (s *state) planAs(ctx context.Context, view plan.View) (*plan.Snapshot, error) {
 	s, v, err := s.travel(ctx, view)
 	if err != nil {
 		return nil, err
@@ -159,7 +160,7 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 		return nil, err
 	}
 	if slices.ContainsFunc(parts, func(p []plan.Part) bool { return len(p) > 0 && p[len(p)-1].Change }) {
-		if snapshot.Rules, err = s.rules(snapshot, parts); err != nil {
+		if snapshot.Rules, err = s.rules(v, view.HudiRelease, snapshot, parts); err != nil {
 			return nil, err
 		}
 	}
@@ -167,6 +168,9 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 		return nil, err
 	}
 	partitions := newPartitionParser(s.config, snapshot)
+	if s.storesPartitionValues(v, view) {
+		snapshot.Uniform, partitions.names = partitions.names, nil
+	}
 	count := 0
 	for _, ofSlice := range parts {
 		count += len(ofSlice)

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/reader/internal/kryo"
@@ -73,13 +71,13 @@ func countKryoDeletes(prefix []byte, version, size int) (int, error) {
 
 // decodeKryoDeletes is decodeDeletes for versions 1 and 2. Hudi 0.11 wrote a Utf8 field by
 // field, and it has one to three numbers, by the release of Avro. Only the right count fits the list.
-func decodeKryoDeletes(data []byte, version int, ordering []arrow.Field) (keys, orders *column.Vector, err error) {
+func decodeKryoDeletes(data []byte, version int, by deleteOrderer) (keys, orders *column.Vector, err error) {
 	var first error
 	for numbers := 1; numbers <= 3; numbers++ {
 		d := kryoDecoder{in: kryo.NewInput(data), utf8Numbers: numbers}
 		deletes := d.list(kryoElementClass(version))
 		if d.in.Err() == nil {
-			return kryoVectors(deletes, ordering)
+			return kryoVectors(deletes, by)
 		}
 		if first = cmp.Or(first, d.in.Err()); !d.guessed {
 			break
@@ -88,8 +86,8 @@ func decodeKryoDeletes(data []byte, version int, ordering []arrow.Field) (keys, 
 	return nil, nil, first
 }
 
-func kryoVectors(deletes []kryoObject, ordering []arrow.Field) (keys, orders *column.Vector, err error) {
-	list := newDeleteVectors(ordering)
+func kryoVectors(deletes []kryoObject, by deleteOrderer) (keys, orders *column.Vector, err error) {
+	list := newDeleteVectors(by)
 	for _, object := range deletes {
 		if err := list.add(object.key, []wrapped{object.value}); err != nil {
 			return nil, nil, err
@@ -172,7 +170,7 @@ func (d *kryoDecoder) orderingValue() wrapped {
 }
 
 func (d *kryoDecoder) bytes() wrapped {
-	return wrapped{branch: wrapString, bytes: d.in.Fixed(d.in.Length())}
+	return wrapped{branch: wrapString, bytes: d.in.Fixed(d.in.Length()), utf8: true}
 }
 
 func (d *kryoDecoder) named(class string) wrapped {

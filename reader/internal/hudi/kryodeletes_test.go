@@ -77,7 +77,7 @@ func TestKryoDeletesOfEachRelease(t *testing.T) {
 		t.Run(sample.release+"/"+sample.name, func(t *testing.T) {
 			want, known := kryoValues[sample.name]
 			if !known {
-				_, _, err := decodeKryoDeletes(sample.data, sample.version, nil)
+				_, _, err := decodeKryoDeletes(sample.data, sample.version, orderedBy(nil))
 				wantError(t, err, fault.Unsupported, "class java.sql.Date")
 				return
 			}
@@ -85,7 +85,7 @@ func TestKryoDeletesOfEachRelease(t *testing.T) {
 			if err != nil || log.blocks[0].records != len(want.rows) {
 				t.Fatalf("got %+v, %v, want %d records", log, err, len(want.rows))
 			}
-			keys, orders, err := decodeKryoDeletes(sample.data, sample.version, fieldsOf(want.of))
+			keys, orders, err := decodeKryoDeletes(sample.data, sample.version, orderedBy(fieldsOf(want.of)))
 			if err != nil || keys.Len != len(want.rows) {
 				t.Fatalf("got %+v, %v", keys, err)
 			}
@@ -99,11 +99,11 @@ func TestKryoDeletesOfEachRelease(t *testing.T) {
 				}
 			}
 			for n := range len(sample.data) {
-				if _, _, err := decodeKryoDeletes(sample.data[:n], sample.version, nil); err == nil {
+				if _, _, err := decodeKryoDeletes(sample.data[:n], sample.version, orderedBy(nil)); err == nil {
 					t.Errorf("no error when cut at %d", n)
 				}
 			}
-			if _, _, err := decodeKryoDeletes(append(slices.Clone(sample.data), 0), sample.version, nil); err == nil {
+			if _, _, err := decodeKryoDeletes(append(slices.Clone(sample.data), 0), sample.version, orderedBy(nil)); err == nil {
 				t.Error("no error for a byte left over")
 			}
 		})
@@ -125,7 +125,7 @@ func FuzzKryoDeletes(f *testing.F) {
 			ordering = fieldsOf(values.of)
 		}
 		n, countErr := countDeletes(data, version, len(data))
-		if keys, orders, err := decodeKryoDeletes(data, version, ordering); err == nil && (countErr != nil || keys.Len != n || orders.Len != n) {
+		if keys, orders, err := decodeKryoDeletes(data, version, orderedBy(ordering)); err == nil && (countErr != nil || keys.Len != n || orders.Len != n) {
 			t.Fatalf("%d keys and %d orders, but a count of %d, %v", keys.Len, orders.Len, n, countErr)
 		}
 	})

@@ -26,15 +26,19 @@ type mark struct {
 // setMarks says which rows of a log are deletes.
 func setMarks(rules *plan.Rules, snapshot *plan.Snapshot, m mode) error {
 	wanted := map[string][]string{deletedField: {"true"}, operationField: {"D", "-U"}}
-	maps.DeleteFunc(wanted, func(name string, _ []string) bool {
-		_, ok := snapshot.Field(name)
-		return !ok
-	})
 	if m.markerField != "" {
 		wanted[m.markerField] = append(wanted[m.markerField], m.marker)
 	}
+	return setMarked(rules, snapshot, wanted)
+}
+
+// setMarked takes, by field, the texts that mark a delete. A table need not have Hudi's own two fields.
+func setMarked(rules *plan.Rules, snapshot *plan.Snapshot, wanted map[string][]string) error {
 	var marks []mark
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		if _, ok := snapshot.Field(name); !ok && (name == deletedField || name == operationField) {
+			continue
+		}
 		path, err := findField(snapshot, name, "the delete marker field %q ("+markerFieldKey+")")
 		if err != nil {
 			return err

@@ -149,9 +149,9 @@ func (sh *metadataShard) deletedKeys(ctx context.Context, layer *block, src *sto
 		var keys *column.Vector
 		var err error
 		if layer.contentVersion == avroDeletes {
-			keys, _, err = decodeDeletes(data, nil)
+			keys, _, err = decodeDeletes(data, orderedBy(nil))
 		} else {
-			keys, _, err = decodeKryoDeletes(data, layer.contentVersion, nil)
+			keys, _, err = decodeKryoDeletes(data, layer.contentVersion, orderedBy(nil))
 		}
 		if err != nil {
 			return nil, 0, src.Damaged(0, err)

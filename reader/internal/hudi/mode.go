@@ -1,7 +1,6 @@
 package hudi
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -33,6 +32,16 @@ type mode struct {
 	payload string
 }
 
+// The payloads that amount to a merge mode.
+const (
+	overwritePayload = "OverwriteWithLatestAvroPayload"
+	defaultPayload   = "DefaultHoodieRecordPayload"
+	eventTimePayload = "EventTimeAvroPayload"
+)
+
+// oldDMSClass is a subclass of dmsPayload that adds nothing. It keeps the class's first name working.
+const oldDMSClass = "org.apache.hudi.payload.AWSDmsAvroPayload"
+
 // The payloads whose code differs from every merge mode.
 const (
 	nonDefaultsPayload = "OverwriteNonDefaultsWithLatestAvroPayload"
@@ -58,8 +67,8 @@ func (c *config) mergeMode() (m mode, err error) {
 	case stored != "" && c.completionTimes() && (stored != "CUSTOM" || payloadKey == "" || strategy != payloadStrategy):
 		return m, customMerger("hoodie.record.merge.mode", stored)
 	// Before version 8 the payload class decides, whatever the strategy says.
-	case payload == "OverwriteWithLatestAvroPayload":
-	case stored != "CUSTOM" && (payload == "DefaultHoodieRecordPayload" || payload == "EventTimeAvroPayload"):
+	case payload == overwritePayload:
+	case stored != "CUSTOM" && (payload == defaultPayload || payload == eventTimePayload):
 		m.ordering = c.orderingFields()
 	default:
 		if m = c.payloadMode(payload); m.payload == "" {
@@ -104,9 +113,9 @@ func (c *config) payloadMode(payload string) mode {
 	case dmsPayload:
 		m.markerField, m.marker = "Op", "D"
 	case postgresPayload: // it fills unavailable values into a copy that the reader then drops
-		m.markerField, m.marker, m.ordering = "_change_operation_type", "d", []string{"_event_lsn"}
+		m.markerField, m.marker, m.ordering = debeziumOperation, "d", []string{"_event_lsn"}
 	case mysqlPayload:
-		m.markerField, m.marker, m.ordering = "_change_operation_type", "d", []string{"_event_seq"}
+		m.markerField, m.marker, m.ordering = debeziumOperation, "d", []string{"_event_seq"}
 	default:
 		return mode{}
 	}
@@ -115,8 +124,11 @@ func (c *config) payloadMode(payload string) mode {
 
 func (c *config) payload() (key, class string) {
 	key, class = c.first("hoodie.compaction.payload.class", "hoodie.table.legacy.payload.class", "hoodie.datasource.write.payload.class")
-	if class == "" {
-		key = ""
+	switch class {
+	case "":
+		return "", payloadPackage + defaultPayload
+	case oldDMSClass:
+		return key, payloadPackage + dmsPayload
 	}
-	return key, cmp.Or(class, payloadPackage+"DefaultHoodieRecordPayload")
+	return key, class
 }

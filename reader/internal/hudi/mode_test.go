@@ -31,6 +31,7 @@ func TestMergeMode(t *testing.T) {
 		v9 + event + "table.partial.update.mode=FILL_UNAVAILABLE":                                                         byEvent,
 		v9 + event + "table.partial.update.mode=IGNORE_DEFAULTS":                                                          mode{ordering: []string{"ts"}, fill: true},
 		v8 + custom + class + "AWSDmsAvroPayload":                                                                         mode{payload: dmsPayload, markerField: "Op", marker: "D"},
+		v6 + "compaction.payload.class=org.apache.hudi.payload.AWSDmsAvroPayload":                                         mode{payload: dmsPayload, markerField: "Op", marker: "D"},
 		v9 + "record.merge.mode=COMMIT_TIME_ORDERING " + marker + "field=a " + marker + "marker=b payload.delete.field=c": mode{markerField: "a", marker: "b"},
 
 		v6 + "compaction.payload.class=com.example.DefaultHoodieRecordPayload": "hoodie.compaction.payload.class=com.example",

@@ -35,18 +35,12 @@ func (s *state) followPayload(rules *plan.Rules, m mode, by ordering) error {
 		}
 		rules.AppendOrder = appendBinlogPosition
 	}
-	isDelete, appendOrder := rules.IsDelete, rules.AppendOrder
 	if m.payload == partialPayload || m.payload == nonDefaultsPayload {
-		// Java would fill a later row from the deleted one, its mark included. Writers make delete blocks instead.
-		rules.IsDelete = func(columns []*column.Vector, row int) (bool, error) {
-			if deleted, err := isDelete(columns, row); !deleted {
-				return false, err
-			}
-			return true, fault.New(fault.Unsupported, "a log row that is marked as deleted is not supported with the payload %s", m.payload)
-		}
+		refuseMarkedRows(rules, m.payload)
 	}
 	// Whether a delete is ordered goes by the table's own ordering fields, even if the payload has others.
 	if len(s.config.orderingFields()) == 0 {
+		appendOrder := rules.AppendOrder
 		rules.Name += " unordered deletes"
 		rules.AppendOrder = func(dst []byte, columns []*column.Vector, row int, deleted bool) ([]byte, error) {
 			if deleted {
@@ -56,6 +50,18 @@ func (s *state) followPayload(rules *plan.Rules, m mode, by ordering) error {
 		}
 	}
 	return nil
+}
+
+// refuseMarkedRows is for a payload under which Java would fill a later row from the deleted one, its mark
+// included. Writers make delete blocks instead.
+func refuseMarkedRows(rules *plan.Rules, payload string) {
+	isDelete := rules.IsDelete
+	rules.IsDelete = func(columns []*column.Vector, row int) (bool, error) {
+		if deleted, err := isDelete(columns, row); !deleted {
+			return false, err
+		}
+		return true, fault.New(fault.Unsupported, "a log row that is marked as deleted is not supported with the payload %s", payload)
+	}
 }
 
 // appendBinlogPosition orders by a text such as 000002.154: the number of a file, then an offset in it.

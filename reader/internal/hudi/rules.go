@@ -17,7 +17,10 @@ import (
 const recordKeyField = "_hoodie_record_key"
 
 // rules returns how a snapshot's logs merge, or refuses to merge them.
-func (s *state) rules(snapshot *plan.Snapshot, parts [][]plan.Part) (*plan.Rules, error) {
+func (s *state) rules(v view, release string, snapshot *plan.Snapshot, parts [][]plan.Part) (*plan.Rules, error) {
+	if release == plan.Hudi0 {
+		return s.legacyRules(v, snapshot, parts)
+	}
 	m, err := s.config.mergeMode()
 	if err != nil {
 		return nil, err

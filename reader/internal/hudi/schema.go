@@ -77,8 +77,8 @@ func (s *state) schemaView(v view) (view, error) {
 	return latest, nil
 }
 
-func (s *state) storedSchema(ctx context.Context, v view, chosen []fileSlice) ([]arrow.Field, error) {
-	var text, source string
+// schemaText returns the Avro schema that the metadata gives a version, or "", and where it stands.
+func (s *state) schemaText(v view) (text, source string) {
 	byService := true
 	for _, time := range slices.Backward(s.timeline.times) {
 		c := s.commit(time)
@@ -93,7 +93,11 @@ func (s *state) storedSchema(ctx context.Context, v view, chosen []fileSlice) ([
 		source = "hoodie.table.create.schema"
 		text = s.config.get(source, "")
 	}
-	if text != "" {
+	return text, source
+}
+
+func (s *state) storedSchema(ctx context.Context, v view, chosen []fileSlice) ([]arrow.Field, error) {
+	if text, source := s.schemaText(v); text != "" {
 		schema, err := avro.Load(ctx, s.env.Cache, text)
 		if err != nil {
 			return nil, fault.At(source+" of "+s.store.Location("."), 0, err)

@@ -135,7 +135,11 @@ func TestInstantMetadata(t *testing.T) {
 	want := commit{Stats: map[string][]writeStat{"p": {{FileID: "f", Path: "p/f", Size: 7}}}, Extra: map[string]string{"schema": "s"}, Operation: "UPSERT"}
 	for _, data := range [][]byte{[]byte(commitJSON), commitContainer(t), commitContainer(t, ocf.WithCodec(ocf.DeflateCodec(1)))} {
 		var got commit
-		if err := decodeInstant(t.Context(), env, data, &got); err != nil || !reflect.DeepEqual(got, want) {
+		err := decodeInstant(t.Context(), env, data, &got)
+		for _, stats := range got.Stats {
+			stats[0].releaseMarks = releaseMarks{} // which only JSON has
+		}
+		if err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, %v", got, err)
 		}
 		for n := 0; n < len(data); n += 1 + (len(data)-n)/20 {

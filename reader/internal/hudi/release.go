@@ -1,0 +1,91 @@
+package hudi
+
+import (
+	"context"
+	"slices"
+
+	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/plan"
+)
+
+// Hudi 0.x and 1.x both write table version 6, and read other rows from the same files. The rows that
+// count are those of the release that maintains the table, since its compaction makes them permanent.
+
+// mentioned is a JSON field of which it only matters that it is there, even as null.
+type mentioned bool
+
+func (m *mentioned) UnmarshalJSON([]byte) error {
+	*m = true
+	return nil
+}
+
+// releaseMarks is the fields of a write's statistics that tell who wrote them. Every release has
+// numWrites, and 1.x added the others.
+type releaseMarks struct {
+	Writes       mentioned `json:"numWrites"`
+	Updates      mentioned `json:"numUpdates"`
+	PreviousBase mentioned `json:"prevBaseFile"`
+}
+
+func (m releaseMarks) release() string {
+	switch {
+	case bool(m.Updates || m.PreviousBase):
+		return plan.Hudi1
+	case bool(m.Writes):
+		return plan.Hudi0
+	}
+	return ""
+}
+
+// maintainer returns the release of the latest write that touched a file, or "" if that cannot be told.
+func (s *state) maintainer() string {
+	switch {
+	case s.config.version < 6: // 1.x upgrades such a table before it writes
+		return plan.Hudi0
+	case s.config.version > 6:
+		return plan.Hudi1
+	}
+	for _, time := range slices.Backward(s.timeline.times) {
+		c := s.commit(time)
+		if c == nil {
+			continue
+		}
+		for _, stats := range c.Stats {
+			if len(stats) > 0 {
+				return stats[0].release()
+			}
+		}
+	}
+	return ""
+}
+
+func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error) {
+	// No 0.x reads a later version, and a server may give the option to all its tables.
+	if view.HudiRelease == "" || s.config.version > 6 {
+		view.HudiRelease = s.maintainer()
+	}
+	if view.HudiRelease != "" {
+		return s.planAs(ctx, view)
+	}
+	view.HudiRelease = plan.Hudi0
+	snapshot, err := s.planAs(ctx, view)
+	if err != nil {
+		return nil, err
+	}
+	view.HudiRelease = plan.Hudi1
+	rival, err := s.planAs(ctx, view)
+	snapshot.Rival = &plan.Rival{Snapshot: rival, Refusal: fault.New(fault.Unsupported,
+		"Hudi 0.x and 1.x read different rows from %s, and its commits do not show which of them maintains it; set the option %s to %s or %s",
+		s.store.Location("."), plan.HudiReleaseOption, plan.Hudi0, plan.Hudi1)}
+	return snapshot, err
+}
+
+// storesPartitionValues reports whether Spark takes the partition columns from the files, not from the
+// path. Hudi 0.x does so wherever it does not hand the files to Spark's own reader.
+func (s *state) storesPartitionValues(v view, asked plan.View) bool {
+	if asked.HudiRelease != plan.Hudi0 || s.config.flag(dropPartitionsKey, false) {
+		return false
+	}
+	last := s.commit(s.lastWrite(v))
+	return s.config.mergesOnRead() && !asked.ReadOptimized || last != nil && last.Extra[idSchemaKey] != ""
+}

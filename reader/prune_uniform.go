@@ -1,0 +1,64 @@
+package reader
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lakeflight/lakeflight/internal/cache"
+	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/expr"
+)
+
+// pruneByUniform stands in for statistics in a part that has none. Without it, a filter on a partition
+// column that the files store would resolve the splits of every other partition.
+func (p *openPart) pruneByUniform(ctx context.Context, rows *roaring.Bitmap, filter *expr.Filter) (err error) {
+	uniform := p.reader.snapshot.Uniform
+	if len(uniform) == 0 {
+		return nil
+	}
+	values := map[string]*column.Vector{}
+	for _, name := range filter.Columns() {
+		if !slices.Contains(uniform, name) {
+			continue
+		}
+		if values[name], err = p.onlyValue(ctx, name); err != nil {
+			return err
+		}
+	}
+	if len(values) > 0 && !filter.MayMatch(func(name string) (expr.Bounds, bool) { return constantBounds(values[name]) }) {
+		rows.Clear()
+	}
+	return nil
+}
+
+var errSeveralValues = errors.New("the column has several values")
+
+// onlyValue returns the value that all the part's records have in a column, or nil if they differ.
+func (p *openPart) onlyValue(ctx context.Context, name string) (*column.Vector, error) {
+	snapshot := p.reader.snapshot
+	key := "only" + snapshot.Store.Location(".") + p.part.String() + p.part.Layout.Only(name).String() +
+		snapshot.Mapping(snapshot.Splits[p.part.Split], []string{name})
+	return cache.Load(ctx, p.reader.env.Cache, key, func() (only *column.Vector, _ int, err error) {
+		err = p.visit(ctx, p.allRows(), []string{name}, func(_ []uint32, values []*column.Vector) error {
+			if only == nil {
+				first := values[0].Repeated(0, 1)
+				defer column.Free(first)
+				only = first.Exact()
+			}
+			if !allEqual(values[0], only) {
+				return errSeveralValues
+			}
+			return nil
+		})
+		switch {
+		case errors.Is(err, errSeveralValues):
+			return nil, len(key), nil
+		case only == nil:
+			return nil, len(key), err
+		}
+		return only, len(key) + only.Size(), err
+	})
+}

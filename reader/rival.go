@@ -1,0 +1,90 @@
+package reader
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lakeflight/lakeflight/internal/cache"
+	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/work"
+)
+
+var errRivalDiffers = errors.New("the rival has other rows")
+
+// CheckRival refuses a snapshot whose rival, if it has one, gives other rows. That takes the keys of all
+// splits with changes, so each split's answer is cached.
+func CheckRival(ctx context.Context, env *work.Env, snapshot *plan.Snapshot) error {
+	if snapshot.Rival == nil {
+		return nil
+	}
+	ours, theirs := New(env, snapshot), New(env, snapshot.Rival.Snapshot)
+	return work.Each(ctx, env.Workers, len(snapshot.Splits), func(ctx context.Context, number int) error {
+		split, rival := snapshot.Splits[number], theirs.snapshot.Splits[number]
+		columns := slices.DeleteFunc(slices.Sorted(maps.Keys(rival.Constants)), func(name string) bool { return split.Constants[name] != nil })
+		key := fmt.Sprint("rival", snapshot.Store.Location("."), split.Digest, rival.Digest, theirs.snapshot.Mapping(rival, columns))
+		same, err := cache.Load(ctx, env.Cache, key, func() (bool, int, error) {
+			err := sameLiveRecords(ctx, ours, theirs, number)
+			if err == nil && len(columns) > 0 {
+				err = ours.storesConstants(ctx, number, columns, rival.Constants)
+			}
+			if errors.Is(err, errRivalDiffers) {
+				return false, len(key), nil
+			}
+			return true, len(key), err
+		})
+		if err == nil && !same {
+			return snapshot.Rival.Refusal
+		}
+		return err
+	})
+}
+
+func sameLiveRecords(ctx context.Context, ours, theirs *Reader, split int) error {
+	a, err := ours.Resolve(ctx, split, false)
+	if a == nil {
+		return err
+	}
+	b, err := theirs.Resolve(ctx, split, false)
+	if err != nil {
+		return err
+	}
+	if !slices.EqualFunc(a.live, b.live, func(x, y *roaring.Bitmap) bool { return x.Equals(y) }) || len(a.recipes.list) != len(b.recipes.list) {
+		return errRivalDiffers
+	}
+	for i := range a.recipes.list {
+		if !slices.Equal(a.recipes.at(i), b.recipes.at(i)) {
+			return errRivalDiffers
+		}
+	}
+	return nil
+}
+
+// storesConstants checks that all live rows of a split have the given values.
+func (r *Reader) storesConstants(ctx context.Context, split int, columns []string, constants map[string]*column.Vector) error {
+	return r.Scan(ctx, Scan{Columns: columns, Splits: []int{split}}, func(_ int, values []*column.Vector) error {
+		defer column.Free(values...)
+		for i, v := range values {
+			if !allEqual(v, constants[columns[i]]) {
+				return errRivalDiffers
+			}
+		}
+		return nil
+	})
+}
+
+// allEqual reports whether each value of a scalar column is the one that a constant holds.
+func allEqual(v, constant *column.Vector) bool {
+	for row := range v.Len {
+		if null := v.IsNull(row); null != constant.IsNull(0) || !null && !bytes.Equal(v.Bytes(row), constant.Bytes(0)) {
+			return false
+		}
+	}
+	return true
+}
