@@ -132,21 +132,43 @@ def test_options_as_headers(url):
             cursor.connection.adbc_connection.set_options(**{"adbc.flight.sql.session.option.query_type": "fast"})
 
 
-def test_a_session_option_applies_or_its_loss_is_an_error(url):
-    def read_optimized(cookies):
-        with cursor_of(url, **{"adbc.flight.sql.rpc.with_cookie_middleware": cookies}) as cursor:
+def test_no_statement_runs_without_a_session_option_that_was_set(url):
+    def read_optimized(cookies, **options):
+        """How many of three statements ran."""
+        ran = 0
+        with cursor_of(url, **{"adbc.flight.sql.rpc.with_cookie_middleware": cookies}, **options) as cursor:
             option = {"adbc.flight.sql.session.option.query_type": "read_optimized"}
             cursor.connection.adbc_connection.set_options(**option)
-            try:
-                got = fetch(cursor, "SELECT id, fare FROM hudi.demo")
-            except flightsql.Error as error:
-                assert "did not send their cookie" in str(error)
-                return False
-        assert_same_rows(got, DEMO.expected(query_type="read_optimized").select(["id", "fare"]))
-        return True
+            for n in range(3):
+                try:
+                    got = fetch(cursor, f"SELECT id, fare FROM hudi.demo -- {n}")
+                except flightsql.Error as error:
+                    assert "did not send their cookie" in str(error)
+                    continue
+                assert_same_rows(got, DEMO.expected(query_type="read_optimized").select(["id", "fare"]))
+                ran += 1
+        return ran
 
-    assert not read_optimized("false")
-    assert sum(read_optimized("true") for _ in range(20)) > 0  # The driver loses a cookie now and then.
+    proxied = {"adbc.flight.sql.rpc.call_header.x-forwarded-for": "127.0.0.1"}
+    assert read_optimized("false") == 0
+    assert read_optimized("true") > 0  # The driver stores a cookie late now and then.
+    assert read_optimized("true", **proxied) > 0
+    with pytest.raises(flightsql.Error, match="behind a proxy"):
+        read_optimized("false", **proxied)
+
+
+def test_a_batch_of_parameters_is_matched_by_name(binary, tmp_path):
+    edges = pyarrow.table({"src": [1, 2], "dst": [2, 1], "v": [12, 21]})
+    pyarrow.parquet.write_table(edges, tmp_path / "edges.parquet")
+    with serve(binary, tmp_path / "indexes", tmp_path / "edges.parquet") as url, cursor_of(url) as cursor:
+
+        def found(**columns):
+            statement = "SELECT v FROM edges WHERE src = ? AND dst = ? AND v > ?"
+            return fetch(cursor, statement, pyarrow.record_batch(columns))["v"].to_pylist()
+
+        assert found(DST=[2], src=[1], v=[0]) == found(a=[1], b=[2], c=[0]) == found(src=[1], b=[2], c=[0]) == [12]
+        with pytest.raises(flightsql.Error, match='"dst" fits one'):
+            found(dst=[2], b=[1], c=[0])
 
 
 def test_browsing(cursor):

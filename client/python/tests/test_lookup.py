@@ -92,7 +92,7 @@ def test_composite_keys(lake):
         ({"name": ["a"], "n": [1, 2]}, "differ in length"),
         (["a", 1], "cannot take keys"),
         (object(), "cannot take keys"),
-        (pl.LazyFrame({"n": [1]}), "cannot take keys"),
+        (pl.LazyFrame({"n": [1]}), "the lookup is on 2"),
     ],
     ids=lambda value: type(value).__name__,
 )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 
-from lakeflight import _calls, _frames, _info, _keys, _private, _progress
+from lakeflight import _calls, _days, _fork, _frames, _info, _keys, _private, _progress
 from lakeflight._connection import Connection, Names, Pem, Request, Settings, View, names, read_pem, request
 from lakeflight._errors import InvalidArgumentError, UnsupportedError
 from lakeflight._info import IndexState, TableInfo
@@ -39,6 +39,7 @@ def connect(
 
     `tls_roots`, `client_cert` and `client_key` are paths or PEM text. `timeout` is in seconds, for each call.
     """
+    _fork.check()
     url = url if "://" in url else f"grpc://{url}"
     tls = read_pem(tls_roots), read_pem(client_cert), read_pem(client_key)
     return Client(Connection(Settings(url, token and token.strip(), user, password, *tls, timeout)))
@@ -58,6 +59,7 @@ def open(
     """
     if not (locations or demo or flags):
         raise InvalidArgumentError("name a table or a folder of tables, or try demo=True")
+    _fork.check()
     # Whoever has just written a table expects to see the commit.
     arguments = ["--max-staleness=0", "--log-level=warn", f"--demo={demo}"]
     if index_dir is not None:
@@ -72,9 +74,10 @@ def open(
 
 
 class Client:
-    """The tables of one server, from `connect` or `open`. Threads may share it.
+    """The tables of one server, from `connect` or `open`. Threads may share it, and it can be pickled.
 
-    Reads and lookups also take `version`, `as_of`, `query_type`, `access`, `timestamp_unit` and `options`.
+    Reads and lookups also take `version`, `as_of`, `max_staleness`, `query_type`, `access`, `timestamp_unit` and
+    `options`.
     """
 
     def __init__(self, connection: Connection) -> None:
@@ -136,22 +139,20 @@ class Client:
         on: Names | None = None,
         columns: Names | None = None,
         require_index: bool = False,
+        follow: bool = False,
         **view: Unpack[View],
     ) -> pa.Table:
         """Finds the rows that have these keys, each once and in no defined order.
 
         `keys` is one key, a list of keys or tuples, or a NumPy, pandas, Polars or Arrow column or frame. `on` names
         the table's columns, by default its key. The answer has `key`, `file`, `position` and then any `columns`,
-        of which `"*"` is all.
+        of which `"*"` is all. Many keys are sent in batches, and with `follow` each sees the latest snapshot.
         """
-        asked = request(table, on=on, columns=columns, require_index=require_index or None, **view)
-        if not (batches := _keys.as_they_are(keys)):
-            given = _keys.columns_of(keys)
-            if len(given) != 1:
-                asked["on"] = self._key(asked)
-                given = _keys.pick(given, asked["on"])
-            batches = _keys.batches(given.values(), distinct=True)
-        return _frames.spread(self._exchange(asked, batches))
+        asked = request(
+            table, on=on, columns=columns, require_index=require_index or None, follow=follow or None, **view
+        )
+        batches = _keys.as_they_are(keys) or self._batches(asked, _keys.collected(keys))
+        return _frames.spread(self._exchange_fitting(asked, batches))
 
     def enrich(
         self,
@@ -163,6 +164,7 @@ class Client:
         columns: Names | None = None,
         suffix: str = "_right",
         require_index: bool = False,
+        follow: bool = False,
         **view: Unpack[View],
     ) -> Frame:
         """Returns a pandas, Polars or Arrow frame with the table's columns added, as by a left join.
@@ -171,17 +173,21 @@ class Client:
         `left_on` names the frame's key columns, if not as `on` does. `columns` defaults to all but the key; one whose
         name the frame has gets the `suffix`.
         """
-        if not (_keys.is_frame(frame) or isinstance(frame, pa.Table | pa.RecordBatch)):
+        whole = _keys.collected(frame)
+        if not (_keys.is_frame(whole) or isinstance(whole, pa.Table | pa.RecordBatch)):
             raise TypeError(
                 f"enrich takes a pandas or Polars DataFrame or an Arrow table, not a {type(frame).__name__}"
             )
-        given = _keys.columns_of(frame)
+        given = {**_keys.index_of(whole), **_keys.columns_of(whole)}
         asked, left = self._join_request(table, list(given), on, left_on, columns, require_index, view)
-        answer = self._exchange(asked | {"align": True}, _keys.batches([given[name] for name in left], distinct=False))
+        asked |= request(table, align=True, follow=follow or None)
+        keys = _keys.batches([given[name] for name in left], distinct=False, names=asked["on"])
+        answer = self._exchange_fitting(asked, keys)
         added = _frames.row_columns(answer, without=asked["on"] if columns is None else ())
-        renamed = dict(zip(_frames.free_names(added, given, suffix), added.values(), strict=True))
-        extended: Frame = _frames.extend(frame, answer["input"], renamed)
-        return extended
+        renamed = dict(zip(_frames.free_names(added, _keys.columns_of(whole), suffix), added.values(), strict=True))
+        extended = _frames.extend(whole, answer["input"], renamed)
+        result: Frame = extended if whole is frame else extended.lazy()
+        return result
 
     def create_index(
         self, table: str, on: Names | None = None, *, progress: bool | _progress.Report = True
@@ -211,6 +217,28 @@ class Client:
                 if "progress" in message:
                     report(message["progress"]["done"], message["progress"]["total"])
         return _info.index_state(message)
+
+    def _batches(self, asked: Request, keys: object) -> list[pa.RecordBatch]:
+        """Keys of several columns are put in the order of the table's, and the request then names those."""
+        if _keys.could_be_one(keys) and len(on := self._key(asked)) == len(keys):
+            asked["on"], keys = on, [keys]
+        given, index = _keys.columns_of(keys), _keys.index_of(keys)
+        if len(given) == 1 and not index:
+            return _keys.batches(given.values(), distinct=True)
+        on = asked["on"] = self._key(asked)
+        return _keys.batches(_keys.pick(given, index, on), distinct=True, names=on)
+
+    def _exchange_fitting(self, asked: Request, batches: list[pa.RecordBatch]) -> pa.Table:
+        """The columns' types are asked for only once the keys have been refused, which spares the usual case a call."""
+        try:
+            return self._exchange(asked, batches)
+        except InvalidArgumentError:
+            if not _days.could_fit(batches):
+                raise
+        blank = _keys.batches([[] for _ in batches[0].columns], distinct=False, names=batches[0].schema.names)
+        key = self._exchange(asked, blank).schema.field("key").type
+        kinds = [field.type for field in key] if pa.types.is_struct(key) else [key]
+        return self._exchange(asked, [_days.fitted(batch, kinds) for batch in batches])
 
     def _exchange(self, asked: Request, batches: list[pa.RecordBatch]) -> pa.Table:
         """A thread would add a fifth to a small lookup, so one like the last that was quick is tried without."""
@@ -247,11 +275,12 @@ class Client:
         on = asked["on"] = self._key(asked)
         if not on:
             raise InvalidArgumentError(f"table {table!r} has no key, so name its columns with `on`")
-        left = on if left_on is None else names(left_on)
-        if len(left) != len(on):
-            raise InvalidArgumentError(f"left_on must name a column for each of {on}, but is {left}")
-        if missing := [name for name in left if name not in left_columns]:
+        wanted = on if left_on is None else names(left_on)
+        if len(wanted) != len(on):
+            raise InvalidArgumentError(f"left_on must name a column for each of {on}, but is {wanted}")
+        left = _keys.match(wanted, left_columns)
+        if missing := [name for name in wanted if name not in left]:
             raise InvalidArgumentError(
                 f"the frame has no column {missing[0]!r}; name one of {left_columns} with left_on"
             )
-        return asked, left
+        return asked, [left[name] for name in wanted]

@@ -6,6 +6,7 @@ import datetime
 import json
 import os
 import re
+import threading
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,7 @@ from urllib.parse import urlsplit
 import pyarrow as pa
 from pyarrow import flight
 
+from lakeflight import _fork
 from lakeflight._calls import Scope
 from lakeflight._errors import FLIGHT_ERRORS, Error, InvalidArgumentError
 
@@ -23,6 +25,7 @@ Pem = str | bytes | os.PathLike[str]
 Request = dict[str, Any]
 
 _BRIEF_SECONDS = 0.5
+_VERSION = b"lakeflight.version"
 
 
 class View(TypedDict, total=False):
@@ -30,6 +33,7 @@ class View(TypedDict, total=False):
 
     version: str | int | None
     as_of: str | datetime.datetime | None
+    max_staleness: str | float | datetime.timedelta | None
     query_type: Literal["snapshot", "read_optimized"] | None
     access: Literal["auto", "scan", "native_index"] | None
     timestamp_unit: Literal["ms", "us"] | None
@@ -50,14 +54,32 @@ def request(table: str, **fields: Any) -> Request:
             value = names(value)
         elif name in ("version", "since"):
             value = str(value)
-        elif isinstance(value, datetime.datetime):
-            value = value.isoformat()
+        elif name == "as_of":
+            value = _moment(value)
+        elif name == "max_staleness" and not isinstance(value, str):
+            value = f"{value.total_seconds() if isinstance(value, datetime.timedelta) else value:.9f}s"
         made[name] = value
     return made
 
 
+def _moment(value: object) -> str:
+    """Refuses a time that could name more than one version."""
+    text = value.isoformat() if isinstance(value, datetime.date) else str(value)
+    text = re.sub(r"(?<=^\d{4}-\d\d-\d\d) ", "T", text)
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+        raise InvalidArgumentError(
+            f"as_of {text!r} is ambiguous: it could be the start or the end of that day, in any time zone; "
+            f"give a time and a zone, such as '{text}T00:00:00Z' or '{text}T23:59:59.999Z'"
+        )
+    if re.fullmatch(r"\d{4}-\d\d-\d\dT[\d:.]+", text):
+        raise InvalidArgumentError(
+            f"as_of {text!r} is ambiguous, as it has no time zone; add Z or an offset, or tzinfo"
+        )
+    return text
+
+
 def version_of(schema: pa.Schema) -> str:
-    return str(schema.metadata[b"lakeflight.version"].decode())
+    return str(schema.metadata[_VERSION].decode())
 
 
 def pinned(request: Request, schema: pa.Schema) -> Request:
@@ -120,15 +142,8 @@ class Connection:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.on_close: Callable[[], object] = lambda: None
-        # gRPC would send even these to the proxy that the environment names.
-        local = urlsplit(settings.url).hostname in ("127.0.0.1", "::1", "localhost")
-        self._client: flight.FlightClient | None = flight.connect(
-            settings.url,
-            tls_root_certs=settings.tls_roots,
-            cert_chain=settings.client_cert,
-            private_key=settings.client_key,
-            generic_options=[("grpc.enable_http_proxy", 0)] if local else [],
-        )
+        self._client: flight.FlightClient | None = None
+        self._closed, self._connecting = False, threading.Lock()
         # Flight's buffers may lie anywhere in a message, and pyarrow's own compute functions warn about that.
         aligned = None
         if hasattr(pa.ipc, "Alignment"):
@@ -138,15 +153,34 @@ class Connection:
         # A second try must not come on top of the user's own deadline.
         self.allows_brief = settings.timeout is None
 
+    def __reduce__(self) -> tuple[type["Connection"], tuple[Settings]]:
+        """A copy connects by itself. It does not keep a private server running."""
+        return Connection, (self.settings,)
+
     def close(self) -> None:
-        self._client = None  # Calls that are still running keep it until they end.
+        self._closed, self._client = True, None  # Calls that are still running keep it until they end.
         self.on_close()
 
     @property
     def _flight(self) -> flight.FlightClient:
-        if self._client is None:
-            raise Error("the client is closed; take a read's rows before its `with` block ends")
-        return self._client
+        """Connects at the first call, so that a process may fork until then."""
+        _fork.check()
+        with self._connecting:
+            if self._closed:
+                raise Error("the client is closed; take a read's rows before its `with` block ends")
+            client = self._client = self._client or self._connect()
+        return client
+
+    def _connect(self) -> flight.FlightClient:
+        # gRPC would send even these to the proxy that the environment names.
+        local = urlsplit(self.settings.url).hostname in ("127.0.0.1", "::1", "localhost")
+        return _fork.connect(
+            self.settings.url,
+            tls_root_certs=self.settings.tls_roots,
+            cert_chain=self.settings.client_cert,
+            private_key=self.settings.client_key,
+            generic_options=[("grpc.enable_http_proxy", 0)] if local else [],
+        )
 
     def tables(self) -> list[str]:
         listed = self._flight.list_flights(options=self._options)
@@ -172,12 +206,12 @@ class Connection:
     def exchange(
         self, request: Request, keys: Sequence[pa.RecordBatch], scope: Scope, *, brief: bool = False
     ) -> pa.Table:
-        """Answers one or more batches of keys from one snapshot."""
+        """Answers one or more batches of keys, from one snapshot unless the request has `follow`."""
         client = self._flight
         writer, reader = client.do_exchange(_descriptor(request), self._brief if brief else self._options)
         try:
             with scope.holding(reader):
-                answer = _answer(writer, reader, keys)
+                answer = _answer(writer, reader, keys, follow=request.get("follow", False))
         except BaseException:
             with contextlib.suppress(*FLIGHT_ERRORS):
                 writer.close()
@@ -187,7 +221,7 @@ class Connection:
 
 
 def _answer(
-    writer: flight.FlightStreamWriter, reader: flight.FlightStreamReader, keys: Sequence[pa.RecordBatch]
+    writer: flight.FlightStreamWriter, reader: flight.FlightStreamReader, keys: Sequence[pa.RecordBatch], follow: bool
 ) -> pa.Table:
     """Writes one batch ahead of the answers, which keeps the server busy and its spool short."""
     writer.begin(keys[0].schema)
@@ -201,7 +235,12 @@ def _answer(
                 break
     writer.done_writing()
     # Not read_all, which takes a cancelled call for Ctrl-C and interrupts the main thread a second time.
-    return pa.Table.from_batches(earlier + [chunk.data for chunk in reader])
+    rest = list(reader)
+    answer = pa.Table.from_batches(earlier + [chunk.data for chunk in rest])
+    if follow:  # The schema has the version at the stream's start.
+        latest = json.loads(rest[-1].app_metadata.to_pybytes())["stats"]["version"]
+        return answer.replace_schema_metadata(answer.schema.metadata | {_VERSION: latest.encode()})
+    return answer
 
 
 def _descriptor(request: Request) -> flight.FlightDescriptor:

@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from lakeflight._errors import InvalidArgumentError
-from lakeflight._keys import is_frame, library_of
+from lakeflight._keys import is_frame, library_of, match
 
 _PLACE = ("key", "file", "position")
 
@@ -25,7 +25,8 @@ def row_columns(answer: pa.Table, without: Collection[str]) -> dict[str, pa.Chun
     if "row" not in answer.column_names:
         return {}
     row = answer["row"]
-    return {field.name: column for field, column in zip(row.type, row.flatten()) if field.name not in without}
+    left_out = match(list(without), [field.name for field in row.type]).values()
+    return {field.name: column for field, column in zip(row.type, row.flatten()) if field.name not in left_out}
 
 
 def free_names(wanted: Iterable[str], taken: Iterable[Any], suffix: str, *, any_case: bool = False) -> list[str]:

@@ -1,7 +1,8 @@
 """Turns what users have into batches of keys. It imports no library that the user has not."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+import datetime
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeGuard
 
 import pyarrow as pa
 
@@ -24,6 +25,24 @@ def is_frame(value: Any) -> bool:
     return library_of(value) in ("pandas", "polars") and len(getattr(value, "shape", ())) == 2
 
 
+def collected(value: Any) -> Any:
+    """Runs a Polars LazyFrame, and returns anything else as it is."""
+    return value.collect() if hasattr(type(value), "collect") and library_of(value) == "polars" else value
+
+
+def could_be_one(keys: object) -> TypeGuard[tuple[Any, ...]]:
+    """Whether it is a tuple of values, which are one key if the table's has as many columns."""
+    return isinstance(keys, tuple) and len(keys) > 1 and all(map(_is_one, keys))
+
+
+def index_of(frame: Any) -> dict[Any, Any]:
+    """The levels of a pandas frame's index that have names."""
+    if not is_frame(frame) or library_of(frame) != "pandas":
+        return {}
+    levels = [(name, i) for i, name in enumerate(frame.index.names) if name is not None]
+    return _unique([name for name, _ in levels], [frame.index.get_level_values(i) for _, i in levels])
+
+
 def columns_of(keys: Any) -> Mapping[Any, Any]:
     """The columns of a frame by name. Columns without names are numbered."""
     if isinstance(keys, pa.Table | pa.RecordBatch):
@@ -43,24 +62,43 @@ def columns_of(keys: Any) -> Mapping[Any, Any]:
             width = len(tuples[0])
             if any(len(key) != width for key in tuples) or len(tuples) + keys.count(None) != len(keys):
                 raise InvalidArgumentError(f"every key must have {width} values, as the first tuple has")
-            return {i: [key and key[i] for key in keys] for i in range(width)}
+            if len(namings := {_names_of(key) for key in tuples}) > 1:
+                raise InvalidArgumentError(f"the keys' tuples must name their values alike, not as {namings}")
+            columns = [[key and key[i] for key in keys] for i in range(width)]
+            return _unique(list(namings.pop() or range(width)), columns)
     column = to_arrow(keys)
     if pa.types.is_struct(column.type):
         return _unique([field.name for field in column.type], column.flatten())
     return {0: column}
 
 
-def pick(columns: Mapping[Any, Any], on: list[str]) -> Mapping[Any, Any]:
-    """The columns for `on`: those of its names if there are such, and else all, by position."""
+def match(wanted: Sequence[str], names: Sequence[Any]) -> dict[str, Any]:
+    """Which of the names each wanted one fits, if any: exactly, or else in any letter case."""
+    found: dict[str, Any] = {}
+    for name in wanted:
+        fitting = [name] if name in names else [other for other in names if str(other).lower() == str(name).lower()]
+        if len(fitting) > 1:
+            raise InvalidArgumentError(f"the columns {fitting} all fit {name!r}; rename all but one")
+        if fitting:
+            found[name] = fitting[0]
+    if len(set(found.values())) != len(found):
+        raise InvalidArgumentError(f"one of the columns {list(names)} fits two of {list(wanted)}")
+    return found
+
+
+def pick(columns: Mapping[Any, Any], index: Mapping[Any, Any], on: list[str]) -> list[Any]:
+    """The columns for `on`: by name, from the index too, and by position only if no name fits."""
     if not on:
         raise InvalidArgumentError("the table has no key, so name its columns with `on`")
-    if not columns:
-        return {name: [] for name in on}
-    if all(name in columns for name in on):
-        return {name: columns[name] for name in on}
-    if len(columns) == len(on) and not any(name in columns for name in on):
-        return columns
-    raise InvalidArgumentError(f"the keys must have the columns {on}, but have {list(columns)}")
+    if not (named := {**index, **columns}):
+        return [[] for _ in on]
+    found = match(on, list(named))
+    if not (missing := [name for name in on if name not in found]):
+        return [named[found[name]] for name in on]
+    if not found and len(columns) == len(on):
+        return list(columns.values())
+    cause = f": {next(iter(found))!r} fits by name, so all must, and none is {missing[0]!r}" if found else ""
+    raise InvalidArgumentError(f"the keys must have the columns {on}, but have {list(named)}{cause}")
 
 
 def to_arrow(column: Any) -> pa.Array | pa.ChunkedArray:
@@ -68,17 +106,37 @@ def to_arrow(column: Any) -> pa.Array | pa.ChunkedArray:
         return column
     try:
         if _is_one(column):
-            return pa.array([column])
+            return _from_values([column])
         if library_of(column) == "polars" and hasattr(column, "to_arrow"):
             return column.to_arrow()
         if library_of(column) != "pandas" and hasattr(column, "__arrow_c_stream__"):
             return pa.chunked_array(column)
-        try:
-            return pa.array(column)
-        except (pa.ArrowInvalid, pa.ArrowTypeError):
-            return pa.array(column, from_pandas=True)  # NaN or NA among text, as from a column's tolist()
+        return _from_values(column)
     except (pa.ArrowException, OverflowError, TypeError) as error:
         raise InvalidArgumentError(f"cannot take keys from this {type(column).__name__}: {error}") from None
+
+
+def _from_values(values: Any) -> pa.Array | pa.ChunkedArray:
+    try:
+        array = pa.array(values)
+    except (pa.ArrowInvalid, pa.ArrowTypeError, ValueError):
+        array = pa.array(values, from_pandas=True)  # NaN or NA among text, as from a column's tolist()
+    if pa.types.is_floating(array.type) and array.null_count == len(array):  # as pandas types a column with no value
+        return pa.nulls(len(array))
+    if (pa.types.is_timestamp(array.type) or pa.types.is_date(array.type)) and getattr(values, "dtype", "O") == "O":
+        return _exact_times(values, array)
+    return array
+
+
+def _exact_times(values: Any, array: pa.Array) -> pa.Array:
+    """pyarrow gives Python's times the type of the first, and drops nanoseconds. Either would find another key."""
+    times = [value for value, valid in zip(values, array.is_valid().to_pylist()) if valid]
+    forms = {(isinstance(time, datetime.datetime), getattr(time, "tzinfo", None) is None) for time in times}
+    if len(forms) > 1:
+        raise InvalidArgumentError("the keys mix dates, times with a zone and times without; give all in one form")
+    if any(getattr(time, "nanosecond", 0) for time in times):
+        return pa.array(values, pa.timestamp("ns", array.type.tz), from_pandas=True)
+    return array
 
 
 def as_they_are(keys: object) -> list[pa.RecordBatch]:
@@ -89,27 +147,36 @@ def as_they_are(keys: object) -> list[pa.RecordBatch]:
     return []
 
 
-def batches(columns: Iterable[Any], *, distinct: bool) -> list[pa.RecordBatch]:
-    """At least one batch. With `distinct`, no key is in two, since the server would answer it in both."""
+def batches(columns: Iterable[Any], *, distinct: bool, names: Sequence[str] = ()) -> list[pa.RecordBatch]:
+    """At least one batch. With `distinct`, no key is in two, since the server would answer it in both.
+
+    The server matches columns by name, so keys of several need the `names` of the table's.
+    """
     arrays = [_plain(to_arrow(column)) for column in columns]
     if len({len(array) for array in arrays}) != 1:
         raise InvalidArgumentError(f"the columns of the keys differ in length: {[len(array) for array in arrays]}")
-    names = [f"key{i}" for i in range(len(arrays))]
+    numbered = [f"key{i}" for i in range(len(arrays))]
+    names = list(names) or numbered
     chunks = [array.chunks if isinstance(array, pa.ChunkedArray) else [array] for array in arrays]
     if all(len(one) == 1 for one in chunks):  # The usual case needs no table.
         batch = pa.RecordBatch.from_arrays([one[0] for one in chunks], names)
         if _fits(batch):
             return [batch]
-    keys = pa.Table.from_arrays(arrays, names)
+    keys = pa.Table.from_arrays(arrays, numbered)
     if distinct and not _fits(keys):
         keys = _distinct(keys)
-    return _split(keys)
+    return _split(keys.rename_columns(names))
 
 
 def _unique(names: list[Any], columns: list[Any]) -> dict[Any, Any]:
     if len(set(names)) != len(names):
         raise InvalidArgumentError(f"the frame has two columns of one name: {names}")
     return dict(zip(names, columns, strict=True))
+
+
+def _names_of(key: object) -> tuple[str, ...]:
+    """Those of a named tuple or of a Spark row."""
+    return () if type(key) in (tuple, list) else tuple(getattr(key, "__fields__", ()) or getattr(key, "_fields", ()))
 
 
 def _is_arrow(value: object) -> bool:

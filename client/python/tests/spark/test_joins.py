@@ -120,3 +120,17 @@ def test_the_manual(spark, binary, tmp_path, capsys):
         text in printed for text in ("Ada", "Jonas", "(`t`.`city` IN ('amsterdam')) AND (`t`.`id` IN ('trip-001'))")
     )
     assert scope["state"].state == "ready"
+
+
+def test_keys_are_matched_by_name_and_a_join_may_follow_the_table(spark, binary, tmp_path):
+    folder = tmp_path / "t"
+    folder.mkdir()
+    pq.write_table(pa.table({"key1": [1, 2], "key0": [2, 1], "v": ["there", "back"]}), folder / "a.parquet")
+    frame = spark.createDataFrame(pa.table({"KEY0": [2, 4], "KEY1": [1, 3]}))
+    with lakeflight.open(folder, index_dir=tmp_path / "indexes") as lake:
+        pinned, following = (
+            lookup_join(frame, lake, "t", on=["key1", "key0"], on_driver=False, follow=f) for f in (False, True)
+        )
+        pq.write_table(pa.table({"key1": [3], "key0": [4], "v": ["new"]}), folder / "b.parquet")
+        assert [row.v for row in pinned.collect()] == ["there"]
+        assert sorted(row.v for row in following.collect()) == ["new", "there"]

@@ -1,6 +1,5 @@
-import datetime
-import decimal
 import functools
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -48,63 +47,26 @@ def test_every_type_in_a_read_and_in_both_joins(spark, lake):
         assert_same_rows(lookup_join(keys, lake, TYPES.name, on_driver=on_driver).toArrow(), want)
 
 
-@pytest.fixture(scope="module")
-def awkward(tmp_path_factory, binary):
-    """A Parquet file that Spark can read by itself, and a server of it."""
-    nan, day, moment = float("nan"), datetime.date, datetime.datetime
-    moments = [moment(1969, 12, 31, 23, 59, 59, 999999), moment(2024, 1, 1), moment(2024, 1, 1, 5, 30), None, None]
-    table = {
-        "id": range(5),
-        'a."b': [2**63 - 1, -(2**63), 0, None, 1],
-        "s": ["it's", "50%_!\\", "50ab!\\", None, "é😀"],
-        "f": pa.array([0.1, nan, -0.0, None, float("inf")], pa.float32()),
-        "d": [decimal.Decimal(text) if text else None for text in ("1.50", "100.00", "-0.01", "", "0.00")],
-        "b": [b"", b"\x00\xff", b"a", None, b"\x80"],
-        "flag": [True, False, None, None, True],
-        "day": [day(1969, 12, 31), day(2024, 2, 29), None, day(9999, 12, 31), day(2024, 3, 1)],
-        "wall": pa.array(moments, pa.timestamp("us")),
-        "instant": pa.array(moments, pa.timestamp("us", "UTC")),
-        "row": [{"n": 1}, {"n": None}, None, {"n": 2}, {"n": 3}],
-    }
-    path = tmp_path_factory.mktemp("awkward") / "t.parquet"
-    pq.write_table(pa.table(table), path)
-    with lakeflight.open(path, index_dir=path.parent / "indexes") as lake:
-        yield str(path), lake
+def test_the_server_applies_the_filter_argument(spark, lake):
+    want = DEMO.expected().filter(pc.field("fare") > 20)
+    rows, sent = fetched(read(spark, lake, DEMO.name, filter="fare > 20", max_staleness=5))
+    assert len(rows) == sent == len(want) < len(DEMO.expected())
 
 
-@pytest.mark.parametrize(
-    "condition",
-    [
-        '`a."b` >= 0 AND `a."b` <> 9223372036854775807',
-        'id NOT IN (1, 2) AND s <=> "it\'s"',
-        "startswith(s, '50%_!\\\\')",
-        "NOT contains(s, '_') AND NOT endswith(s, '😀')",
-        "f > float('inf')",
-        "f IN (float(0.1), float(0), NULL)",
-        "d <= 100 AND d > -0.01",
-        "b > X'61'",
-        "NOT flag <=> true AND day > '1970-01-01'",
-        "wall < TIMESTAMP_NTZ '2024-01-01 00:00:00.000001'",
-        "instant = '2024-01-01 05:30:00'",
-        "row.n < 3",
-        "row.n IS NULL",
-    ],
-)
-def test_the_server_sends_just_the_rows_that_spark_keeps(spark, awkward, condition):
-    path, lake = awkward
-    # Parquet's statistics leave out NaN.
-    want = spark.read.parquet(path).select("id", functions.expr(condition).alias("kept")).collect()
-    want = [row.id for row in want if row.kept]
-    rows, sent = fetched(read(spark, lake, "t").where(condition))
-    assert 0 < len(want) < 5
-    assert (sorted(row.id for row in rows), sent) == (want, len(want))
-
-
-def test_what_spark_sees_differently_is_not_pushed(spark, lake):
-    nanoseconds = next(n for n in TYPES.expected()["ts9"].cast(pa.int64()).to_pylist() if n and n > 0 and n % 1000)
-    cut = pa.scalar(nanoseconds // 1000, pa.timestamp("us")).as_py()
-    frame = read(spark, lake, TYPES.name, columns=["ts9", "clock"])
-    assert frame.where(f"ts9 = TIMESTAMP_NTZ '{cut}' AND NOT clock <=> 'noon'").count() > 0
+@pytest.mark.parametrize("pushdown", ["true", "false"])
+def test_threads_share_a_frame_whatever_the_pushdown_setting(spark, lake, pushdown):
+    cities = DEMO.expected()["city"].to_pylist()
+    asked = [*sorted(set(cities)), None]
+    trips = read(spark, lake, DEMO.name, columns="city")
+    trips.where(trips.city == asked[0]).collect()
+    spark.conf.set("spark.sql.python.filterPushdown.enabled", pushdown)
+    try:
+        with ThreadPoolExecutor(len(asked)) as threads:
+            got = list(threads.map(lambda city: fetched(trips.where(trips.city == city) if city else trips), asked))
+    finally:
+        spark.conf.unset("spark.sql.python.filterPushdown.enabled")
+    # No query has narrowed the plan that they share.
+    assert [(len(rows), sent) for rows, sent in got] == [(cities.count(c) or len(cities), len(cities)) for c in asked]
 
 
 def test_queries_of_one_frame_do_not_get_each_others_filters(spark, lake):

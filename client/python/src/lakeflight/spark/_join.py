@@ -14,7 +14,7 @@ from pyspark.sql.types import StructType
 from lakeflight import _calls, _frames, _keys
 from lakeflight._client import Client
 from lakeflight._connection import Connection, Names, Request, Settings, View, pinned
-from lakeflight._errors import InvalidArgumentError
+from lakeflight._errors import InvalidArgumentError, SnapshotExpiredError
 from lakeflight.spark import _types
 
 if TYPE_CHECKING:
@@ -38,16 +38,20 @@ def lookup_join(
     suffix: str = "_right",
     on_driver: bool | None = None,
     require_index: bool = False,
+    follow: bool = False,
     **view: Unpack[View],
 ) -> DataFrame:
     """Joins the frame with one snapshot of a table, without a scan or a shuffle. Names work as in `Client.enrich`.
 
     Each task looks up its own keys. A frame that Spark knows to be small is instead collected and looked up at once,
-    on the driver, which is faster than starting Python tasks. `on_driver` decides this for you.
+    on the driver, which is faster than starting Python tasks. `on_driver` decides this for you. With `follow` no
+    snapshot is pinned, and each batch of keys sees the latest, as a streaming frame may want.
     """
     if how not in ("inner", "left"):
         raise InvalidArgumentError(f"how must be 'inner' or 'left', not {how!r}")
     asked, left = lake._join_request(table, frame.columns, on, left_on, columns, require_index, view)
+    if follow:
+        asked["follow"] = True
     return Join.plan(frame, lake, asked, left, keep_key=columns is not None, how=how, suffix=suffix).apply(
         frame, lake, on_driver
     )
@@ -61,6 +65,7 @@ class Join:
     request: Request
     left: list[int]
     added: dict[str, str]  # the result's name for each column of the table
+    kinds: dict[str, pa.DataType]  # and its type when the join was planned
     inner: bool
     schema: StructType
 
@@ -68,19 +73,20 @@ class Join:
     def plan(
         frame: DataFrame, lake: Client, asked: Request, left: list[str], *, keep_key: bool, how: str, suffix: str
     ) -> Join:
-        """Pins the snapshot and learns the types, by a lookup of no keys."""
+        """Learns the types, and pins the snapshot unless the request follows the table, by a lookup of no keys."""
         if len(set(frame.columns)) != len(frame.columns):
             raise InvalidArgumentError(f"the frame has two columns of one name: {frame.columns}")
         asked = {"timestamp_unit": "us"} | asked | {"align": True}
-        empty = lake._exchange(asked, _keys.batches([[] for _ in left], distinct=False))
+        empty = lake._exchange(asked, _keys.batches([[] for _ in left], distinct=False, names=asked["on"]))
         found = _frames.row_columns(empty, without=() if keep_key else asked["on"])
         added = dict(zip(found, _frames.free_names(found, frame.columns, suffix, any_case=True), strict=True))
         fields = [_types.spark_field(added[name], column.type) for name, column in found.items()]
         return Join(
             lake._connection.settings,
-            pinned(asked, empty.schema),
+            asked if asked.get("follow") else pinned(asked, empty.schema),
             [frame.columns.index(name) for name in left],
             added,
+            {name: column.type for name, column in found.items()},
             how == "inner",
             StructType(frame.schema.fields + fields),
         )
@@ -97,13 +103,15 @@ class Join:
                 yield from self._joined(rows, connection).to_batches()
 
     def _joined(self, rows: pa.Table, connection: Connection) -> pa.Table:
-        keys = _keys.batches([rows.column(i) for i in self.left], distinct=False)
+        keys = _keys.batches([rows.column(i) for i in self.left], distinct=False, names=self.request["on"])
         answer = _calls.run(lambda scope: connection.exchange(self.request, keys, scope))
         if self.inner:
             answer = answer.filter(answer["file"].is_valid())
         joined = rows.take(answer["input"])
         found = _frames.row_columns(answer, without=())
         for name, renamed in self.added.items():
+            if name not in found or found[name].type != self.kinds[name]:
+                raise SnapshotExpiredError(f"the table's column {name!r} has changed since this join was made")
             joined = joined.append_column(renamed, _types.conform(found[name]))
         return joined
 

@@ -66,6 +66,9 @@ def merge_targets(
     asked, left = lake._join_request(table, source.columns, on, left_on, [], require_index, view)
     if "timestamp_unit" in asked:
         raise InvalidArgumentError("timestamp_unit would make the bounds inexact")
+    if "follow" in asked:
+        raise InvalidArgumentError("the targets of a merge are those of one snapshot, so it cannot follow the table")
+    asked.setdefault("max_staleness", "0s")  # A key that was missed would be inserted a second time.
     bounded = list(dict.fromkeys([*names(by), *asked["on"]]))
     # As the server spells them, and with the types that tell which Spark orders as we do.
     read = {name: value for name, value in asked.items() if name not in ("on", "require_index")}
