@@ -74,6 +74,13 @@ func (s hookedStore) Names(ctx context.Context, dir string) ([]string, error) {
 	return s.Store.Names(ctx, dir)
 }
 
+func (s hookedStore) Stat(ctx context.Context, name string) (storage.Entry, error) {
+	if err := s.run(ctx, "stat"); err != nil {
+		return storage.Entry{}, err
+	}
+	return s.Store.Stat(ctx, name)
+}
+
 func (s hookedStore) Open(ctx context.Context, name string) (storage.Object, error) {
 	if err := s.run(ctx, "open"); err != nil {
 		return nil, err

@@ -118,6 +118,22 @@ func (c *confined) Names(ctx context.Context, dir string) ([]string, error) {
 	return store.Names(ctx, dir)
 }
 
+func (c *confined) ListSome(ctx context.Context, dir string, some Selection) ([]Entry, error) {
+	store, dir, err := c.route(dir)
+	if err != nil {
+		return nil, err
+	}
+	return store.ListSome(ctx, dir, some)
+}
+
+func (c *confined) Stat(ctx context.Context, name string) (Entry, error) {
+	store, name, err := c.route(name)
+	if err != nil {
+		return Entry{}, err
+	}
+	return store.Stat(ctx, name)
+}
+
 func (c *confined) Open(ctx context.Context, name string) (Object, error) {
 	store, name, err := c.route(name)
 	if err != nil {

@@ -73,7 +73,8 @@ func (l Local) List(_ context.Context, dir string) (entries []Entry, err error) 
 				// A link that cannot be followed stays listed, so that opening it fails rather than
 				// a table coming out short.
 				if target, err := root.Stat(path.Join(dir, entry.Name)); err == nil {
-					entry.Dir, entry.Size, entry.Modified = target.IsDir(), target.Size(), target.ModTime()
+					entry = entryOf(target)
+					entry.Name = info.Name()
 				} else if target, err := os.Stat(l.Location(path.Join(dir, entry.Name))); err == nil {
 					entry.Dir = target.IsDir()
 				}
@@ -116,8 +117,17 @@ func (l Local) open(name string) (file *os.File, err error) {
 	return file, err
 }
 
-func entryOf(info fs.FileInfo) Entry {
-	return Entry{Name: info.Name(), Dir: info.IsDir(), Size: info.Size(), Modified: info.ModTime()}
+// ListSome lists the whole folder, as a disk keeps its names in no order.
+func (l Local) ListSome(ctx context.Context, dir string, some Selection) ([]Entry, error) {
+	entries, err := l.List(ctx, dir)
+	return slices.DeleteFunc(entries, func(e Entry) bool { return !some.Has(e.Name) }), ignoreMissing(err)
+}
+
+// Stat takes one system call.
+func (l Local) Stat(_ context.Context, name string) (Entry, error) {
+	location := l.Location(name)
+	entry, err := statFresh(location)
+	return entry, failure(location, err)
 }
 
 // Open opens a file for ranged reads.
@@ -140,6 +150,23 @@ type localObject struct {
 
 func (o *localObject) Stat() Entry  { return o.entry }
 func (o *localObject) Close() error { return o.file.Close() }
+
+// rewritten reports whether the open file's bytes may have changed since it was opened. Removing a file, or
+// renaming another over it, changes its tag too, but it can still be read as it was.
+func (o *localObject) rewritten(ctx context.Context, store Store, name string) bool {
+	info, err := o.file.Stat()
+	if err != nil {
+		return true
+	}
+	now := entryOf(info)
+	if now.Size != o.entry.Size || !now.Modified.Equal(o.entry.Modified) {
+		return true
+	} else if now.Tag == o.entry.Tag {
+		return false
+	}
+	inPlace, err := store.Stat(ctx, name)
+	return err == nil && inPlace.Tag == now.Tag
+}
 
 func (o *localObject) ReadAt(ctx context.Context, p []byte, offset int64) error {
 	if err := ctx.Err(); err != nil {

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/memory"
 )
@@ -20,7 +22,12 @@ type Range struct {
 	// Modified and Tag are set where a name may be used again for other bytes.
 	Modified time.Time
 	Tag      string
+	// Generation is set where only a table's log tells the file from others that have had its name.
+	Generation uint64
 }
+
+// Generation returns a Range.Generation, from a table's id and what its log knows of a file.
+func Generation(table string, file int64) uint64 { return max(xxh3.HashStringSeed(table, uint64(file)), 1) }
 
 // Reader reads one Range, and never past it. It opens the file at the first read, so a call that
 // the cache answers touches no storage. It is safe for concurrent use.
@@ -28,6 +35,8 @@ type Reader struct {
 	Range
 	store Store
 	class Class
+	// listed is zero unless ListedAt was called.
+	listed time.Time
 
 	once   sync.Once
 	object Object
@@ -69,7 +78,11 @@ func (r Range) String() string {
 	if !r.Modified.IsZero() {
 		modified = r.Modified.UnixNano()
 	}
-	return r.Path + "\x00" + strconv.FormatInt(r.Offset, 10) + "+" + strconv.FormatInt(r.Length, 10) + "@" + strconv.FormatInt(modified, 10) + r.Tag
+	var generation string
+	if r.Generation != 0 {
+		generation = "~" + strconv.FormatUint(r.Generation, 36)
+	}
+	return r.Path + "\x00" + strconv.FormatInt(r.Offset, 10) + "+" + strconv.FormatInt(r.Length, 10) + "@" + strconv.FormatInt(modified, 10) + r.Tag + generation
 }
 
 // ID identifies the bytes that r reads among all stores, for use in cache keys.
@@ -100,8 +113,22 @@ func (r *Reader) ReadAt(ctx context.Context, p []byte, offset int64) error {
 		return r.err
 	}
 	MeterOf(ctx).count(r.class, r.Path, len(p))
-	return r.Damaged(offset, r.object.ReadAt(ctx, p, r.Offset+offset))
+	err := r.object.ReadAt(ctx, p, r.Offset+offset)
+	// A write changes a file's times before its bytes, so a look after the read shows any that reached it.
+	if local, ok := r.object.(*localObject); ok && r.reusable() && local.rewritten(ctx, r.store, r.Path) {
+		return r.expired()
+	}
+	return r.Damaged(offset, err)
 }
+
+// reusable reports whether the file's name may be used again for other bytes.
+func (r Range) reusable() bool { return !r.Modified.IsZero() || r.Generation != 0 }
+
+func (r *Reader) expired() error { return fault.Expired("%s was rewritten", r.store.Location(r.Path)) }
+
+// ListedAt says when the table's log named the file. One with a Generation that was written after that is
+// another file of the same name, and is not read.
+func (r *Reader) ListedAt(moment time.Time) { r.listed = moment }
 
 // KeepHead reads up to n bytes from the start, and serves later reads of them from memory. No other
 // call may run at the same time.
@@ -122,12 +149,24 @@ func (r *Reader) open(ctx context.Context) (err error) {
 	case err != nil:
 		return err
 	}
-	return r.checkVersion(r.object.Stat())
+	opened := r.object.Stat()
+	if !r.Modified.IsZero() {
+		time.Sleep(opened.unsettled()) // from then on, any write shows in the tag
+	}
+	return r.checkVersion(opened)
 }
 
 func (r *Reader) checkVersion(now Entry) error {
 	if !r.Modified.IsZero() && !now.Same(Entry{Name: now.Name, Size: r.Length, Modified: r.Modified, Tag: r.Tag}) {
-		return fault.Expired("%s was rewritten", r.store.Location(r.Path))
+		return r.expired()
+	}
+	// The store's clock may be ahead of ours, so a time that is still to come shows nothing.
+	skew := time.Duration(0)
+	if r.Remote() {
+		skew = time.Minute
+	}
+	if r.Generation != 0 && !r.listed.IsZero() && now.Modified.After(r.listed.Add(skew)) && now.Modified.Before(time.Now()) {
+		return r.expired()
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"path"
+	"strings"
 	"time"
 )
 
@@ -16,6 +17,11 @@ type Store interface {
 	List(ctx context.Context, dir string) ([]Entry, error)
 	// Names is List for the names of a folder's files alone, which may cost much less.
 	Names(ctx context.Context, dir string) ([]string, error)
+	// ListSome is List for a selection of the names. A missing folder has none.
+	ListSome(ctx context.Context, dir string, some Selection) ([]Entry, error)
+	// Stat describes a file, or on disk a folder too. It is for noticing changes: on disk it follows any
+	// link, so nothing that it says may reach a client.
+	Stat(ctx context.Context, path string) (Entry, error)
 	Open(ctx context.Context, path string) (Object, error)
 	// Create starts a file, and the folders above it.
 	Create(ctx context.Context, path string) (Writer, error)
@@ -30,14 +36,22 @@ type Store interface {
 	Remote(path string) (Object, *Allowance)
 }
 
+// Selection is the names that start with Prefix and sort after After. An object store lists them alone.
+type Selection struct{ Prefix, After string }
+
+// Has reports whether a name is selected.
+func (s Selection) Has(name string) bool { return name > s.After && strings.HasPrefix(name, s.Prefix) }
+
 // Entry is a file or a folder.
 type Entry struct {
 	Name     string
 	Dir      bool
 	Size     int64
 	Modified time.Time
-	// Tag changes when a file of an object store does, whose times count only seconds.
+	// Tag changes when the file does, even if its size and time do not.
 	Tag string
+	// changed is when the inode of a file on disk last changed, in nanoseconds since 1970.
+	changed int64
 }
 
 // Same reports whether two entries are of one version of a file.
@@ -75,6 +89,10 @@ func ReadFile(ctx context.Context, store Store, path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return readAll(ctx, object, path)
+}
+
+func readAll(ctx context.Context, object Object, path string) ([]byte, error) {
 	defer object.Close()
 	data := make([]byte, object.Stat().Size)
 	MeterOf(ctx).count(Metadata, path, len(data))
@@ -108,6 +126,14 @@ func (s sub) List(ctx context.Context, dir string) ([]Entry, error) {
 
 func (s sub) Names(ctx context.Context, dir string) ([]string, error) {
 	return s.store.Names(ctx, s.join(dir))
+}
+
+func (s sub) ListSome(ctx context.Context, dir string, some Selection) ([]Entry, error) {
+	return s.store.ListSome(ctx, s.join(dir), some)
+}
+
+func (s sub) Stat(ctx context.Context, name string) (Entry, error) {
+	return s.store.Stat(ctx, s.join(name))
 }
 
 func (s sub) Open(ctx context.Context, name string) (Object, error) {

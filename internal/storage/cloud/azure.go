@@ -24,6 +24,8 @@ type azure struct {
 	*azureAccount
 }
 
+const azureStartFrom = "startFrom"
+
 // newAzure is given CONTAINER@ACCOUNT.dfs.SUFFIX.
 func newAzure(b *bucket, name string) (*azure, error) {
 	container, host, _ := strings.Cut(name, "@")
@@ -44,7 +46,11 @@ func (a *azure) request(ctx context.Context, c *call) (*http.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("X-Ms-Version", "2021-08-06")
+	version := "2021-08-06"
+	if query.Has(azureStartFrom) {
+		version = "2026-02-06" // the first that has it
+	}
+	request.Header.Set("X-Ms-Version", version)
 	request.Header.Set("X-Ms-Date", time.Now().UTC().Format(http.TimeFormat))
 	return request, a.authorize(request)
 }
@@ -71,13 +77,16 @@ type azureListing struct {
 	NextMarker string
 }
 
-func (a *azure) list(ctx context.Context, prefix, token string) (page, error) {
+func (a *azure) list(ctx context.Context, prefix, after, token string) (page, error) {
 	query := url.Values{"restype": {"container"}, "comp": {"list"}, "delimiter": {"/"}, "include": {"metadata"}}
 	if prefix != "" {
 		query.Set("prefix", prefix)
 	}
 	if token != "" {
 		query.Set("marker", token)
+	}
+	if after != "" {
+		query.Set(azureStartFrom, after)
 	}
 	var listing azureListing
 	err := a.bucket.do(ctx, &call{method: http.MethodGet, key: prefix, ofBucket: true, query: query, handle: decodeWith(xml.Unmarshal, &listing)})

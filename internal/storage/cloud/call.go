@@ -28,7 +28,8 @@ type service interface {
 	// tag names the version of the object in a response, as listings do.
 	tag(header http.Header) string
 	// list returns the page after a token, which is empty for the first.
-	list(ctx context.Context, prefix, token string) (page, error)
+	// list may also give keys that do not sort after after.
+	list(ctx context.Context, prefix, after, token string) (page, error)
 	put(ctx context.Context, key string, data []byte) error
 	begin(ctx context.Context, key string) (upload, error)
 }

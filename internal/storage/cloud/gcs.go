@@ -101,10 +101,13 @@ type gcsListing struct {
 	}
 }
 
-func (g *gcs) list(ctx context.Context, prefix, token string) (page, error) {
+func (g *gcs) list(ctx context.Context, prefix, after, token string) (page, error) {
 	query := url.Values{"delimiter": {"/"}, "prefix": {prefix}, "fields": {"kind,nextPageToken,prefixes,items(name,generation,size,updated)"}}
 	if token != "" {
 		query.Set("pageToken", token)
+	}
+	if after != "" {
+		query.Set("startOffset", after)
 	}
 	var listing gcsListing
 	err := g.bucket.do(ctx, &call{method: http.MethodGet, key: prefix, ofBucket: true, query: query, handle: func(response *http.Response) error {

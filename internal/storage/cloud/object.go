@@ -35,12 +35,26 @@ func (s *store) Remote(name string) (storage.Object, *storage.Allowance) {
 }
 
 func (s *store) Open(ctx context.Context, name string) (storage.Object, error) {
+	return s.open(ctx, name, headBytes)
+}
+
+// Stat asks for one byte, which all three stores answer alike.
+func (s *store) Stat(ctx context.Context, name string) (storage.Entry, error) {
+	o, err := s.open(ctx, name, 1)
+	if err != nil {
+		return storage.Entry{}, err
+	}
+	return o.Stat(), nil
+}
+
+// open brings along the first head bytes.
+func (s *store) open(ctx context.Context, name string, head int) (storage.Object, error) {
 	key, err := s.objectKey(name)
 	if err != nil {
 		return nil, err
 	}
 	o := &object{bucket: s.bucket, key: key}
-	c := &call{method: http.MethodGet, key: key, header: byteRange(0, headBytes), accept: http.StatusRequestedRangeNotSatisfiable}
+	c := &call{method: http.MethodGet, key: key, header: byteRange(0, head), accept: http.StatusRequestedRangeNotSatisfiable}
 	c.handle = func(response *http.Response) error {
 		if response.StatusCode == c.accept {
 			return nil
@@ -48,7 +62,7 @@ func (s *store) Open(ctx context.Context, name string) (storage.Object, error) {
 		o.entry = nil // an earlier attempt left nothing that could be mixed
 		size, err := o.check(response, 0)
 		if err == nil {
-			o.head = make([]byte, min(size, headBytes))
+			o.head = make([]byte, min(size, int64(head)))
 			_, err = io.ReadFull(response.Body, o.head)
 		}
 		return err

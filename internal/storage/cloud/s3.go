@@ -136,10 +136,12 @@ type s3Listing struct {
 	CommonPrefixes []struct{ Prefix string }
 }
 
-func (s *s3) list(ctx context.Context, prefix, token string) (p page, err error) {
+func (s *s3) list(ctx context.Context, prefix, after, token string) (p page, err error) {
 	query := url.Values{"list-type": {"2"}, "delimiter": {"/"}, "prefix": {prefix}, "encoding-type": {"url"}}
 	if token != "" {
 		query.Set("continuation-token", token)
+	} else if after != "" {
+		query.Set("start-after", after)
 	}
 	var listing s3Listing
 	err = s.bucket.do(ctx, &call{method: http.MethodGet, key: prefix, ofBucket: true, query: query, handle: decodeWith(xml.Unmarshal, &listing)})

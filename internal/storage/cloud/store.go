@@ -42,6 +42,18 @@ type page struct {
 
 // List takes a folder for missing unless it has a key or a marker in it.
 func (s *store) List(ctx context.Context, dir string) ([]storage.Entry, error) {
+	return s.list(ctx, dir, storage.Selection{})
+}
+
+func (s *store) ListSome(ctx context.Context, dir string, some storage.Selection) ([]storage.Entry, error) {
+	entries, err := s.list(ctx, dir, some)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return slices.DeleteFunc(entries, func(e storage.Entry) bool { return !some.Has(e.Name) }), err
+}
+
+func (s *store) list(ctx context.Context, dir string, some storage.Selection) ([]storage.Entry, error) {
 	prefix, err := s.key(dir)
 	if err != nil {
 		return nil, err
@@ -49,10 +61,14 @@ func (s *store) List(ctx context.Context, dir string) ([]storage.Entry, error) {
 	if prefix != "" {
 		prefix += "/"
 	}
+	var after string
+	if some.After != "" {
+		after = prefix + some.After
+	}
 	var entries []storage.Entry
 	for token, seen := "", map[string]bool{}; !seen[token]; {
 		seen[token] = true
-		p, err := s.bucket.list(ctx, prefix, token)
+		p, err := s.bucket.list(ctx, prefix+some.Prefix, after, token)
 		if err != nil {
 			return nil, err
 		}

@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -172,13 +173,14 @@ func (m *Mock) list(w http.ResponseWriter, bucket string, query url.Values) {
 		CommonPrefixes                      []folder
 	}{EncodingType: "url"}
 	prefix, token, ragged := query.Get("prefix"), query.Get("continuation-token"), m.Ragged.Load()
-	after := token[min(len(token), 1):]
+	prefix, start := path.Split(prefix)
+	after := max(token[min(len(token), 1):], strings.TrimPrefix(query.Get("start-after"), prefix))
 	entries, _ := os.ReadDir(filepath.Join(bucket, prefix))
 	if ragged && !strings.HasPrefix(token, "k") {
 		entries, page.IsTruncated, page.NextContinuationToken = nil, true, "k"+after
 	}
 	for _, e := range entries {
-		if e.Name() <= after {
+		if e.Name() <= after || !strings.HasPrefix(e.Name(), start) {
 			continue
 		}
 		if key := url.QueryEscape(prefix + e.Name()); e.IsDir() {
