@@ -10,11 +10,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 )
 
-// Lookup finds the rows with the given keys in one snapshot. The answer has the columns key, file and
-// position, then row if the request has Columns and input if it has Align. Release the reader when done.
+// Lookup finds the rows with the given keys in one snapshot or, with request.Follow, those of each batch in
+// the latest. The answer has the columns key, file and position, then row if the request has Columns and
+// input if it has Align. Release the reader when done.
 //
-// The keys have one column for each name in request.On, or for each column of the table's key. Lookup
-// retains them and sends them from a goroutine of its own while the caller reads, so there may be any
+// The keys have one column for each name in request.On, or for each column of the table's key. They are
+// matched by name, in any letter case, and by position if no name fits. Lookup retains them and
+// sends them from a goroutine of its own while the caller reads, so there may be any
 // number. An error from keys ends the answer with that error. Nil keys give the answer's schema alone.
 func (c *Client) Lookup(ctx context.Context, request Request, keys array.RecordReader) (*Reader, error) {
 	descriptor, err := command(request)

@@ -33,16 +33,21 @@ type session struct {
 	Schema    string `json:"schema,omitempty"`
 	// TimestampZone is noZone to select instants as their times in UTC, with no zone in their type.
 	TimestampZone string `json:"timestamp_zone,omitempty"`
+	MaxStaleness  string `json:"max_staleness,omitempty"`
 	// Catalog is kept only for the drivers that set one. Tables are in no catalog.
 	Catalog string `json:"catalog,omitempty"`
 }
 
 func (s *session) options() map[string]*string {
-	return map[string]*string{"query_type": &s.QueryType, "schema": &s.Schema, "timestamp_zone": &s.TimestampZone, "catalog": &s.Catalog}
+	return map[string]*string{
+		"query_type": &s.QueryType, "schema": &s.Schema, "timestamp_zone": &s.TimestampZone, "max_staleness": &s.MaxStaleness, "catalog": &s.Catalog,
+	}
 }
 
 func (s *session) check() error {
+	_, err := query.ParseStaleness(cmp.Or(s.MaxStaleness, "0"))
 	return cmp.Or(
+		err,
 		query.OneOf("query_type", s.QueryType, wire.Snapshot, wire.ReadOptimized),
 		query.OneOf("timestamp_zone", s.TimestampZone, utcZone, noZone),
 	)

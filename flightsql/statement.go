@@ -111,7 +111,7 @@ func (c *call) request(ctx context.Context) (wire.Request, error) {
 		names, views = append(bases, names...), len(bases)
 	}
 	name, place, err := c.engine.ChooseTable(ctx, names)
-	request := wire.Request{Table: name, QueryType: c.handle.Session.QueryType, Version: c.Version, AsOf: c.AsOf}
+	request := wire.Request{Table: name, QueryType: c.handle.Session.QueryType, Version: c.Version, AsOf: c.AsOf, MaxStaleness: c.handle.Session.MaxStaleness}
 	if place < views {
 		request.QueryType = wire.ReadOptimized
 	}

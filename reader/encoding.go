@@ -30,6 +30,7 @@ type decodable interface {
 func (p *openPart) openSource(ctx context.Context) error {
 	store, values, stored := p.reader.snapshot.Store, p.reader.env.Cache, p.part.Range
 	p.src = storage.NewReader(store, stored, storage.Data)
+	p.src.ListedAt(p.reader.planned)
 	if !p.part.LooseLength {
 		return p.openEncoding(ctx)
 	}
@@ -53,6 +54,7 @@ func (p *openPart) openSource(ctx context.Context) error {
 	}
 	p.src.Close()
 	p.src = storage.NewReader(store, stored, storage.Data)
+	p.src.ListedAt(p.reader.planned)
 	// An Avro file that is cut between two blocks shows no other sign of it.
 	if err = p.openEncoding(ctx); err == nil && p.Rows() < p.part.Records {
 		err = p.src.Damaged(stored.Length, fmt.Errorf("it has %d rows, and its manifest says %d", p.Rows(), p.part.Records))

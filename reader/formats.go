@@ -19,7 +19,8 @@ import (
 )
 
 // Loader reads a table's current metadata. Given what it returned before, or nil, it reads only
-// what is new, and returns that same state if nothing is.
+// what is new, and returns that same state if nothing is. It notes in the context's storage.Watch what any
+// commit must change.
 type Loader func(ctx context.Context, env *work.Env, store storage.Store, previous plan.State) (plan.State, error)
 
 // Options is what an operator says of how to read tables.
@@ -97,8 +98,13 @@ func hasFolder(entries []storage.Entry, name string) bool {
 	return slices.ContainsFunc(entries, func(e storage.Entry) bool { return e.Dir && e.Name == name })
 }
 
-// markedFormats returns each format before any that its writers can export to.
+// HasMetadata reports whether a table has metadata of its own, and is not just what its folder holds.
+func HasMetadata(state plan.State) bool { return state.Format() != plainFormat }
+
+// markedFormats returns each format before any that its writers can export to. It notes in the context's
+// storage.Watch where another format's metadata would appear.
 func markedFormats(ctx context.Context, store storage.Store, entries []storage.Entry, options Options) (formats []format, _ error) {
+	watch := storage.WatchOf(ctx)
 	if hasFolder(entries, "schema") {
 		names, err := store.Names(ctx, "schema")
 		if err != nil {
@@ -109,6 +115,8 @@ func markedFormats(ctx context.Context, store storage.Store, entries []storage.E
 			return matched
 		}) {
 			formats = append(formats, format{"paimon", paimon.Load, paimon.Origin})
+		} else {
+			watch.Names(store, "schema", names, storage.Selection{Prefix: "schema-"})
 		}
 	}
 	if hasFolder(entries, delta.LogFolder) {
@@ -123,6 +131,10 @@ func markedFormats(ctx context.Context, store storage.Store, entries []storage.E
 		} else if isTable {
 			formats = append(formats, format{"iceberg", icebergLoader(options.GuessIcebergVersion), iceberg.Origin})
 		}
+	}
+	if formats != nil { // without any, the whole folder is watched
+		markers := []string{"schema", delta.LogFolder, ".hoodie", iceberg.MetadataFolder}
+		watch.NoFolders(store, slices.DeleteFunc(markers, func(name string) bool { return hasFolder(entries, name) })...)
 	}
 	return formats, nil
 }

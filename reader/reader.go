@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/apache/arrow-go/v18/arrow"
@@ -29,6 +30,7 @@ const (
 type Reader struct {
 	env      *work.Env
 	snapshot *plan.Snapshot
+	planned  time.Time
 	// table holds the snapshot's fields, and then those of a row's place.
 	table  *arrow.StructType
 	schema *arrow.Schema
@@ -52,7 +54,7 @@ func New(env *work.Env, snapshot *plan.Snapshot) *Reader {
 			hidden = append(hidden, column.Field(name, place.Type))
 		}
 	}
-	r := &Reader{env: env, snapshot: snapshot, table: arrow.StructOf(slices.Concat(fields, hidden)...)}
+	r := &Reader{env: env, snapshot: snapshot, planned: time.Now(), table: arrow.StructOf(slices.Concat(fields, hidden)...)}
 	for i := range fields {
 		fields[i] = column.Unmarked(fields[i])
 	}

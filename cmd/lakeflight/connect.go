@@ -98,7 +98,6 @@ func (f *connectFlags) startLocal(tables, table string) (*connection, error) {
 	}
 	local, err := f.newServer(server.Config{
 		Tables:           slices.DeleteFunc([]string{tables}, func(root string) bool { return root == "" }),
-		MaxStaleness:     time.Minute, // the calls that make up one command need not each list the table
 		NoBackgroundSync: true,
 		Logger:           slog.New(warningsOnly{slog.NewTextHandler(os.Stderr, nil)}),
 	})

@@ -109,6 +109,13 @@ func registerVersion(command *cobra.Command, request *client.Request) {
 		request.AsOf = text
 		return nil
 	})
+	flags.Func("max-staleness", "how long a new commit may go unseen, as a `duration` such as 5s (default: the server's)", func(text string) error {
+		if staleness, err := time.ParseDuration(text); err != nil || staleness < 0 {
+			return errors.New("use 0 or a time with its unit, such as 500ms or 5s")
+		}
+		request.MaxStaleness = text
+		return nil
+	})
 	flags.StringToStringVar(&request.Options, "option", nil, "a read option of the table's format, as `name=value`")
 }
 
@@ -118,6 +125,8 @@ func checkVersion(command *cobra.Command) error {
 	switch {
 	case flags.Changed("version") && flags.Changed("as-of"):
 		return usagef("give --version or --as-of, not both")
+	case flags.Changed("follow") && (flags.Changed("version") || flags.Changed("as-of")):
+		return usagef("--follow cannot go with --version or --as-of, which name one snapshot")
 	case flags.Changed("since") && flags.Lookup("since").Value.String() == "":
 		return usagef("--since is empty; version 0 is that before the first write")
 	}

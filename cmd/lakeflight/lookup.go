@@ -46,6 +46,7 @@ and put -- before keys that start with a dash.`,
 	flags.StringSliceVar(&l.request.Columns, "columns", nil, "`names` of the columns to print with each key, or '*' for all")
 	registerVersion(command, &l.request)
 	registerAccess(command, &l.request)
+	flags.BoolVar(&l.request.Follow, "follow", false, "answer each batch of keys from the latest version, not all from the first")
 	flags.StringVar(&l.keyFile, "keys", "", "`file` with a key a line, CSV with a header, JSON, .xlsx or Parquet, and perhaps .gz; - is standard input")
 	flags.Func("keys-format", "`ending` to read --keys by, in place of its name's: csv, json, xlsx or parquet, and perhaps .gz after it", l.setKeysFormat)
 	flags.StringVar(&l.reading.Sheet, "keys-sheet", "", "`name` of the workbook's sheet with the keys (default: the only one that has them)")

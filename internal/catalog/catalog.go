@@ -99,7 +99,7 @@ func (c *Catalog) Table(ctx context.Context, name string) (*Table, error) {
 	}
 	if granted := user.MayRead(name); !granted || len(l.tables[name]) != 1 {
 		// A table that was made a moment ago is found at once; one spelled otherwise is not searched for each time.
-		age := c.staleness
+		age := c.listingAge()
 		if granted && fault.Match(name, l.visible(user)) < 0 {
 			age = 0
 		}
@@ -124,6 +124,9 @@ func (c *Catalog) Table(ctx context.Context, name string) (*Table, error) {
 	}
 	return l.tables[name][0], nil
 }
+
+// listingAge is how old a walk of the roots may be for a name that is spelled otherwise, or not granted.
+func (c *Catalog) listingAge() time.Duration { return max(c.staleness, time.Second) }
 
 func (l *listing) names() []string { return slices.Sorted(maps.Keys(l.tables)) }
 
@@ -186,7 +189,7 @@ func (w *walker) keep(table *Table) {
 	if slices.ContainsFunc(w.tables[name], sameLocation) {
 		return
 	}
-	table.catalog, table.root, table.loading = w.catalog, w.root, make(chan struct{}, 1)
+	table.catalog, table.root, table.loading, table.checking = w.catalog, w.root, make(turn, 1), make(turn, 1)
 	if at := slices.IndexFunc(w.before.tables[name], sameLocation); at >= 0 {
 		table = w.before.tables[name][at]
 	}

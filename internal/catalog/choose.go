@@ -31,7 +31,7 @@ func (c *Catalog) Choose(ctx context.Context, names []string) (name string, plac
 
 // match returns the place -1 if no table has any of the names, in any letter case.
 func (c *Catalog) match(ctx context.Context, names []string) (name string, place int, err error) {
-	l, err := c.list(ctx, c.staleness)
+	l, err := c.list(ctx, c.listingAge())
 	if err != nil {
 		return "", -1, err
 	}

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -37,6 +38,11 @@ func (e *Engine) Describe(ctx context.Context, request wire.DescribeRequest) (d 
 	if err != nil {
 		return d, err
 	}
+	staleness, err := ParseStaleness(cmp.Or(request.MaxStaleness, e.MaxStaleness.String()))
+	if err != nil {
+		return d, err
+	}
+	ctx = catalog.WithStaleness(ctx, staleness) // so that its steps share one check
 	err = e.catalog.Use(ctx, request.Table, func(table *catalog.Table) (err error) {
 		d, err = e.describe(ctx, table, view)
 		return err

@@ -24,10 +24,12 @@ import (
 // indexWait is how long require_index waits for the background sync.
 const indexWait = 3 * time.Second
 
-// Lookup answers batches of keys from one snapshot. It is for one goroutine.
+// Lookup answers batches of keys from one snapshot or, if it follows the table, each from the latest. It is for one goroutine.
 type Lookup struct {
 	bound
 	on []arrow.Field
+	// sources holds the place of each of on among a batch's columns. Nil stands for the same order.
+	sources []int
 	// row is nil unless columns were asked for.
 	row *arrow.StructType
 	// index is nil if there is none to use.
@@ -47,6 +49,8 @@ func (e *Engine) Lookup(ctx context.Context, request wire.Request) (*Lookup, err
 		return nil, fault.New(fault.Invalid, "filter, limit and since belong to a read, not to a lookup")
 	case request.RequireIndex && request.Access == wire.AccessScan:
 		return nil, fault.New(fault.Invalid, "require_index cannot go with access=scan")
+	case request.Follow && (request.Version != "" || request.AsOf != ""):
+		return nil, fault.New(fault.Invalid, "follow cannot go with version or as_of, which name one snapshot")
 	}
 	b, err := e.bind(ctx, request)
 	if err != nil {
@@ -75,13 +79,16 @@ func (e *Engine) Lookup(ctx context.Context, request wire.Request) (*Lookup, err
 		answer = append(answer, column.Field("input", arrow.PrimitiveTypes.Int64))
 	}
 	l.setSchema(answer)
-	if request.Access != wire.AccessScan && !l.prefersNative(ctx, l.anyKeys) {
-		l.index = index.Find(e.indexes(ctx, b.table, indexListingAge), b.reader.Snapshot(), column.Names(l.on))
-	}
-	if request.RequireIndex {
+	if l.chooseIndex(ctx); request.RequireIndex {
 		return l, l.awaitIndex(ctx)
 	}
 	return l, nil
+}
+
+func (l *Lookup) chooseIndex(ctx context.Context) {
+	if l.index = nil; l.request.Access != wire.AccessScan && !l.prefersNative(ctx, l.anyKeys) {
+		l.index = index.Find(l.engine.indexes(ctx, l.table, indexListingAge), l.reader.Snapshot(), column.Names(l.on))
+	}
 }
 
 // anyKeys stands for the batches to come, to ask which of the table's own indexes suit them.
@@ -166,19 +173,6 @@ func (l *Lookup) indexRequired(ctx context.Context) error {
 		state.On, state.State, state.FilesIndexed, state.FilesTotal, state.Error)
 }
 
-// CheckKeys refuses a schema of keys that do not suit the columns.
-func (l *Lookup) CheckKeys(schema *arrow.Schema) error {
-	if schema.NumFields() != len(l.on) {
-		return fault.New(fault.Invalid, "the keys have %d columns, and the lookup is on %d: %q", schema.NumFields(), len(l.on), column.Names(l.on))
-	}
-	for i, field := range l.on {
-		if err := coerce.Check(schema.Field(i).Type, field); err != nil {
-			return fmt.Errorf("keys for column %q: %w", field.Name, err)
-		}
-	}
-	return nil
-}
-
 // Answer hands one or more batches to emit. The last of them comes with stats.
 func (l *Lookup) Answer(ctx context.Context, keys arrow.RecordBatch, emit func(Batch, *wire.Stats) error) (err error) {
 	defer func() { l.table.Doubt(err) }()
@@ -186,10 +180,15 @@ func (l *Lookup) Answer(ctx context.Context, keys arrow.RecordBatch, emit func(B
 	if err := l.checkBatch(keys.NumRows()); err != nil {
 		return err
 	}
+	if l.request.Follow {
+		if err := l.catchUp(ctx); err != nil {
+			return err
+		}
+	}
 	values := make([]*column.Vector, len(l.on))
 	defer func() { column.Free(values...) }()
 	for i, field := range l.on {
-		converted, err := coerce.Keys(keys.Column(i), field)
+		converted, err := coerce.Keys(l.keyArray(keys, i), field)
 		if err != nil {
 			return fmt.Errorf("keys for column %q: %w", field.Name, err)
 		}

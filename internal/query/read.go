@@ -22,8 +22,8 @@ type Read struct {
 
 // Read plans a read.
 func (e *Engine) Read(ctx context.Context, request wire.Request) (*Read, error) {
-	if request.On != nil || request.Align || request.RequireIndex {
-		return nil, fault.New(fault.Invalid, "on, align and require_index belong to a lookup (DoExchange), not to a read")
+	if request.On != nil || request.Align || request.RequireIndex || request.Follow {
+		return nil, fault.New(fault.Invalid, "on, align, follow and require_index belong to a lookup (DoExchange), not to a read")
 	}
 	request.QueryType = cmp.Or(request.QueryType, e.DefaultQueryType, wire.Snapshot)
 	b, err := e.bind(ctx, request)

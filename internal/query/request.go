@@ -105,6 +105,15 @@ func viewOf(r wire.Request) (plan.View, error) {
 	return view, nil
 }
 
+// ParseStaleness reads the value of max_staleness.
+func ParseStaleness(text string) (time.Duration, error) {
+	staleness, err := time.ParseDuration(text)
+	if err != nil || staleness < 0 {
+		return 0, fault.New(fault.Invalid, `max_staleness must be "0" or a time with its unit, such as "500ms" or "5s", not %q`, text)
+	}
+	return staleness, nil
+}
+
 func (e *Engine) bind(ctx context.Context, request wire.Request) (b bound, err error) {
 	if err := checkRequest(&request); err != nil {
 		return b, err
@@ -112,6 +121,13 @@ func (e *Engine) bind(ctx context.Context, request wire.Request) (b bound, err e
 	view, err := viewOf(request)
 	if err != nil {
 		return b, err
+	}
+	if request.MaxStaleness != "" {
+		staleness, err := ParseStaleness(request.MaxStaleness)
+		if err != nil {
+			return b, err
+		}
+		ctx = catalog.WithStaleness(ctx, staleness)
 	}
 	b = bound{engine: e, request: request}
 	err = e.catalog.Use(ctx, request.Table, func(table *catalog.Table) (err error) {

@@ -13,7 +13,7 @@ import (
 // distant makes a local file seem to be in an object store, and counts the requests.
 type distant struct {
 	Store
-	Object
+	object    Object
 	allowance *Allowance
 	requests  atomic.Int64
 	panics    bool
@@ -25,7 +25,7 @@ func newDistant(t *testing.T, allowance int64) (*distant, []byte) {
 	must(t, start(t, store, "file", string(data)).Commit())
 	object, err := store.Open(t.Context(), "file")
 	must(t, err)
-	d := &distant{Store: store, Object: object, allowance: NewAllowance(allowance)}
+	d := &distant{Store: store, object: object, allowance: NewAllowance(allowance)}
 	t.Cleanup(func() {
 		if must(t, object.Close()); !d.allowance.free.TryAcquire(allowance) {
 			t.Error("the allowance was not given back")
@@ -34,13 +34,18 @@ func newDistant(t *testing.T, allowance int64) (*distant, []byte) {
 	return d, data
 }
 
-func (d *distant) Remote(string) (Object, *Allowance) { return d, d.allowance }
+func (d *distant) Remote(string) (Object, *Allowance) { return distantObject{d.object, d}, d.allowance }
 
-func (d *distant) ReadAt(ctx context.Context, p []byte, offset int64) error {
-	if d.requests.Add(1); d.panics {
+type distantObject struct {
+	Object
+	store *distant
+}
+
+func (o distantObject) ReadAt(ctx context.Context, p []byte, offset int64) error {
+	if o.store.requests.Add(1); o.store.panics {
 		panic("in a request")
 	}
-	return d.Object.ReadAt(ctx, p, offset)
+	return o.Object.ReadAt(ctx, p, offset)
 }
 
 func TestExpectingChangesNoByte(t *testing.T) {

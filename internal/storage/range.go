@@ -27,7 +27,9 @@ type Range struct {
 }
 
 // Generation returns a Range.Generation, from a table's id and what its log knows of a file.
-func Generation(table string, file int64) uint64 { return max(xxh3.HashStringSeed(table, uint64(file)), 1) }
+func Generation(table string, file int64) uint64 {
+	return max(xxh3.HashStringSeed(table, uint64(file)), 1)
+}
 
 // Reader reads one Range, and never past it. It opens the file at the first read, so a call that
 // the cache answers touches no storage. It is safe for concurrent use.

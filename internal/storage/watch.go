@@ -105,6 +105,14 @@ func (w *Watch) File(store Store, name string, seen Entry) {
 	})
 }
 
+// AnyFile notes that a file exists.
+func (w *Watch) AnyFile(store Store, name string) {
+	w.add(store, func(ctx context.Context) (bool, error) {
+		_, err := store.Stat(ctx, name)
+		return err == nil, ignoreMissing(err)
+	})
+}
+
 // NoFile notes that a file does not exist, such as that of the next commit.
 func (w *Watch) NoFile(store Store, name string) {
 	w.add(store, func(ctx context.Context) (bool, error) {

@@ -113,9 +113,10 @@ type ReadMetadata struct {
 
 // DescribeRequest is the body of the describe action.
 type DescribeRequest struct {
-	Table   string            `json:"table"`
-	Version string            `json:"version,omitempty"`
-	Options map[string]string `json:"options,omitempty"`
+	Table        string            `json:"table"`
+	Version      string            `json:"version,omitempty"`
+	Options      map[string]string `json:"options,omitempty"`
+	MaxStaleness string            `json:"max_staleness,omitempty"`
 }
 
 // Description is the result of the describe action.

@@ -21,8 +21,8 @@ type action struct {
 }
 
 type fileAction struct {
-	Path string
-	Size int64
+	Path                   string
+	Size, ModificationTime int64
 	// A null is read as "", which means the same.
 	PartitionValues map[string]string
 	Stats           string
@@ -31,6 +31,7 @@ type fileAction struct {
 }
 
 type metadata struct {
+	ID               string
 	Format           struct{ Provider string }
 	SchemaString     string
 	PartitionColumns []string
@@ -98,7 +99,7 @@ func parseActions(decoder *json.Decoder) (c *changes, offset int64, err error) {
 				continue
 			}
 			c.changesRows = c.changesRows || named.DataChange
-			f := &file{size: named.Size, vector: named.DeletionVector, removed: named == a.Remove}
+			f := &file{size: named.Size, modified: named.ModificationTime, vector: named.DeletionVector, removed: named == a.Remove}
 			if !f.removed {
 				f.partition, f.source, f.row = partitions.ofMap(named.PartitionValues), source, uint32(len(source.texts))
 				source.texts = append(source.texts, named.Stats)

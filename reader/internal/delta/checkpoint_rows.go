@@ -25,6 +25,7 @@ var (
 		{"add", "size"},
 		{"add", "partitionValues"},
 		{"add", "deletionVector"},
+		{"add", "modificationTime"},
 		{"protocol", "minReaderVersion"},
 		{"metaData", "schemaString"},
 		{"sidecar", "path"},
@@ -35,6 +36,7 @@ var (
 		column.Field("deletionVector", arrow.StructOf(
 			column.Field("storageType", text), column.Field("pathOrInlineDv", text),
 			column.Field("offset", integer), column.Field("sizeInBytes", integer), column.Field("cardinality", integer))),
+		column.Field("modificationTime", integer),
 	))))
 )
 
@@ -165,6 +167,9 @@ func (c *changes) takeAdds(adds *column.Vector, source *statsSource, first int, 
 		}
 		files = append(files, file{size: sizes.Int(row), partition: partitions.ofRow(values, row), source: source, row: uint32(first + row)})
 		f := &files[len(files)-1]
+		if times := adds.Children[4]; !times.IsNull(row) {
+			f.modified = times.Int(row)
+		}
 		if members := vectors.Children; !vectors.IsNull(row) {
 			f.vector = &vector{
 				StorageType: string(members[0].Bytes(row)), PathOrInlineDv: string(members[1].Bytes(row)),

@@ -47,8 +47,15 @@ func Load(ctx context.Context, env *work.Env, store storage.Store, previous plan
 		return nil, err
 	}
 	s := &state{table: &table{env: env, store: store}, log: log}
+	if s.tip, err = stat(ctx, store, log.tip()); err != nil {
+		return nil, err
+	}
 	if before, ok := previous.(*state); ok {
-		switch tip, err := stat(ctx, store, before.tip.Path); {
+		tip := s.tip
+		if tip.Path != before.tip.Path {
+			tip, err = stat(storage.WithWatch(ctx, nil), store, before.tip.Path)
+		}
+		switch {
 		case err != nil && !errors.Is(err, fs.ErrNotExist):
 			return nil, err
 		case err != nil || tip.String() != before.tip.String():
@@ -58,18 +65,15 @@ func Load(ctx context.Context, env *work.Env, store storage.Store, previous plan
 			s.table = before.table
 		}
 	}
-	if s.tip, err = stat(ctx, store, log.tip()); err != nil {
-		return nil, err
-	}
-	if s.latest, err = s.version(ctx, log.latest()); err != nil {
+	if s.latest, err = s.version(storage.WithWatch(ctx, nil), log.latest()); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-// stat returns the whole of a file.
+// stat returns the whole of a file, and notes it in the context's watch.
 func stat(ctx context.Context, store storage.Store, name string) (storage.Range, error) {
-	object, err := store.Open(ctx, name)
+	object, err := storage.OpenWatched(ctx, store, name)
 	if err != nil {
 		return storage.Range{}, err
 	}
@@ -96,6 +100,7 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 	case view.HudiRelease != "":
 		return nil, fault.New(fault.Invalid, "the option %s does not apply to a Delta table", plan.HudiReleaseOption)
 	}
+	ctx = storage.WithWatch(ctx, nil) // earlier versions do not change
 	number, err := s.travel(ctx, view)
 	if err != nil {
 		return nil, err

@@ -13,10 +13,10 @@ import (
 // file is a data file, less the rows of a deletion vector. Versions share it, and it never changes.
 type file struct {
 	// path is decoded. It is relative to the table unless absolute is set.
-	path      string
-	size      int64
-	partition *partition
-	vector    *vector
+	path           string
+	size, modified int64
+	partition      *partition
+	vector         *vector
 	// The file's statistics are in a row of source.
 	source            *statsSource
 	row               uint32

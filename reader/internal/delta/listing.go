@@ -43,6 +43,8 @@ func list(ctx context.Context, store storage.Store) (*listing, error) {
 	if len(l.commits) == 0 && len(l.checkpoints) == 0 {
 		return nil, fault.New(fault.NotFound, "%s holds no commit", store.Location(LogFolder))
 	}
+	// Only files of the latest version and those after it bear on its rows.
+	storage.WatchOf(ctx).Names(store, LogFolder, names, storage.Selection{After: fmt.Sprintf("%020d", l.latest())})
 	return l, nil
 }
 

@@ -46,7 +46,7 @@ func (t *table) snapshot(v *version, zone plan.Zone) (*plan.Snapshot, error) {
 			return nil, fault.New(fault.Corrupt, "%s is damaged: version %d has %s twice, with different deletion vectors",
 				store.Location(LogFolder), v.number, f.path)
 		}
-		part := plan.Part{Range: storage.Range{Length: f.size}, Layout: s.layout, SparkCalendar: true}
+		part := plan.Part{Range: storage.Range{Length: f.size, Generation: storage.Generation(v.metadata.ID, f.modified)}, Layout: s.layout, SparkCalendar: true}
 		if part.Path, err = store.locate(f.path, f.absolute); err == nil && f.vector != nil {
 			part.Deleted, err = f.vector.deletions(store)
 		}

@@ -63,7 +63,8 @@ func (s *state) archivedWrites(ctx context.Context) ([]archivedWrite, error) {
 		if !strings.HasPrefix(e.Name, ".commits_.archive.") {
 			continue
 		}
-		file := storage.Range{Path: path.Join(dir, e.Name), Length: e.Size}
+		// Every table's archive has the same names, so the time tells it from that of one that was dropped.
+		file := storage.Range{Path: path.Join(dir, e.Name), Length: e.Size, Generation: storage.Generation(e.Tag, e.Modified.UnixNano())}
 		log, err := readLog(ctx, s.env, s.store, file)
 		if err != nil {
 			return nil, err

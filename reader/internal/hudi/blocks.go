@@ -14,7 +14,7 @@ import (
 func (s *state) parts(ctx context.Context, v view, slice fileSlice) ([]plan.Part, error) {
 	parts := make([]plan.Part, 0, 1+len(slice.logs))
 	if base := slice.base; base != nil {
-		parts = append(parts, plan.Part{Range: storage.Range{Path: base.path, Length: base.size}, Encoding: base.encoding(), SparkTimes: true})
+		parts = append(parts, plan.Part{Range: base.whole(), Encoding: base.encoding(), SparkTimes: true})
 	}
 	logs := make([]*logFile, len(slice.logs))
 	err := work.Each(ctx, storage.Parallel(s.store, 1), len(logs), func(ctx context.Context, i int) (err error) {

@@ -83,7 +83,7 @@ func loadConfig(ctx context.Context, store storage.Store) (*config, error) {
 }
 
 func readProperties(ctx context.Context, store storage.Store, name string) (properties, error) {
-	data, err := storage.ReadFile(ctx, store, name)
+	data, err := storage.ReadWatched(ctx, store, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.New(fault.Corrupt, "%s is missing", store.Location(name))
 	} else if err != nil {

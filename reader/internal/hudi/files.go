@@ -33,6 +33,15 @@ type dataFile struct {
 	written map[string]int64
 }
 
+// whole returns a base file's bytes. Hudi's own names are never used again, but an external file's may be.
+func (f *dataFile) whole() storage.Range {
+	whole := storage.Range{Path: f.path, Length: f.size}
+	if f.external {
+		whole.Generation = storage.Generation(f.time, 0)
+	}
+	return whole
+}
+
 func partitionOf(file string) string {
 	if dir := path.Dir(file); dir != "." {
 		return dir

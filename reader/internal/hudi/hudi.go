@@ -49,6 +49,16 @@ func Load(ctx context.Context, env *work.Env, store storage.Store, previous plan
 	if err != nil {
 		return nil, err
 	}
+	// The metadata table has properties too, but changes only with this table's timeline.
+	s, err := load(storage.WithWatch(ctx, nil), env, store, config, before)
+	if err != nil {
+		return nil, err
+	}
+	s.timeline.watch(storage.WatchOf(ctx), store, config.timelineDir)
+	return s, nil
+}
+
+func load(ctx context.Context, env *work.Env, store storage.Store, config *config, before *state) (*state, error) {
 	known := new(timeline)
 	if before != nil {
 		known = before.timeline

@@ -269,7 +269,7 @@ func (f *fields) span(n int64) storage.Range {
 	if f.err == nil && (n < 0 || n > f.window.Left()) {
 		f.err = io.ErrUnexpectedEOF
 	}
-	return storage.Range{Path: f.src.Path, Offset: f.window.Position(), Length: n}
+	return storage.Range{Path: f.src.Path, Offset: f.window.Position(), Length: n, Generation: f.src.Generation}
 }
 
 func (s *logScanner) block(start, end int64) (block, error) {

@@ -124,7 +124,7 @@ func newestBase(chosen []fileSlice) (newest *dataFile) {
 }
 
 func (s *state) baseFields(ctx context.Context, base *dataFile) ([]arrow.Field, error) {
-	src := storage.NewReader(s.store, storage.Range{Path: base.path, Length: base.size}, storage.Metadata)
+	src := storage.NewReader(s.store, base.whole(), storage.Metadata)
 	defer src.Close()
 	if base.encoding() == plan.ORC {
 		return s.orcFields(ctx, src)

@@ -43,7 +43,11 @@ func IsTable(ctx context.Context, store storage.Store) (bool, error) {
 		return err == nil, err
 	}
 	names, err := store.Names(ctx, MetadataFolder)
-	return slices.ContainsFunc(names, IsMetadataFile), err
+	isTable := slices.ContainsFunc(names, IsMetadataFile)
+	if !isTable { // a new table's manifests come first
+		storage.WatchOf(ctx).Names(store, MetadataFolder, names)
+	}
+	return isTable, err
 }
 
 // InFile finds a table whose state is fixed by one metadata file of the store.
@@ -81,7 +85,7 @@ func InFolder(env *work.Env, store storage.Store, guess bool, previous plan.Stat
 }
 
 func stat(ctx context.Context, store storage.Store, name string) (Document, error) {
-	object, err := store.Open(ctx, name)
+	object, err := storage.OpenWatched(ctx, store, name)
 	if err != nil {
 		return Document{}, err
 	}
@@ -98,6 +102,8 @@ type survey struct {
 	seen string
 	// current is the name of the current metadata file.
 	current string
+	// next selects the names that the next commit can add.
+	next []storage.Selection
 	// uuids holds the table-uuid of some files, of those whose names are never used again.
 	uuids map[string]string
 }
@@ -106,7 +112,7 @@ type survey struct {
 // The error is fs.ErrNotExist if a file went away meanwhile. last may be nil.
 func surveyFolder(ctx context.Context, env *work.Env, store storage.Store, guess bool, last *survey) (*survey, error) {
 	// The hint is written after its file, so the listing must come second.
-	hint, err := storage.ReadFile(ctx, store, hintFile)
+	hint, err := storage.ReadWatched(ctx, store, hintFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, err
 	}
@@ -114,7 +120,17 @@ func surveyFolder(ctx context.Context, env *work.Env, store storage.Store, guess
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+	all := slices.Clone(names)
 	names = slices.DeleteFunc(names, func(name string) bool { return !IsMetadataFile(name) })
+	now, err := surveyNames(ctx, env, store, guess, last, hint, names)
+	if err == nil {
+		storage.WatchOf(ctx).Names(store, MetadataFolder, all, now.next...)
+	}
+	return now, err
+}
+
+// surveyNames is given the text of the hint and the names of the metadata files.
+func surveyNames(ctx context.Context, env *work.Env, store storage.Store, guess bool, last *survey, hint []byte, names []string) (_ *survey, err error) {
 	now := &survey{seen: plan.Digest(fmt.Appendf(nil, "%t %q %s", guess, hint, strings.Join(names, "/")))}
 	if last == nil {
 		last = &survey{}
@@ -122,6 +138,7 @@ func surveyFolder(ctx context.Context, env *work.Env, store storage.Store, guess
 		return last, nil
 	}
 	f := newFolder(env, store, names)
+	now.next = f.nextNames()
 	if now.uuids, err = f.checkOneTable(ctx, last.uuids); err != nil {
 		return nil, err
 	}

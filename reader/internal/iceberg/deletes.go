@@ -101,7 +101,7 @@ func (d *deletes) seal() {
 		})
 		s.digests = make([]string, len(s.files)+1)
 		for i, f := range slices.Backward(s.files) {
-			s.digests[i] = plan.Digest(fmt.Appendf(nil, "%q %d %d %v %s", f.name, f.size, f.sequence, f.equalityIDs, s.digests[i+1]))
+			s.digests[i] = plan.Digest(fmt.Appendf(nil, "%q %d %d %d %v %s", f.name, f.generation, f.size, f.sequence, f.equalityIDs, s.digests[i+1]))
 		}
 	}
 }
@@ -123,7 +123,7 @@ func (d *deletes) of(data *liveFile) (*plan.DeletionVector, error) {
 		if vector.sequence < data.sequence {
 			return nil, vector.damaged(fmt.Errorf("the deletion vector is older than %s", data.path))
 		}
-		id = fmt.Sprintf("%s@%d", vector.name, vector.offset)
+		id = fmt.Sprintf("%s@%d~%d", vector.name, vector.offset, vector.generation)
 		steps = append(steps, func(ctx context.Context, deleted *roaring.Bitmap) error {
 			rows, err := decode.ReadDeletions(ctx, d.out.Store, storage.Range{Path: vector.name, Offset: vector.offset, Length: vector.length}, vector.rows)
 			if err == nil {

@@ -204,7 +204,7 @@ func (p *planner) mergeKeys(ctx context.Context, g *equalityGroup) (*deletedKeys
 
 // readKeys caches a file's keys, so that the next commit's group is merged without reading it again.
 func (p *planner) readKeys(ctx context.Context, f *liveFile, k *equalityKey) (*column.Vector, error) {
-	return cache.Load(ctx, p.env.Cache, fmt.Sprint("equality keys", k.digest, f.size, p.store.Location(f.name)), func() (*column.Vector, int, error) {
+	return cache.Load(ctx, p.env.Cache, fmt.Sprint("equality keys", k.digest, f.size, f.generation, p.store.Location(f.name)), func() (*column.Vector, int, error) {
 		keys := column.New(arrow.BinaryTypes.Binary)
 		defer column.Free(keys)
 		err := p.read(ctx, f, k.projection, func(_ []uint32, values []*column.Vector) error {

@@ -32,6 +32,8 @@ type listedManifest struct {
 	path     string
 	specID   int
 	sequence int64
+	// snapshot is the one that added the manifest.
+	snapshot int64
 }
 
 // manifestFile is a decoded manifest. It is shared, and its entries never change.
@@ -57,6 +59,8 @@ type entry struct {
 	size, rows   int64
 	// ownSequence is unknown where it is inherited.
 	ownSequence int64
+	// ownSnapshot is the snapshot that added the file, or 0 where that is inherited.
+	ownSnapshot int64
 	// tuple stands for the partition values.
 	tuple       string
 	equalityIDs []int
@@ -77,10 +81,11 @@ func decodeManifestList(r manifest.Records) []listedManifest {
 	var (
 		paths, specs   = required(r, 500, "manifest_path", manifest.Blobs), required(r, 502, "partition_spec_id", manifest.Numbers)
 		sequences, key = optional(r, 515, "sequence_number", manifest.Numbers), optional(r, 519, "key_metadata", manifest.Blobs)
+		snapshots      = optional(r, 503, "added_snapshot_id", manifest.Numbers)
 	)
 	listed := make([]listedManifest, r.Len)
 	for i := range listed {
-		if listed[i] = (listedManifest{paths.Text(i), int(specs.Int(i)), sequences.NumberOr(i, 0)}); len(key.Bytes(i)) > 0 {
+		if listed[i] = (listedManifest{paths.Text(i), int(specs.Int(i)), sequences.NumberOr(i, 0), snapshots.NumberOr(i, 0)}); len(key.Bytes(i)) > 0 {
 			r.Fail(errEncrypted)
 		}
 	}
@@ -89,7 +94,7 @@ func decodeManifestList(r manifest.Records) []listedManifest {
 
 func decodeManifest(r manifest.Records) *manifestFile {
 	status, sequence := required(r, 0, "status", manifest.Numbers), optional(r, 3, "sequence_number", manifest.Numbers)
-	f := required(r, 2, "data_file", manifest.Structs)
+	snapshot, f := optional(r, 1, "snapshot_id", manifest.Numbers), required(r, 2, "data_file", manifest.Structs)
 	var (
 		path, format   = required(f, 100, "file_path", manifest.Blobs), required(f, 101, "file_format", manifest.Blobs)
 		rows, size     = required(f, 103, "record_count", manifest.Numbers), required(f, 104, "file_size_in_bytes", manifest.Numbers)
@@ -121,7 +126,7 @@ func decodeManifest(r manifest.Records) *manifestFile {
 		}
 		e := entry{
 			from: m, row: i, content: int(content.NumberOr(i, contentData)), path: path.Text(i), format: strings.ToUpper(format.Text(i)),
-			size: size.Int(i), rows: rows.Int(i), ownSequence: sequence.NumberOr(i, unknown), tuple: string(tuple),
+			size: size.Int(i), rows: rows.Int(i), ownSequence: sequence.NumberOr(i, unknown), ownSnapshot: snapshot.NumberOr(i, 0), tuple: string(tuple),
 			equalityIDs: manifest.ListAt(ids, i, func(j int) int { return int(ids.Elements().Int(j)) }),
 			referenced:  referenced.Text(i), offset: offset.NumberOr(i, unknown), length: length.NumberOr(i, unknown),
 		}

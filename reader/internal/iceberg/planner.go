@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
 // planner turns one moment into a snapshot, whose deletes and pruning then refer back to it.
@@ -34,6 +36,8 @@ type liveFile struct {
 	partition partitionID
 	spec      spec
 	sequence  int64
+	// generation tells the file from others that have had its name, in this table or in one that was dropped.
+	generation uint64
 	// name is the path in the store.
 	name string
 	// encoding is not set for a Puffin file.
@@ -132,6 +136,7 @@ func (p *planner) liveFiles(ctx context.Context) ([]liveFile, error) {
 		for j := range m.entries {
 			e := &m.entries[j]
 			f := liveFile{entry: e, partition: partitionID{specID, e.tuple}, spec: spec, sequence: e.ownSequence}
+			f.generation = storage.Generation(p.UUID, cmp.Or(e.ownSnapshot, listed[i].snapshot))
 			if f.sequence == unknown {
 				f.sequence = listed[i].sequence
 			}
@@ -149,7 +154,7 @@ func (p *planner) liveFiles(ctx context.Context) ([]liveFile, error) {
 
 func (f *liveFile) part(layouts map[plan.Encoding]*plan.Layout) plan.Part {
 	part := plan.Part{Encoding: f.encoding, Records: int(max(f.rows, 0)), Layout: layouts[f.encoding], LooseLength: true}
-	part.Path, part.Length = f.name, max(f.size, 0)
+	part.Path, part.Length, part.Generation = f.name, max(f.size, 0), f.generation
 	return part
 }
 

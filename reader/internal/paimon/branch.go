@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
@@ -60,6 +61,8 @@ type branch struct {
 	latest      *snapshot
 	// schemas holds those that have been read, by id. Later states of the branch share it.
 	schemas *sync.Map
+	// tagsMatter says that a version has been asked for, which a tag can name. Until then they are not watched.
+	tagsMatter atomic.Bool
 }
 
 type numberedFile struct {
@@ -92,13 +95,44 @@ func (b *branch) reload(ctx context.Context) (_ *branch, err error) {
 	if now.schemaFiles, err = b.listNumbered(ctx, "schema"); err != nil {
 		return nil, err
 	}
+	now.watch(storage.WatchOf(ctx))
 	sameSchemas := slices.EqualFunc(b.schemaFiles, now.schemaFiles, func(x, y numberedFile) bool { return x.Same(y.Entry) })
 	if !sameSchemas || b.schemas == nil {
 		now.schemas = new(sync.Map)
 	} else if b.earliest == now.earliest && *b.latest == *now.latest && slices.EqualFunc(b.tags, now.tags, storage.Entry.Same) {
+		if b.tagsMatter.Load() {
+			storage.WatchOf(ctx).Entries(b.store, b.path("tag", ""), b.tags)
+		}
 		return b, nil
 	}
 	return now, nil
+}
+
+// watch notes what a commit, an expiry or a change of schema would change, besides the latest snapshot's own
+// file. That one is noted as it is read, since a rollback lets another take its name.
+func (b *branch) watch(w *storage.Watch) {
+	if !b.exists() || b.latest.ID == 0 {
+		w.Names(b.store, b.path("snapshot", ""), nil)
+	} else {
+		w.NoFile(b.store, b.snapshotPath(b.latest.ID+1))
+		if b.earliest < b.latest.ID {
+			w.AnyFile(b.store, b.snapshotPath(b.earliest))
+		}
+	}
+	if !b.exists() {
+		w.Names(b.store, b.path("schema", ""), nil)
+		return
+	}
+	last := b.schemaFiles[len(b.schemaFiles)-1]
+	w.File(b.store, b.path("schema", last.Name), last.Entry)
+	w.NoFile(b.store, b.path("schema", fmt.Sprint("schema-", last.id+1)))
+}
+
+// watchTags is for planning a version.
+func (b *branch) watchTags(ctx context.Context) {
+	if !b.tagsMatter.Swap(true) {
+		storage.WatchOf(ctx).Entries(b.store, b.path("tag", ""), b.tags)
+	}
 }
 
 func (b *branch) list(ctx context.Context, folder string) ([]storage.Entry, error) {
@@ -188,7 +222,7 @@ func (b *branch) readNumbered(ctx context.Context, id int64) (*snapshot, error) 
 }
 
 func (b *branch) readSnapshot(ctx context.Context, name string) (*snapshot, error) {
-	data, err := storage.ReadFile(ctx, b.store, name)
+	data, err := storage.ReadWatched(ctx, b.store, name)
 	if err != nil {
 		return nil, err
 	}

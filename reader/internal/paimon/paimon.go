@@ -100,7 +100,10 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 	if err != nil {
 		return nil, err
 	}
-	moments, version, err := travel(ctx, own, other, view)
+	if view.Version != "" {
+		own.watchTags(ctx)
+	}
+	moments, version, err := travel(storage.WithWatch(ctx, nil), own, other, view)
 	if err != nil {
 		return nil, err
 	}
