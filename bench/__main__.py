@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 from bench import (
+    ages,
     builds,
     chart,
     crowd,
@@ -43,6 +44,7 @@ WORKLOADS: dict[str, Callable[[Harness], list[report.Line]]] = {
     "locate-small-cache": lookups.locate_small_cache,
     "locate-one": lookups.locate_one,
     "locate-crowd": crowd.locate_one,
+    "locate-aged": ages.on_disk,
     "fetch": lookups.fetch,
     "fetch-cold": lookups.fetch_cold,
     "after-commit": freshness.after_commit,
@@ -69,6 +71,7 @@ WORKLOADS: dict[str, Callable[[Harness], list[report.Line]]] = {
     "python-client": python_client.overhead,
     "spark-join": spark_join.join,
     "store-lookups": stores.lookups,
+    "store-aged": ages.on_store,
     "store-snapshot": stores.snapshot,
 }
 

@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from bench import (
+    aged_table,
     avro,
     deleted_table,
     hudi_format,
@@ -78,6 +79,11 @@ class Datasets:
     def paimon(self, shape: paimon_table.Shape) -> paimon_table.PaimonTable:
         table = paimon_table.PaimonTable(self.root / f"paimon-{shape}", self.scaled(paimon_table.FULL_ROWS), shape)
         _ensure(table.path, table.write, _recipe(pa, rows, paimon_table))
+        return table
+
+    def aged(self, name: aged_table.Format, commits: int) -> aged_table.AgedTable:
+        table = aged_table.AgedTable(self.root / f"aged-{name}-{commits}", name, commits)
+        _ensure(table.path, table.write, _recipe(pa, rows, avro, hudi_format, long_table, aged_table))
         return table
 
     def deleted(self, name: deleted_table.Format) -> deleted_table.DeletedTable:

@@ -86,7 +86,7 @@ def _build_and_sync(harness: Harness, table: DeletedTable) -> tuple[float, float
     with harness.scratch() as scratch:
         copy, files = scratch / "table", len(table.source.files)
         table.copy_to(copy)
-        with harness.serve(copy, "--max-staleness", "0") as server:
+        with harness.serve(copy) as server:
 
             def append_and_sync() -> dict[str, object]:
                 # The commit is timed too, or the server's own sync could get ahead of the clock.

@@ -28,7 +28,7 @@ def after_commit(harness: Harness) -> list[report.Line]:
         def one_round() -> tuple[float, float]:
             shutil.rmtree(table.path, ignore_errors=True)
             shutil.copytree(source, table.path, copy_function=os.link)
-            with harness.serve(table.path, "--max-staleness", "0") as server:
+            with harness.serve(table.path) as server:
                 server.action("create_index", INDEX)
                 commit, lookup = table.begin_small_commit(), partial(server.lookup, INDEX)
                 lookups.trial(lookup, before)(draw())

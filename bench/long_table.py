@@ -19,6 +19,11 @@ GROUPS_PER_PARTITION = 20
 GROUP_ROWS = 10
 
 
+def instant_of(commit: int) -> str:
+    """Commits are a minute apart."""
+    return f"{np.datetime64('2026-01-01T00:00') + commit}00000".translate(str.maketrans("", "", "-T:"))
+
+
 @dataclass(frozen=True)
 class LongTable:
     path: Path
@@ -54,8 +59,7 @@ class LongTable:
                 hudi_format.commit(self.path, self._instant(first, revision), operation, rows.SCHEMA, stats)
 
     def _instant(self, group: int, revision: int) -> str:
-        minutes = revision * self.rounds + group // FILES_PER_COMMIT
-        return f"{np.datetime64('2026-01-01T00:00') + minutes}00000".translate(str.maketrans("", "", "-T:"))
+        return instant_of(revision * self.rounds + group // FILES_PER_COMMIT)
 
     def _write_file(self, group: int, revision: int) -> hudi_format.WriteStat:
         region = f"r{group // GROUPS_PER_PARTITION:03}"

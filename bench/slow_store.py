@@ -4,7 +4,10 @@ It sends files straight from the page cache. A real store behind a proxy, on the
 the run without the delay as well, and so flatter the ratio.
 """
 
+import bisect
 import contextlib
+import functools
+import itertools
 import json
 import os
 import subprocess
@@ -97,12 +100,21 @@ class _Handler(BaseHTTPRequestHandler):
             return
         url, start = urlsplit(self.path), time.monotonic()
         bucket, _, key = unquote(url.path[1:]).partition("/")
-        prefix = dict(parse_qsl(url.query)).get("prefix", "")
+        query = dict(parse_qsl(url.query))
+        prefix = query.get("prefix", "")
         time.sleep(self.server.delay)
         self.server.calls.append((f"{bucket}/{key or prefix}", start, time.monotonic()))
-        path = Path(self.server.buckets[bucket], key or prefix)
+        folder = prefix[: prefix.rfind("/") + 1]
+        path = Path(self.server.buckets[bucket], key or folder)
         if not key:
-            entries = "".join(_entry(prefix, child) for child in sorted(path.glob("*")))
+            # An object store keeps its keys in order, so a few names cost it little however many there are.
+            names = _names(path, path.stat().st_mtime_ns) if path.is_dir() else []
+            first = max(
+                bisect.bisect_left(names, prefix[len(folder) :]),
+                bisect.bisect_right(names, query.get("start-after", "")[len(folder) :]),
+            )
+            selected = itertools.takewhile(lambda name: (folder + name).startswith(prefix), names[first:])
+            entries = "".join(_entry(folder, path / name) for name in selected)
             self._send(200, f"<ListBucketResult>{entries}</ListBucketResult>")
         elif path.is_file():
             self._send_range(path)
@@ -130,6 +142,11 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in (headers | {"Content-Length": str(length)}).items():
             self.send_header(name, value)
         self.end_headers()
+
+
+@functools.lru_cache(maxsize=64)
+def _names(folder: Path, _modified: int) -> list[str]:
+    return sorted(child.name for child in folder.iterdir())
 
 
 def _entry(prefix: str, path: Path) -> str:

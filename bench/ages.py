@@ -1,0 +1,70 @@
+"""What the check for new commits, which each call makes by default, costs on an old table and on a new one."""
+
+import contextlib
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+
+from bench import aged_table, checks, lookups, peers, report, rows, servers, slow_store, stores, timing
+from bench.harness import INDEX, LOCATE, OURS, Harness, Sample
+
+FEW_COMMITS = 10
+STORE_RUNS = 5
+
+
+def on_disk(harness: Harness) -> list[report.Line]:
+    return [line for name in aged_table.FORMATS for line in _on_disk(harness, name)]
+
+
+def _on_disk(harness: Harness, name: aged_table.Format) -> list[report.Line]:
+    old = harness.data.aged(name, max(harness.data.scaled(aged_table.FULL_COMMITS), FEW_COMMITS))
+    new = harness.data.aged(name, FEW_COMMITS)
+    with contextlib.ExitStack() as running:
+        trials = {}
+        for label, table in ((OURS, old), ("new", new)):
+            server = running.enter_context(harness.serve(table.path))
+            server.action("create_index", INDEX)
+            trials[label] = _trial(server, LOCATE)
+        file = str(next(new.path.rglob("*.parquet")))
+        trials["echo"] = _trial(running.enter_context(peers.pyarrow_server([file])), LOCATE)
+        draw = partial(harness.sample, 1, aged_table.ROWS)
+        took = timing.medians(trials, draw, warmups=lookups.ONE_KEY_WARMUPS, runs=lookups.ONE_KEY_RUNS)
+    work = f"{name.title()}: locate one key after {old.commits:,} commits"
+    return [
+        report.times_as_long(work, took[OURS], f"{OURS}, {new.commits} commits", took["new"], at_most=1.05),
+        report.times_as_long(work, took[OURS], "echo", took["echo"], at_most=1.2),
+    ]
+
+
+def on_store(harness: Harness) -> list[report.Line]:
+    commits = max(harness.data.scaled(aged_table.FULL_COMMITS), FEW_COMMITS)
+    return [_on_store(harness, name, harness.data.aged(name, commits).path, commits) for name in aged_table.FORMATS]
+
+
+def _on_store(harness: Harness, name: str, path: Path, commits: int) -> report.Line:
+    """The first lookups plan the table and cache its rows, so the later ones ask the store only what is new."""
+    location = f"s3://data/{path.name}"
+    with slow_store.running(data=path.parent) as store, harness.serve(location, "--background-sync=false") as server:
+        server.action("create_index", INDEX)
+        lookup, sample = _trial(server, LOCATE), harness.sample(1, aged_table.ROWS)
+        lookup(sample)
+        lookup(sample)
+        counts = []
+        for _ in range(STORE_RUNS):
+            store.reset(stores.DELAY)
+            seconds = lookup(sample)
+            calls = store.reset(0)
+            counts.append((slow_store.in_sequence(calls), len(calls), seconds))
+    trips, requests, seconds = sorted(counts)[STORE_RUNS // 2]
+    work = f"{name.title()}: locate one key after {commits:,} commits, at {stores.DELAY * 1000:.0f} ms a request"
+    ours = f"{trips} round trip of {requests} requests, {report.duration(seconds)}"
+    return report.Line(work, ours, target="one round trip", met=trips == 1)
+
+
+def _trial(server: servers.Server, request: servers.Request) -> Callable[[Sample], float]:
+    def check(sample: Sample, got: pa.Table) -> None:
+        checks.same_rows(got.select(["key"]), pa.table({"key": sample.keys[rows.KEY]}))
+
+    return lambda sample: timing.timed(partial(server.lookup, request, sample.keys), partial(check, sample))
