@@ -157,13 +157,13 @@ func TestChangesOtherThanCommitsAreSeen(t *testing.T) {
 		editJSON(t, paimon, "snapshot/snapshot-1", "tag/tag-x", func(map[string]any) {})
 		lake[2].commit()
 		settled(tagged)
-		equal(t, "the tag's version", p.read(tagged).stats.Version, "1")
+		equal(t, "the tag's version", p.get(tagged).stats.Version, "1")
 		editJSON(t, paimon, "snapshot/snapshot-2", "tag/tag-x", func(map[string]any) {})
-		equal(t, "the moved tag's version", p.read(tagged).stats.Version, "2")
+		equal(t, "the moved tag's version", p.get(tagged).stats.Version, "2")
 
 		settled(named("paimon"))
 		editJSON(t, paimon, "schema/schema-0", "schema/schema-1", func(file map[string]any) { file["id"] = 1 })
-		equal(t, "the version under a new schema", p.read(named("paimon")).stats.Version, "2-s1")
+		equal(t, "the version under a new schema", p.get(named("paimon")).stats.Version, "2-s1")
 
 		settled(named("hudi"))
 		tables.NewDelta(t, filepath.Join(root, "hudi"), "none")
