@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/status"
 
 	"github.com/lakeflight/lakeflight/client"
 	"github.com/lakeflight/lakeflight/index"
@@ -19,6 +21,10 @@ import (
 )
 
 const releasedToken, releasedPassword = "the-token-of-the-fixture-and-nothing-else", "the fixture's password"
+
+// knownByNameAlone holds the tables whose files release 1 could not tell from others of the same name and size.
+// Their index entries are built again by a sync, and their tickets have expired.
+var knownByNameAlone = map[string]bool{"delta": true, "iceberg": true, "parquet": true}
 
 func TestWhatReleasesStoredStillOpens(t *testing.T) {
 	configs := must(filepath.Glob("../../testdata/released/*/config.yaml"))
@@ -71,13 +77,22 @@ func (u user) checkReleasedIndexes(url string) {
 		must(0, json.Unmarshal(must(os.ReadFile(file)), &definition))
 		table, on := filepath.Base(definition.Table), strings.Join(definition.On, ",")
 		keys := u.file("keys.parquet", string(must(os.ReadFile(filepath.Join(u.dir, "rows", table+".parquet")))))
-		// The server does not sync, so an index is ready only if its stored segments cover the table.
-		if states := u.run(append([]string{"index", "list", table}, connect...)...); strings.Count(states, ",ready,") != strings.Count(states, "\n")-1 ||
-			!strings.Contains(states, on) {
-			u.t.Errorf("the indexes of %s:\n%s", table, states)
+		verify := func(state string) {
+			for _, listed := range csvRows(u.run(append([]string{"index", "list", table}, connect...)...)) {
+				if strings.Contains(fmt.Sprint(listed["on"]), on) && listed["state"] == state {
+					found := u.run(append([]string{"lookup", table, "--on", on, "--keys", keys, "--columns", "id"}, connect...)...)
+					sameRows(u.t, csvRows(found), u.releasedRows(table), "id")
+					return
+				}
+			}
+			u.t.Errorf("%s has no index on %s that is %s", table, on, state)
 		}
-		found := u.run(append([]string{"lookup", table, "--on", on, "--keys", keys, "--columns", "id"}, connect...)...)
-		sameRows(u.t, csvRows(found), u.releasedRows(table), "id")
+		// The server does not sync, so an index is ready only if its stored segments cover the table.
+		if knownByNameAlone[table] {
+			verify("behind")
+			u.run("index", "sync", table, "--on", on, "--server", url, "--tls-ca", "authority.crt", "--token-file", u.file("token", releasedToken))
+		}
+		verify("ready")
 	}
 }
 
@@ -87,7 +102,14 @@ func (u user) checkReleasedTickets(url string, authority certs.Pair) {
 	defer connection.Close()
 	for _, table := range must(os.ReadDir(filepath.Join(u.dir, "tables"))) {
 		ticket := &flight.Ticket{Ticket: must(os.ReadFile(filepath.Join(u.dir, "tickets", table.Name()+".ticket")))}
-		batches := must(flight.NewRecordReader(must(flight.NewClientFromConn(connection, nil).DoGet(u.t.Context(), ticket))))
+		stream := must(flight.NewClientFromConn(connection, nil).DoGet(u.t.Context(), ticket))
+		if knownByNameAlone[table.Name()] {
+			if _, err := stream.Recv(); !strings.HasPrefix(status.Convert(err).Message(), "snapshot expired") {
+				u.t.Errorf("the ticket of %s gave %v", table.Name(), err)
+			}
+			continue
+		}
+		batches := must(flight.NewRecordReader(stream))
 		sameRows(u.t, rowsOf(batches), u.releasedRows(table.Name()), "id")
 		must(0, batches.Err())
 	}
