@@ -51,7 +51,7 @@ func Load(ctx context.Context, env *work.Env, store storage.Store, previous plan
 
 // LoadFile is Load for a table of one file.
 func LoadFile(ctx context.Context, env *work.Env, store storage.Store, name string, previous plan.State) (plan.State, error) {
-	object, err := store.Open(ctx, name)
+	object, err := storage.OpenWatched(ctx, store, name)
 	if err != nil {
 		return nil, err
 	}

@@ -66,6 +66,7 @@ func (w *walker) walk(ctx context.Context, dir string) ([]storage.Range, error) 
 	}
 	entries, err := listMember(ctx, w.store, dir)
 	if err == nil {
+		storage.WatchOf(ctx).Entries(w.store, dir, entries)
 		entries, err = w.committed(ctx, dir, entries)
 	}
 	if err != nil {
