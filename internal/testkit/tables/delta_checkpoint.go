@@ -85,7 +85,7 @@ func (d *Delta) checkpointSchema() *arrow.Schema {
 			group("stats_parsed", rows.Field("numRecords", long), group("minValues", values...), group("maxValues", values...), group("nullCount", counts...))),
 		group("remove", path), group("sidecar", path),
 		group("protocol", rows.Field("minReaderVersion", small), rows.Field("readerFeatures", arrow.ListOf(text))),
-		group("metaData", group("format", rows.Field("provider", text)), rows.Field("schemaString", text),
+		group("metaData", rows.Field("id", text), group("format", rows.Field("provider", text)), rows.Field("schemaString", text),
 			rows.Field("partitionColumns", arrow.ListOf(text)), rows.Field("configuration", arrow.MapOf(text, text))),
 	)
 }
