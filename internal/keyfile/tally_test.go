@@ -8,6 +8,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/lakeflight/lakeflight/internal/column"
 )
 
 // missesOf sends all keys, and answers with the given ones, which are JSON.
@@ -39,7 +41,10 @@ func TestMissesAreCountedAndShown(t *testing.T) {
 		long.WriteString(strconv.Itoa(n) + "\n")
 	}
 	small := arrow.Field{Name: "n", Type: arrow.PrimitiveTypes.Int8}
+	const uuid = "123e4567-e89b-12d3-a456-426614174000"
+	uuids := column.WithMark(arrow.Field{Name: "u", Type: arrow.BinaryTypes.Binary}, column.MarkUUID)
 	for _, c := range [][2]string{
+		{missesOf(t, uuid, `[]`, uuids), `1 of 1 key matched nothing: "` + uuid + `"`},
 		{missesOf(t, "a\nb\na\n", `["b", "a", "a"]`, id), ""},
 		{missesOf(t, "a\n", `[]`, id), `1 of 1 key matched nothing: "a"`},
 		{

@@ -7,7 +7,10 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	columns "github.com/lakeflight/lakeflight/internal/column"
 )
 
 // Format names an output format.
@@ -56,7 +59,11 @@ func Value(batch arrow.RecordBatch, field, row int) string {
 	if c.isNull(row) {
 		return ""
 	}
-	return string(c.text(nil, row))
+	text := c.text(nil, row)
+	if uuids, ok := c.values.(*array.Binary); ok && columns.Marked(batch.Schema().Field(field), columns.MarkUUID) {
+		text = columns.AppendUUID(nil, uuids.Value(row))
+	}
+	return string(text)
 }
 
 // Options adjust the layout of the formats that are made of columns.

@@ -103,7 +103,7 @@ def test_midnights_and_dates_find_each_other(edges):
     ("keys", "words"),
     [
         (pd.to_datetime(["2024-03-04 10:00"]), "2024-03-04 10:00.* has a time of day"),
-        (pd.to_datetime(["2024-03-04"], utc=True), "depends on the zone"),
+        (pd.to_datetime(["2024-03-04"]).tz_localize("Europe/Berlin"), "depends on the zone"),
         ([DAYS[0], datetime.datetime(2024, 3, 4, 10)], "mix dates"),
         ([datetime.datetime(2024, 3, 4), datetime.datetime(2024, 3, 4, tzinfo=datetime.timezone.utc)], "mix dates"),
     ],

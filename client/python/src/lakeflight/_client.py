@@ -152,7 +152,9 @@ class Client:
             table, on=on, columns=columns, require_index=require_index or None, follow=follow or None, **view
         )
         batches = _keys.as_they_are(keys) or self._batches(asked, _keys.collected(keys))
-        return _frames.spread(self._exchange_fitting(asked, batches))
+        answer = self._exchange(asked, batches)
+        _days.check(batches, answer)
+        return _frames.spread(answer)
 
     def enrich(
         self,
@@ -182,7 +184,8 @@ class Client:
         asked, left = self._join_request(table, list(given), on, left_on, columns, require_index, view)
         asked |= request(table, align=True, follow=follow or None)
         keys = _keys.batches([given[name] for name in left], distinct=False, names=asked["on"])
-        answer = self._exchange_fitting(asked, keys)
+        answer = self._exchange(asked, keys)
+        _days.check(keys, answer)
         added = _frames.row_columns(answer, without=asked["on"] if columns is None else ())
         renamed = dict(zip(_frames.free_names(added, _keys.columns_of(whole), suffix), added.values(), strict=True))
         extended = _frames.extend(whole, answer["input"], renamed)
@@ -227,18 +230,6 @@ class Client:
             return _keys.batches(given.values(), distinct=True)
         on = asked["on"] = self._key(asked)
         return _keys.batches(_keys.pick(given, index, on), distinct=True, names=on)
-
-    def _exchange_fitting(self, asked: Request, batches: list[pa.RecordBatch]) -> pa.Table:
-        """The columns' types are asked for only once the keys have been refused, which spares the usual case a call."""
-        try:
-            return self._exchange(asked, batches)
-        except InvalidArgumentError:
-            if not _days.could_fit(batches):
-                raise
-        blank = _keys.batches([[] for _ in batches[0].columns], distinct=False, names=batches[0].schema.names)
-        key = self._exchange(asked, blank).schema.field("key").type
-        kinds = [field.type for field in key] if pa.types.is_struct(key) else [key]
-        return self._exchange(asked, [_days.fitted(batch, kinds) for batch in batches])
 
     def _exchange(self, asked: Request, batches: list[pa.RecordBatch]) -> pa.Table:
         """A thread would add a fifth to a small lookup, so one like the last that was quick is tried without."""
