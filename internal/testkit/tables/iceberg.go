@@ -28,9 +28,10 @@ type Iceberg struct {
 	// Dir is where the files are written, and Location is where the metadata says that they are.
 	Dir, Location string
 	Columns       []IcebergColumn
-	// Transform and Source give the only partition field, whose values are integers. "" is for none.
-	Transform string
-	Source    int
+	// Transform and Source give the only partition field, whose values are of the Avro PartitionType,
+	// or else integers. "" is for none.
+	Transform, PartitionType string
+	Source                   int
 	// Metadata holds fields that are added to the metadata file, or that replace ours.
 	Metadata map[string]any
 	// Cataloged names metadata files as a catalog does, and writes no version hint.

@@ -2,6 +2,7 @@ package tables
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
@@ -22,7 +23,7 @@ const icebergListSchema = `{"type": "record", "name": "manifest_file", "fields":
 	{"name": "sequence_number", "type": "long", "field-id": 515}]}`
 
 // icebergManifestSchema spells file_size_in_bytes otherwise, as only its id counts.
-func icebergManifestSchema(partitioned bool) string {
+func icebergManifestSchema(partitioned bool, partitionType string) string {
 	metric := func(name string, id int, t string) string {
 		return fmt.Sprintf(`{"name": %q, "field-id": %d, "default": [], "type": {"type": "array", "logicalType": "map", "items":
 			{"type": "record", "name": "m%[2]d", "fields": [{"name": "key", "type": "int"}, {"name": "value", "type": %q}]}}}`, name, id, t)
@@ -32,7 +33,7 @@ func icebergManifestSchema(partitioned bool) string {
 	}
 	partition := ""
 	if partitioned {
-		partition = optional("p", 1000, `"int"`)
+		partition = optional("p", 1000, `"`+partitionType+`"`)
 	}
 	return `{"type": "record", "name": "manifest_entry", "fields": [{"name": "status", "type": "int", "field-id": 0},` +
 		optional("sequence_number", 3, `"long"`) + `, {"name": "data_file", "field-id": 2, "type": {"type": "record", "name": "r2", "fields": [` +
@@ -70,7 +71,7 @@ func (w *Iceberg) entry(f IcebergFile, recorded, format string, size, records in
 
 // addManifest lists a file, which inherits its sequence number.
 func (w *Iceberg) addManifest(file map[string]any) {
-	path := w.writeAvro("manifest", icebergManifestSchema(w.Transform != ""), []map[string]any{{"status": 1, "data_file": file}})
+	path := w.writeAvro("manifest", icebergManifestSchema(w.Transform != "", cmp.Or(w.PartitionType, "int")), []map[string]any{{"status": 1, "data_file": file}})
 	w.manifests = append(w.manifests, map[string]any{
 		"manifest_path": path, "partition_spec_id": w.specID(), "sequence_number": len(w.snapshots) + 1,
 	})

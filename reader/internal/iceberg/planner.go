@@ -94,6 +94,7 @@ func (p *planner) plan(ctx context.Context) (*plan.Snapshot, error) {
 		if err != nil {
 			return nil, err
 		}
+		dropRounded(constants, p.columns, data[id])
 		for _, f := range data[id] {
 			part := f.part(layouts)
 			if part.Deleted, err = removals.of(f); err != nil {
