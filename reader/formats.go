@@ -29,6 +29,8 @@ type Options struct {
 	GuessIcebergVersion bool
 	// Formats holds, by table name, the one of FormatNames to read a table as, whatever else its folder holds.
 	Formats map[string]string
+	// Above opens the folders above a location, to see whether it lies inside a table. It may be nil.
+	Above func(location string) ([]storage.Store, error)
 	// Log may be nil.
 	Log *slog.Logger
 
@@ -57,14 +59,14 @@ type format struct {
 // if it is no table. It also returns those of the entries under which other tables may lie.
 func Detect(ctx context.Context, store storage.Store, entries []storage.Entry, options Options) (Loader, []storage.Entry, error) {
 	if hudi.IsPartition(entries) && !hudi.IsTable(entries) {
-		return refuse("it is a partition of a Hudi table; name the folder that holds .hoodie instead"), nil, nil
+		return options.alone(".", refuse("it is a partition of a Hudi table; name the folder that holds .hoodie instead")), nil, nil
 	}
 	formats, err := markedFormats(ctx, store, entries, options)
 	switch setting := options.format; {
 	case err != nil:
 		return nil, nil, err
 	case len(formats) > 0 && formats[0].name == "paimon" && paimon.IsBranch(store):
-		return refuse("it is a branch of a Paimon table; name the table's folder, and the branch in the option branch"), nil, nil
+		return refuse("it is a branch of the Paimon table " + storage.Parent(storage.Parent(store.Location("."))) + "; name that, and the branch in the option branch"), nil, nil
 	case len(formats) > 0 && setting == "":
 		return (&choice{formats, entries, options}).load, nil, nil
 	case len(formats) > 0 && setting == plainFormat:
@@ -74,24 +76,26 @@ func Detect(ctx context.Context, store storage.Store, entries []storage.Entry, o
 			return formats[at].load, nil, nil
 		}
 		return refuse("--table-format says " + setting + ", and the folder has no metadata of that format"), nil, nil
-	case hasFolder(entries, "_spark_metadata"):
+	case hasFolder(entries, sinkFolder):
 		return refuse("Spark streaming sink tables are not supported"), nil, nil
 	}
 	isTable, others, err := plain.Detect(ctx, store, entries)
 	if isTable {
-		return plain.Load, others, err
+		return options.alone(".", plain.Load), others, err
 	}
 	return nil, others, err
 }
 
 // DetectFile returns the loader of a table that is one file of a store.
-func DetectFile(name string) Loader {
-	return func(ctx context.Context, env *work.Env, store storage.Store, previous plan.State) (plan.State, error) {
-		if iceberg.IsMetadataFile(name) {
+func DetectFile(name string, options Options) Loader {
+	if iceberg.IsMetadataFile(name) {
+		return func(ctx context.Context, env *work.Env, store storage.Store, previous plan.State) (plan.State, error) {
 			return LoadIceberg(ctx, env, iceberg.InFile(store, name), previous)
 		}
-		return plain.LoadFile(ctx, env, store, name, previous)
 	}
+	return options.alone(name, func(ctx context.Context, env *work.Env, store storage.Store, previous plan.State) (plan.State, error) {
+		return plain.LoadFile(ctx, env, store, name, previous)
+	})
 }
 
 func hasFolder(entries []storage.Entry, name string) bool {

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -128,6 +129,7 @@ func engineConfig(config Config, env *work.Env, stores *storage.Connector) (c qu
 		Env: env, MaxStaleness: config.MaxStaleness, DefaultQueryType: config.DefaultQueryType,
 		BackgroundSync: !config.NoBackgroundSync, Log: cmp.Or(config.Logger, slog.Default()),
 		PurgeAfter: cmp.Or(config.PurgeAfter, time.Hour), Stores: stores, Vantage: vantage(),
+		Guarded: slices.ContainsFunc(config.Users, func(u User) bool { return !u.MayReadEverything() }),
 	}
 	if config.PurgeAfter < 0 {
 		return c, fault.New(fault.Invalid, "--purge-after cannot be negative")

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -206,6 +207,10 @@ func TestNothingLeadsOutOfTheRoot(t *testing.T) {
 		writeItems(t, root, folder+"/x.parquet", 0, 1)
 	}
 	mock.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		if slices.Contains([]string{"_delta_log", ".hoodie", "metadata", "schema", "_spark_metadata"}, r.FormValue("prefix")) {
+			serve(w, r) // for the metadata of a table above
+			return
+		}
 		if key := r.URL.Path + "/" + r.FormValue("prefix"); !strings.HasPrefix(key, "/lake/root/") && !strings.HasPrefix(key, "/indexes/") || strings.Contains(key, "/../") {
 			t.Errorf("asked for %s", r.URL)
 		}

@@ -16,6 +16,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/lakeflight/lakeflight/client"
@@ -61,6 +63,11 @@ func (f *connectFlags) openTable(command *cobra.Command, table string) (*connect
 	}
 	// The server would say that it has no such name, but the user gave a location.
 	names, err := c.Tables(command.Context())
+	if err == nil && !slices.Contains(names, name) {
+		if _, why := c.Describe(command.Context(), name, ""); status.Code(why) == codes.Unimplemented { // it lies inside a table
+			err = why
+		}
+	}
 	switch {
 	case err != nil:
 	case len(names) == 0:

@@ -34,6 +34,9 @@ func (u *User) MayReadSome(prefix string) bool {
 	})
 }
 
+// MayReadEverything reports whether the user may read every table that there could be.
+func (u *User) MayReadEverything() bool { return u.MayDoAnything() || slices.Contains(u.Read, "*") }
+
 // MayDoAnything reports whether the user may index every table that there could be.
 func (u *User) MayDoAnything() bool { return u == nil || slices.Contains(u.Index, "*") }
 

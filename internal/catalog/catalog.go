@@ -26,6 +26,8 @@ type Catalog struct {
 	staleness time.Duration
 	// remotes holds a catalog of one root for each REST catalog, so that none holds up another's calls.
 	remotes []*Catalog
+	// guard is nil where everyone may read every table.
+	guard *guard
 
 	walking sync.Mutex
 	listing atomic.Pointer[listing]
@@ -38,6 +40,9 @@ type listing struct {
 	gaps   []gap
 	// failing is since when each walk has had a gap that is not barred, or zero.
 	failing time.Time
+
+	findHomes sync.Once
+	byHome    map[string][]string
 }
 
 // New returns a catalog whose answers are at most staleness old. It reads nothing yet.
@@ -114,7 +119,7 @@ func (c *Catalog) Table(ctx context.Context, name string) (*Table, error) {
 		} else if err := l.hiding(name); err != nil && granted && l.tables[name] == nil {
 			return nil, c.unsure(user, fmt.Sprintf("look for table %q", name), err)
 		} else if at < 0 {
-			return nil, fault.New(fault.NotFound, "no table %q%s", name, fault.Hint(name, names))
+			return nil, cmp.Or(c.insideTable(ctx, name), fault.New(fault.NotFound, "no table %q%s", name, fault.Hint(name, names)))
 		}
 		name = names[at]
 		audit.NoteTable(ctx, name)

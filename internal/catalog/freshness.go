@@ -163,7 +163,7 @@ func (t *Table) load(ctx context.Context, previous *load) (l *load, err error) {
 		l.state, err = reader.LoadIceberg(ctx, t.catalog.env, t.fromCatalog, previous.state)
 		return l, err
 	case t.file != "":
-		l.loader = reader.DetectFile(t.file)
+		l.loader = reader.DetectFile(t.file, t.root.options.For(t.Name))
 		return l, read()
 	case previous.state != nil && reader.HasMetadata(previous.state):
 		same, err := t.sameFormat(ctx, previous)

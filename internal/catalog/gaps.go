@@ -8,13 +8,16 @@ import (
 	"time"
 
 	"github.com/lakeflight/lakeflight/internal/access"
+	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
 // gap is a folder, or a REST catalog, that could not be searched.
 type gap struct {
 	// name is that which a table there would have, and prefix starts the names of those beneath it.
 	name, prefix string
-	// location is empty for a REST catalog.
+	// These are zero for a REST catalog.
+	root     *Root
+	folder   storage.Store
 	location string
 	err      error
 	// barred says that the server may not look there, so that a listing is whole without it.

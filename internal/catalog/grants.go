@@ -6,6 +6,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/access"
 	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/plan"
 )
 
 // Every call reaches its tables through Table and Tables, and those see only the names that the
@@ -25,6 +26,13 @@ func (c *Catalog) UseToIndex(ctx context.Context, name string, use func(*Table) 
 	return c.Use(ctx, name, func(table *Table) error {
 		if user := access.UserOf(ctx); !user.MayIndex(table.Name) {
 			return fault.New(fault.Denied, "user %q has no index grant for table %q", user.Name, table.Name)
+		}
+		if c.guard != nil {
+			// Other errors are left to the call, since a table that cannot be read still has its indexes.
+			_, err := table.Open(ctx, plan.View{})
+			if fault.KindOf(err) == fault.Denied {
+				return err
+			}
 		}
 		return use(table)
 	})

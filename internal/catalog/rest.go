@@ -110,7 +110,7 @@ func (t *Table) fromCatalog(ctx context.Context) (reader.IcebergDocument, error)
 	}
 	store, err := t.root.rest.stores.OpenNamed(loaded.Folder, t.root.rest.Loopback)
 	document := reader.IcebergDocument{
-		Store: store, Location: cmp.Or(storage.Redact(loaded.File), t.Location), Detached: true,
+		Store: t.fenced(store, t.catalog), Location: cmp.Or(storage.Redact(loaded.File), t.Location), Detached: true,
 		Read: func(context.Context) ([]byte, error) { return loaded.Metadata, nil },
 	}
 	if loaded.File == "" {

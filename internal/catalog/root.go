@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/reader"
 )
@@ -35,6 +36,7 @@ func ParseRoot(stores *storage.Connector, spec string, options reader.Options) (
 	if err != nil {
 		return Root{}, err
 	}
+	options.Above = stores.Above
 	root := Root{store: store, own: filepath.Base(store.Location(".")), file: file, options: options}
 	if reader.InIcebergTable(filepath.ToSlash(store.Location(file))) { // whose other files lie above
 		folder := store.Location(".")
@@ -50,4 +52,16 @@ func ParseRoot(stores *storage.Connector, spec string, options reader.Options) (
 		root.own, root.prefix = name, name+"."
 	}
 	return root, nil
+}
+
+// insideTable says why a name is no table's, if it is that of a root which lies inside one.
+func (c *Catalog) insideTable(ctx context.Context, name string) error {
+	for _, root := range c.roots {
+		if root.rest == nil && root.own == name {
+			if err := root.options.RefuseInside(ctx, root.store, "."); fault.KindOf(err) == fault.Unsupported {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -31,6 +31,8 @@ type Table struct {
 
 	mu     sync.Mutex
 	recent []planned
+
+	fence fence
 }
 
 type planned struct {
@@ -54,8 +56,8 @@ func (t *Table) Doubt(err error) {
 	}
 }
 
-// Open returns a reader of a snapshot.
-func (t *Table) Open(ctx context.Context, view plan.View) (*reader.Reader, error) {
+// open returns a reader of a snapshot, whoever asks.
+func (t *Table) open(ctx context.Context, view plan.View) (*reader.Reader, error) {
 	began := time.Now()
 	oldest := t.oldest(ctx, began)
 	state, err := t.checkedSince(ctx, oldest)

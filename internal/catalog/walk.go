@@ -34,6 +34,10 @@ func (w *walker) walk(ctx context.Context, folder storage.Store, name, prefix st
 	}
 	// A failure of this is a panic, or else a cancellation, which drops the whole listing.
 	err = errors.Join(err, work.Each(ctx, storage.Parallel(folder, 1), len(entries), func(ctx context.Context, i int) error {
+		if entries[i].Name == storage.EmptySegment { // of a key with // in it, which adds nothing to a name
+			w.walk(ctx, storage.Sub(folder, entries[i].Name), name, prefix)
+			return nil
+		}
 		child := prefix + strings.TrimSuffix(entries[i].Name, ".db")
 		w.walk(ctx, storage.Sub(folder, entries[i].Name), child, child+".")
 		return nil
@@ -43,7 +47,7 @@ func (w *walker) walk(ctx context.Context, folder storage.Store, name, prefix st
 		barred := fault.KindOf(err) == fault.Unsupported || errors.Is(err, fs.ErrPermission) && !storage.IsRemote(folder)
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.leaveGap(gap{name: name, prefix: prefix, location: folder.Location("."), err: err, barred: barred && folder != w.root.store})
+		w.leaveGap(gap{name: name, prefix: prefix, root: w.root, folder: folder, location: folder.Location("."), err: err, barred: barred && folder != w.root.store})
 	}
 }
 
@@ -70,5 +74,7 @@ func (w *walker) search(ctx context.Context, folder storage.Store) (isTable bool
 }
 
 func (w *walker) add(name string, folder storage.Store, file string) {
-	w.keep(&Table{Name: name, Location: folder.Location(path.Join(".", file)), store: folder, file: file})
+	table := &Table{Name: name, Location: folder.Location(path.Join(".", file)), file: file}
+	table.store = table.fenced(folder, w.catalog)
+	w.keep(table)
 }

@@ -40,6 +40,8 @@ type Snapshot struct {
 	Rules  *Rules
 	Splits []Split
 	Parts  []Part
+	// Consulted holds the paths of other files that the metadata names and that bear on the rows, such as delete files.
+	Consulted []string
 	// Native is nil if the table has no index of its own that serves this snapshot.
 	Native NativeIndex
 	// WriterZone is the view's, for files that do not name their own.

@@ -15,6 +15,8 @@ import (
 type DeletionVector struct {
 	// ID differs between any two vectors of a table, as a file's path and an offset in it do.
 	ID string
+	// Path is that of the vector's file, unless it has none or Snapshot.Consulted holds it.
+	Path string
 	// Load returns physical row numbers. The caller caches what it makes of them, and leaves them intact.
 	Load func(ctx context.Context) (*roaring.Bitmap, error)
 }

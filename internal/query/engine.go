@@ -30,6 +30,8 @@ type Config struct {
 	PurgeAfter time.Duration
 	// Stores opens the locations of tables that are no longer listed.
 	Stores *storage.Connector
+	// Guarded says that some user may not read every table.
+	Guarded bool
 	// Vantage is the same for the engines to which a location means the same.
 	Vantage string
 	Log     *slog.Logger
@@ -57,8 +59,12 @@ type Engine struct {
 
 // New returns an engine, which reads nothing until it is asked.
 func New(config Config) *Engine {
+	tables := catalog.New(config.Env, config.Roots, config.MaxStaleness)
+	if config.Guarded {
+		tables.Guard(config.Stores)
+	}
 	return &Engine{
-		Config: config, catalog: catalog.New(config.Env, config.Roots, config.MaxStaleness),
+		Config: config, catalog: tables,
 		listingMany: make(chan struct{}, 1), resolving: make(chan resolvingTask, 1),
 		wake: make(chan struct{}, 1), proofs: make(chan proofTask, 1), folders: map[string]*index.Folder{},
 	}

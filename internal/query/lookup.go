@@ -185,6 +185,9 @@ func (l *Lookup) Answer(ctx context.Context, keys arrow.RecordBatch, emit func(B
 			return err
 		}
 	}
+	if err := l.table.Admit(ctx, l.reader); err != nil { // a file may have become a link since the stream began
+		return err
+	}
 	values := make([]*column.Vector, len(l.on))
 	defer func() { column.Free(values...) }()
 	for i, field := range l.on {

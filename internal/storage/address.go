@@ -39,7 +39,7 @@ var (
 type address struct {
 	// bucket is empty on local disk, and CONTAINER@ACCOUNT.dfs.SUFFIX in Azure.
 	scheme, bucket string
-	// key is clean, and starts with a slash.
+	// key starts with a slash. It is clean, as the odd segments of an object's key are marked.
 	key string
 }
 
@@ -62,7 +62,7 @@ func parseAddress(location string) (address, error) {
 	if after, ok := strings.CutPrefix(rest, "//"); ok {
 		a.bucket, rest, _ = strings.Cut(after, "/")
 	}
-	a.key = path.Clean("/" + rest)
+	a.key = "/" + pathOfKey(rest)
 	var valid bool
 	switch a.scheme {
 	case "":
@@ -71,7 +71,7 @@ func parseAddress(location string) (address, error) {
 		if a.bucket != "" && a.bucket != "localhost" {
 			return a, fault.New(fault.Unsupported, "%s names a host, which is not supported; a local folder is file:///PATH", Redact(location))
 		}
-		return address{scheme: schemeFile, key: a.key}, nil
+		return address{scheme: schemeFile, key: path.Clean("/" + rest)}, nil
 	case Azure:
 		if spelling == "az" && !strings.Contains(a.bucket, "@") {
 			settings := AzureSettings()
@@ -87,10 +87,23 @@ func parseAddress(location string) (address, error) {
 		return a, fault.New(fault.Unsupported, "%s must be abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/PATH, or az://CONTAINER/PATH with AZURE_STORAGE_ACCOUNT set", Redact(location))
 	case !valid:
 		return a, fault.New(fault.Unsupported, "%s must be %s://BUCKET/PATH; credentials and endpoints come from the environment", Redact(location), a.scheme)
-	case slices.Contains(strings.Split(rest, "/"), ".."): // stores disagree on what it means
-		return a, fault.New(fault.Unsupported, "%s has .. in its path, and is not followed", Redact(location))
 	}
 	return a, nil
+}
+
+// hasDotDot reports whether an object's key has .. in it. Stores disagree on what that means.
+func (a address) hasDotDot() bool {
+	return slices.Contains(strings.Split(a.key, "/"), EmptySegment+"..")
+}
+
+func dotDot(location string) error {
+	return fault.New(fault.Unsupported, "%s has .. in its path, which may lead out of the folder, and is not followed", Redact(location))
+}
+
+// resolved returns the address that a store which takes no segment literally would read.
+func (a address) resolved() address {
+	a.key = path.Clean(KeyOf(a.key))
+	return a
 }
 
 // AzureSettings returns the settings of the environment's storage account, under their names in a
@@ -133,7 +146,7 @@ func (a address) String() string {
 	if a.scheme == schemeFile {
 		return filepath.FromSlash(a.key)
 	}
-	return a.scheme + "://" + a.bucket + strings.TrimSuffix(a.key, "/")
+	return a.scheme + "://" + a.bucket + Spell(strings.TrimSuffix(a.key, "/"))
 }
 
 // relative returns the path from a to an address at or under it.

@@ -10,7 +10,7 @@ import (
 
 // Locate turns a location that a table's metadata names into a path of the table's store. It must lie
 // under the served root or an allowed location. A relative one counts from the store's own folder.
-// Nothing is opened, and nothing is percent-decoded.
+// Nothing is opened, nothing is percent-decoded, and an object's key is not cleaned.
 //
 // The path is relative if it lies in the store's folder. Otherwise it starts with a slash, and is good
 // for the store's methods, Sub, and joining names to; Location spells it for people.
@@ -30,8 +30,10 @@ func Locate(store Store, location string) (string, error) {
 			return "", err
 		}
 	}
-	if name, inside := own.relative(target); inside {
+	if name, inside := own.relative(target); inside && !Climbs(name) {
 		return name, nil
+	} else if target.hasDotDot() {
+		return "", dotDot(location)
 	}
 	if !store.Reaches(target.path()) {
 		return "", outside(location)
@@ -40,7 +42,8 @@ func Locate(store Store, location string) (string, error) {
 }
 
 // Relative returns the path from one absolute location to another that lies under it, however each is
-// spelled. With the location that a moved table's metadata gives itself, it finds the table's files.
+// spelled. With the location that a moved table's metadata gives itself, it finds the table's files,
+// for Rebase.
 func Relative(folder, location string) (string, bool) {
 	outer, err := parseAddress(folder)
 	if err != nil {

@@ -47,7 +47,7 @@ func TestLocateReachesTheRootAndAllowedLocationsAlone(t *testing.T) {
 func TestLocationsHaveOneSpellingAndNoSecret(t *testing.T) {
 	t.Setenv("AZURE_STORAGE_ACCOUNT", "acct")
 	for location, want := range map[string]string{
-		"s3a://b/x//y/": "s3://b/x/y", "S3N://b": "s3://b", "gcs://b/a b%20": "gs://b/a b%20", "file:///a/../b": "/b",
+		"s3a://b/x//y/": "s3://b/x//y", "s3://b//./x//": "s3://b//./x//", "S3N://b": "s3://b", "gcs://b/a b%20": "gs://b/a b%20", "file:///a/../b": "/b",
 		"wasbs://c@acct.blob.core.windows.net/x": "abfss://c@acct.dfs.core.windows.net/x", "az://c/x": "abfss://c@acct.dfs.core.windows.net/x",
 		"": "", "s3://b/../c": "", "s3:///x": "", "s3://id:SECRET@b/x": "", "s3://id:SECRET?/SECRET@b/x": "", "abfss://c/x": "",
 		"az://c/x?sig=SECRET": "", "https://id:SECRET@host/x?sig=SECRET": "",
@@ -60,7 +60,7 @@ func TestLocationsHaveOneSpellingAndNoSecret(t *testing.T) {
 }
 
 func FuzzAddress(f *testing.F) {
-	for _, seed := range []string{"/a/../b", "s3a://b/k", "file:/x", "abfs://c@a.dfs.core.windows.net/k"} {
+	for _, seed := range []string{"/a/../b", "s3a://b/k", "gs://b//./k//", "file:/x", "abfs://c@a.dfs.core.windows.net/k"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, location string) {

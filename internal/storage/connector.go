@@ -56,7 +56,7 @@ func (c *Connector) Open(location string) (Store, error) {
 	return &confined{mounts[0].store, append(mounts, c.allowed...)}, nil
 }
 
-// mount returns a folder under its address, and under the one that it has without symbolic links.
+// mount returns a folder under its address, and under the one that it has without symbolic links or odd segments.
 func (c *Connector) mount(location string) ([]mount, error) {
 	a, err := userAddress(location)
 	if err != nil {
@@ -67,7 +67,12 @@ func (c *Connector) mount(location string) ([]mount, error) {
 			return nil, fault.New(fault.Unsupported, "%s is not a local folder", a)
 		}
 		store, err := c.buckets.Open(a.scheme, a.bucket, a.key[1:])
-		return []mount{{a, store}}, err
+		if err != nil || a.resolved() == a {
+			return []mount{{a, store}}, err
+		}
+		// Hadoop cleans the keys that it writes, whatever the table's location says.
+		cleaned, err := c.mount(a.resolved().String())
+		return append([]mount{{a, store}}, cleaned...), err
 	}
 	store := Local(a.String())
 	mounts := []mount{{a, store}}
@@ -89,6 +94,8 @@ func userAddress(location string) (a address, err error) {
 	}
 	if a, err = parseAddress(location); err == nil && a.scheme != schemeFile && strings.Contains(location, "?") {
 		return a, fault.New(fault.Invalid, "%s must have no query; credentials and endpoints come from the environment", Redact(location))
+	} else if err == nil && a.hasDotDot() {
+		return a, dotDot(location)
 	}
 	return a, err
 }

@@ -89,7 +89,7 @@ func (l Local) List(_ context.Context, dir string) (entries []Entry, err error) 
 
 // Names spares a stat of each file. It takes any symbolic link for a file.
 func (l Local) Names(_ context.Context, dir string) (names []string, err error) {
-	folder, err := l.open(dir)
+	folder, _, err := l.open(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -104,17 +104,18 @@ func (l Local) Names(_ context.Context, dir string) (names []string, err error) 
 	return names, failure(l.Location(dir), err)
 }
 
-func (l Local) open(name string) (file *os.File, err error) {
+// open also reports whether it is known to have followed no link.
+func (l Local) open(name string) (file *os.File, direct bool, err error) {
 	if fs.ValidPath(name) {
 		if file = openWithoutLinks(l.Location(name)); file != nil {
-			return file, nil
+			return file, true, nil
 		}
 	}
 	err = l.within(name, func(root *os.Root) (err error) {
 		file, err = root.Open(name)
 		return err
 	})
-	return file, err
+	return file, false, err
 }
 
 // ListSome lists the whole folder, as a disk keeps its names in no order.
@@ -132,7 +133,7 @@ func (l Local) Stat(_ context.Context, name string) (Entry, error) {
 
 // Open opens a file for ranged reads.
 func (l Local) Open(_ context.Context, name string) (Object, error) {
-	file, err := l.open(name)
+	file, direct, err := l.open(name)
 	if err != nil {
 		return nil, err
 	}
@@ -140,12 +141,14 @@ func (l Local) Open(_ context.Context, name string) (Object, error) {
 	if err != nil {
 		return nil, failure(l.Location(name), errors.Join(err, file.Close()))
 	}
-	return &localObject{file, entryOf(info)}, nil
+	return &localObject{file, entryOf(info), direct}, nil
 }
 
 type localObject struct {
 	file  *os.File
 	entry Entry
+	// direct says that no symbolic link was followed to the file.
+	direct bool
 }
 
 func (o *localObject) Stat() Entry  { return o.entry }

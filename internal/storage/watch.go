@@ -154,7 +154,7 @@ func (w *Watch) Names(store Store, dir string, names []string, selections ...Sel
 	if !IsRemote(store) || len(names) <= smallFolder || len(selections) == 0 {
 		seen := digestNames(names)
 		w.add(store, unlessFolderIsUntouched(store, dir, func(ctx context.Context) (bool, error) {
-			now, err := store.Names(ctx, dir)
+			now, err := namesIfAny(ctx, store, dir)
 			return digestNames(now) == seen, ignoreMissing(err)
 		}))
 		return
@@ -167,6 +167,20 @@ func (w *Watch) Names(store Store, dir string, names []string, selections ...Sel
 			return slices.EqualFunc(now, seen, func(e Entry, name string) bool { return e.Name == name }), err
 		})
 	}
+}
+
+// namesIfAny is Store.Names without the request by which an object store tells an empty folder from a missing one.
+func namesIfAny(ctx context.Context, store Store, dir string) (names []string, err error) {
+	if !IsRemote(store) {
+		return store.Names(ctx, dir)
+	}
+	entries, err := store.ListSome(ctx, dir, Selection{})
+	for _, e := range entries {
+		if !e.Dir {
+			names = append(names, e.Name)
+		}
+	}
+	return names, err
 }
 
 func digestNames(names []string) xxh3.Uint128 { return xxh3.HashString128(strings.Join(names, "/")) }

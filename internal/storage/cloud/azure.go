@@ -72,6 +72,7 @@ type azureListing struct {
 		Modified string `xml:"Properties>Last-Modified"`
 		Tag      string `xml:"Properties>Etag"`
 		IsFolder string `xml:"Metadata>hdi_isfolder"`
+		Kind     string `xml:"Properties>ResourceType"`
 	} `xml:"Blobs>Blob"`
 	Folders    []azureName `xml:"Blobs>BlobPrefix>Name"`
 	NextMarker string
@@ -102,7 +103,8 @@ func (a *azure) list(ctx context.Context, prefix, after, token string) (page, er
 	}
 	for _, blob := range listing.Blobs {
 		modified, _ := http.ParseTime(blob.Modified)
-		add(blob.Name, storage.Entry{Dir: strings.EqualFold(blob.IsFolder, "true"), Size: blob.Size, Modified: modified, Tag: unquote(blob.Tag)})
+		isFolder := strings.EqualFold(blob.IsFolder, "true") || blob.Kind == "directory"
+		add(blob.Name, storage.Entry{Dir: isFolder, Size: blob.Size, Modified: modified, Tag: unquote(blob.Tag)})
 	}
 	for _, name := range listing.Folders {
 		add(name, storage.Entry{Dir: true})

@@ -21,15 +21,16 @@ type store struct {
 }
 
 func (s *store) key(name string) (string, error) {
-	if name = path.Clean(name); path.IsAbs(name) || name == ".." || strings.HasPrefix(name, "../") {
-		return "", fault.New(fault.Unsupported, "%s/%s leads out of the served root, and is not followed", s.Location("."), name)
+	if name = path.Clean(name); path.IsAbs(name) || storage.Climbs(name) {
+		return "", fault.New(fault.Unsupported, "%s/%s leads out of the served root, and is not followed", s.Location("."), storage.KeyOf(name))
 	}
-	return path.Join("/", s.folder, name)[1:], nil
+	return storage.KeyOf(s.path(name)), nil
 }
 
-func (s *store) Location(name string) string {
-	return s.bucket.name(path.Join("/", s.folder, name)[1:])
-}
+// path returns a name's path from the top of the bucket.
+func (s *store) path(name string) string { return path.Join("/", s.folder, name)[1:] }
+
+func (s *store) Location(name string) string { return s.bucket.name(storage.Spell(s.path(name))) }
 
 func (*store) Reaches(string) bool { return false }
 
@@ -40,9 +41,19 @@ type page struct {
 	next string
 }
 
-// List takes a folder for missing unless it has a key or a marker in it.
+// List takes a folder for missing unless it has a key in it, or its parent's listing shows it. That is how a
+// hierarchical namespace keeps an empty folder, and how markers such as EMRFS's do.
 func (s *store) List(ctx context.Context, dir string) ([]storage.Entry, error) {
-	return s.list(ctx, dir, storage.Selection{})
+	entries, err := s.list(ctx, dir, storage.Selection{})
+	if dir = path.Clean(dir); !errors.Is(err, fs.ErrNotExist) || dir == "." {
+		return entries, err
+	}
+	name := path.Base(dir)
+	beside, besideErr := s.ListSome(ctx, path.Dir(dir), storage.Selection{Prefix: name})
+	if besideErr != nil || slices.ContainsFunc(beside, func(e storage.Entry) bool { return e.Dir && e.Name == name }) {
+		return nil, besideErr
+	}
+	return nil, err
 }
 
 func (s *store) ListSome(ctx context.Context, dir string, some storage.Selection) ([]storage.Entry, error) {
@@ -58,7 +69,7 @@ func (s *store) list(ctx context.Context, dir string, some storage.Selection) ([
 	if err != nil {
 		return nil, err
 	}
-	if prefix != "" {
+	if s.path(dir) != "" {
 		prefix += "/"
 	}
 	var after string
@@ -92,10 +103,14 @@ func (s *store) arrange(prefix string, listed []storage.Entry) ([]storage.Entry,
 		}
 		name, _, hasSlash := strings.Cut(name, "/")
 		name, isMarker := strings.CutSuffix(name, "_$folder$") // as EMR writes them
+		if name == "" && hasSlash {
+			name = storage.EmptySegment
+		}
 		if e.Name = name; e.Dir || hasSlash || isMarker {
 			e = storage.Entry{Name: name, Dir: true}
 		}
-		if name != "" && name != "." && name != ".." { // no path can spell these
+		// The first marks the folder itself, as does Azure's placeholder. The others are hidden, like any name with a dot first.
+		if name != "" && name != "$$$.$$$" && name != "." && name != ".." {
 			entries = append(entries, e)
 		}
 	}

@@ -62,7 +62,7 @@ func (v *vector) deletions(store snapshotStore) (*plan.DeletionVector, error) {
 	default:
 		err = fault.New(fault.Unsupported, "a deletion vector with storageType=%q is not supported", v.StorageType)
 	}
-	return &plan.DeletionVector{ID: v.id(), Load: load}, err
+	return &plan.DeletionVector{ID: v.id(), Path: at.Path, Load: load}, err
 }
 
 func (v *vector) inline() (*roaring.Bitmap, error) {

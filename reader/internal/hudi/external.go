@@ -72,7 +72,7 @@ func (s *state) listExternal(ctx context.Context, namesOwnFiles bool) error {
 	}
 	if likely || archived && !s.config.mergesOnRead() {
 		switch err := s.addListedExternal(ctx); {
-		case fault.IsCancellation(err):
+		case fault.IsPassing(err) && !errors.Is(err, fs.ErrNotExist): // or the state would be kept without those files
 			return err
 		case err != nil && likely && archived:
 			return fault.New(fault.Unsupported, "%s has archived commits, so only the files partition of its metadata table can list its external files: %w",

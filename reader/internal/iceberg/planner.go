@@ -76,6 +76,7 @@ func (p *planner) plan(ctx context.Context) (*plan.Snapshot, error) {
 	for i := range files {
 		f := &files[i]
 		if f.content != contentData {
+			p.out.Consulted = append(p.out.Consulted, f.name)
 			if err := removals.add(f); err != nil {
 				return nil, err
 			}
@@ -117,6 +118,7 @@ func (p *planner) liveFiles(ctx context.Context) ([]liveFile, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.consult(p.at.snapshot, listed)
 	count := 0
 	for _, m := range manifests {
 		count += len(m.entries)

@@ -16,7 +16,8 @@ const deletionsIndexType = "DELETION_VECTORS"
 // deletionVector returns a vector that is read when a call first needs it.
 func deletionVector(store storage.Store, file storage.Range, at deletionRange) *plan.DeletionVector {
 	return &plan.DeletionVector{
-		ID: fmt.Sprintf("%s@%d", file.Path, at.offset),
+		ID:   fmt.Sprintf("%s@%d", file.Path, at.offset),
+		Path: file.Path,
 		Load: func(ctx context.Context) (*roaring.Bitmap, error) {
 			// The manifest's length counts the frame for one kind of vector and not for the other.
 			length := min(at.length+decode.DeletionsFrame, file.Length-at.offset)

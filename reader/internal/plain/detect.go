@@ -2,8 +2,11 @@ package plain
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"path"
 	"slices"
+	"syscall"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
@@ -66,7 +69,8 @@ func (d *detector) startsAsParquet(ctx context.Context, dir string, e storage.En
 	}
 	d.sniffed[extension]++
 	k, err := sniff(ctx, d.store, e.Range(path.Join(dir, e.Name)))
-	if storage.IsRemote(d.store) && fault.KindOf(err) == fault.Unavailable { // on disk, that is a stray file of another user
+	// On disk, a file that may not be read is a stray one of another user, and links can go round in a circle.
+	if stray := errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ELOOP); fault.IsPassing(err) && (storage.IsRemote(d.store) || !stray) {
 		d.unread = err
 	}
 	return k == parquetFile
