@@ -1,7 +1,7 @@
 package server
 
 import (
-	"bytes"
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -127,29 +128,29 @@ func TestIndexIsCreatedUsedAndDropped(t *testing.T) {
 
 func TestSyncReadsOnlyNewFiles(t *testing.T) {
 	f := newFolder(t, 2)
-	p := serve(t, f.dir)
+	indexDir := t.TempDir()
+	p, store, _ := serveHooked(t, f.dir, indexDir)
+	p.describe() // which reads the footers
+	var opens atomic.Int64
+	store.set(func(_ context.Context, operation string) error {
+		if operation == "open" {
+			opens.Add(1)
+		}
+		return nil
+	})
 	created := p.createIndex(onID)
-	before := segments(t, p.config.IndexDir)
+	before, opensOfTwo := segments(t, indexDir), opens.Load()
+	equal(t, "the build opens files", opensOfTwo >= 2, true)
 	f.add()
 	behind := p.describe().Indexes[0]
 	equal(t, "state", behind.summary(), "behind 2/3")
 	equal(t, "last version covered", behind.Version, created.Version)
 	equal(t, "access", f.checkAll(p, tableT).Access, "{2 1}")
 
-	// The old files' pages become unreadable, behind the same sizes, times and footers.
-	for n := range 2 {
-		info, err := os.Stat(f.path(n))
-		check(t, err)
-		rewrite(t, f.path(n), func(data []byte) []byte {
-			copy(data[4:], bytes.Repeat([]byte{0xff}, 1000))
-			return data
-		})
-		check(t, os.Chtimes(f.path(n), info.ModTime(), info.ModTime()))
-	}
-	p.stop()
-	p = serveConfig(t, p.config)
+	opens.Store(0)
 	equal(t, "state", p.syncIndex(tableT).summary(), "ready 3/3")
-	if after := segments(t, p.config.IndexDir); len(after) != 2 || !slices.Contains(after, before[0]) {
+	equal(t, "files opened by the sync", opens.Load(), opensOfTwo/2)
+	if after := segments(t, indexDir); len(after) != 2 || !slices.Contains(after, before[0]) {
 		t.Errorf("segments went from %q to %q", before, after)
 	}
 	f.checkAll(p, required)
