@@ -98,7 +98,7 @@ func TestCheckThatFindsNothingIsOneRoundOfSmallRequests(t *testing.T) {
 		var requests []string
 		mock.Intercept(nil)
 		check(t, p.tryPlan(named(l.name)))
-		mock.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+		listsNoWholeFolder := func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
 			mu.Lock()
 			requests = append(requests, r.URL.String())
 			mu.Unlock()
@@ -107,7 +107,8 @@ func TestCheckThatFindsNothingIsOneRoundOfSmallRequests(t *testing.T) {
 				t.Errorf("%s: a check listed all of %s", l.name, query.Get("prefix"))
 			}
 			serve(w, r)
-		})
+		}
+		mock.Intercept(listsNoWholeFolder)
 		check(t, p.tryPlan(named(l.name)))
 		if len(requests) == 0 || len(requests) > 10 {
 			t.Fatalf("%s: a check made the requests %q", l.name, requests)
@@ -123,7 +124,9 @@ func TestCheckThatFindsNothingIsOneRoundOfSmallRequests(t *testing.T) {
 		})
 		check(t, p.tryPlan(named(l.name)))
 
-		mock.Intercept(nil)
+		if mock.Intercept(nil); l.name == "delta" || l.name == "iceberg" { // whose folders keep growing
+			mock.Intercept(listsNoWholeFolder)
+		}
 		l.commit()
 		check(t, l.tryRead(p, l.rows()))
 	}

@@ -41,34 +41,43 @@ type state struct {
 }
 
 // Load finds a table's latest version.
-func Load(ctx context.Context, env *work.Env, store storage.Store, previous plan.State) (plan.State, error) {
-	log, err := list(ctx, store)
-	if err != nil {
+func Load(ctx context.Context, env *work.Env, store storage.Store, previous plan.State) (_ plan.State, err error) {
+	before, _ := previous.(*state)
+	s := &state{table: &table{env: env, store: store}}
+	if before != nil {
+		s.table, s.log = before.table, before.log
+	}
+	if s.log, err = list(ctx, store, s.log); err != nil {
 		return nil, err
 	}
-	s := &state{table: &table{env: env, store: store}, log: log}
-	if s.tip, err = stat(ctx, store, log.tip()); err != nil {
+	if s.tip, err = stat(ctx, store, s.log.tip()); err != nil {
 		return nil, err
 	}
-	if before, ok := previous.(*state); ok {
-		tip := s.tip
-		if tip.Path != before.tip.Path {
-			tip, err = stat(storage.WithWatch(ctx, nil), store, before.tip.Path)
-		}
-		switch {
-		case err != nil && !errors.Is(err, fs.ErrNotExist):
+	if before != nil {
+		switch same, err := s.follows(ctx, before); {
+		case err != nil:
 			return nil, err
-		case err != nil || tip.String() != before.tip.String():
-		case log.equal(before.log):
+		case !same:
+			return Load(ctx, env, store, nil)
+		case s.log.equal(before.log):
 			return before, nil
-		default:
-			s.table = before.table
 		}
 	}
-	if s.latest, err = s.version(storage.WithWatch(ctx, nil), log.latest()); err != nil {
+	if s.latest, err = s.version(storage.WithWatch(ctx, nil), s.log.latest()); err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+// follows reports whether s is of the same table as an earlier state, and not of one that has taken its folder.
+func (s *state) follows(ctx context.Context, before *state) (_ bool, err error) {
+	tip := s.tip
+	if tip.Path != before.tip.Path {
+		if tip, err = stat(storage.WithWatch(ctx, nil), s.store, before.tip.Path); errors.Is(err, fs.ErrNotExist) {
+			return false, nil
+		}
+	}
+	return tip.String() == before.tip.String(), err
 }
 
 // stat returns the whole of a file, and notes it in the context's watch.

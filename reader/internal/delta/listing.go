@@ -18,6 +18,7 @@ import (
 type listing struct {
 	commits     []int64
 	checkpoints []checkpoint
+	names       *storage.FolderNames
 }
 
 // checkpoint names files that together hold a whole version, apart from the sidecars that they name.
@@ -34,18 +35,30 @@ var checkpointSuffix = regexp.MustCompile(`^\.checkpoint\.(?:parquet|(\d{10})\.(
 
 func commitPath(number int64) string { return fmt.Sprintf("%s/%020d.json", LogFolder, number) }
 
-func list(ctx context.Context, store storage.Store) (*listing, error) {
-	names, err := store.Names(ctx, LogFolder)
+// list finds the files of the log. Given an earlier listing of the same table, or nil, it may ask only for new ones.
+func list(ctx context.Context, store storage.Store, earlier *listing) (_ *listing, err error) {
+	var names *storage.FolderNames
+	if earlier != nil {
+		names, err = earlier.names.WithNew(ctx, earlier.end())
+	}
+	if names == nil && err == nil {
+		names, err = storage.ListNames(ctx, store, LogFolder)
+	}
 	if err != nil {
 		return nil, err
 	}
-	l := parseListing(names)
+	l := parseListing(names.Sorted)
 	if len(l.commits) == 0 && len(l.checkpoints) == 0 {
 		return nil, fault.New(fault.NotFound, "%s holds no commit", store.Location(LogFolder))
 	}
-	// Only files of the latest version and those after it bear on its rows.
-	storage.WatchOf(ctx).Names(store, LogFolder, names, storage.Selection{After: fmt.Sprintf("%020d", l.latest())})
+	l.names = names
+	names.Watch(ctx, l.end())
 	return l, nil
+}
+
+// end selects the files of the latest version and of any after it, which are all that bear on its rows.
+func (l *listing) end() storage.Selection {
+	return storage.Selection{After: fmt.Sprintf("%020d", l.latest())}
 }
 
 // parseListing takes sorted names.

@@ -83,7 +83,7 @@ func (s snapshotStore) locate(name string, absolute bool) (string, error) {
 func (s snapshotStore) Open(ctx context.Context, name string) (storage.Object, error) {
 	object, err := s.Store.Open(ctx, name)
 	if errors.Is(err, fs.ErrNotExist) {
-		if log, listErr := list(ctx, s.Store); listErr == nil && log.latest() == s.number {
+		if log, listErr := list(ctx, s.Store, nil); listErr == nil && log.latest() == s.number {
 			return nil, fault.New(fault.Corrupt, "%s is missing, though the latest version names it", s.Location(name))
 		}
 	}

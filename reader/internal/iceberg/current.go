@@ -102,13 +102,14 @@ type survey struct {
 	seen string
 	// current is the name of the current metadata file.
 	current string
+	names   *storage.FolderNames
 	// next selects the names that the next commit can add.
 	next []storage.Selection
 	// uuids holds the table-uuid of some files, of those whose names are never used again.
 	uuids map[string]string
 }
 
-// surveyFolder always lists the folder, as a catalog that takes a table over leaves the hint as it was.
+// surveyFolder always looks at the folder's names, as a catalog that takes a table over leaves the hint as it was.
 // The error is fs.ErrNotExist if a file went away meanwhile. last may be nil.
 func surveyFolder(ctx context.Context, env *work.Env, store storage.Store, guess bool, last *survey) (*survey, error) {
 	// The hint is written after its file, so the listing must come second.
@@ -116,26 +117,56 @@ func surveyFolder(ctx context.Context, env *work.Env, store storage.Store, guess
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, err
 	}
-	names, err := store.Names(ctx, MetadataFolder)
+	if last != nil {
+		// Whatever the new names alone cannot explain is left to a whole listing.
+		if now, err := last.withNewNames(ctx, env, store, guess, hint); now != nil && err == nil {
+			now.names.Watch(ctx, now.next...)
+			return now, nil
+		}
+	}
+	all, err := storage.ListNames(ctx, store, MetadataFolder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	all := slices.Clone(names)
-	names = slices.DeleteFunc(names, func(name string) bool { return !IsMetadataFile(name) })
-	now, err := surveyNames(ctx, env, store, guess, last, hint, names)
+	now, err := surveyNames(ctx, env, store, guess, last, hint, all)
 	if err == nil {
-		storage.WatchOf(ctx).Names(store, MetadataFolder, all, now.next...)
+		all.Watch(ctx, now.next...)
 	}
 	return now, err
 }
 
-// surveyNames is given the text of the hint and the names of the metadata files.
-func surveyNames(ctx context.Context, env *work.Env, store storage.Store, guess bool, last *survey, hint []byte, names []string) (_ *survey, err error) {
-	now := &survey{seen: plan.Digest(fmt.Appendf(nil, "%t %q %s", guess, hint, strings.Join(names, "/")))}
+// withNewNames follows a few commits, by asking for the names that each next one can have. It returns nil if
+// there are none, or too many.
+func (s *survey) withNewNames(ctx context.Context, env *work.Env, store storage.Store, guess bool, hint []byte) (*survey, error) {
+	const mostCommits = 16
+	names, next := s.names, s.next
+	for range mostCommits {
+		more, err := names.WithNew(ctx, next...)
+		switch {
+		case err != nil || more == nil && names == s.names:
+			return nil, err
+		case more == nil:
+			return surveyNames(ctx, env, store, guess, s, hint, names)
+		}
+		names, next = more, newFolder(env, store, metadataFiles(more)).nextNames()
+	}
+	return nil, nil
+}
+
+func metadataFiles(all *storage.FolderNames) []string {
+	return slices.DeleteFunc(slices.Clone(all.Sorted), func(name string) bool { return !IsMetadataFile(name) })
+}
+
+// surveyNames is given the text of the hint and the folder's names.
+func surveyNames(ctx context.Context, env *work.Env, store storage.Store, guess bool, last *survey, hint []byte, all *storage.FolderNames) (_ *survey, err error) {
+	names := metadataFiles(all)
+	now := &survey{names: all, seen: plan.Digest(fmt.Appendf(nil, "%t %q %s", guess, hint, strings.Join(names, "/")))}
 	if last == nil {
 		last = &survey{}
 	} else if last.seen == now.seen {
-		return last, nil
+		same := *last
+		same.names = all
+		return &same, nil
 	}
 	f := newFolder(env, store, names)
 	now.next = f.nextNames()
