@@ -155,3 +155,19 @@ func TestPaimonIndexOutlastsUpdatesOfOtherColumns(t *testing.T) {
 	commit(keyValues(0, 3, "astride", 1, 2), 1, "v")
 	wantError(t, p.tryPlan(tableT), codes.Unimplemented, "only some of their row ids")
 }
+
+func TestPaimonUpdateFileOfAnotherTableNeedsItsGrant(t *testing.T) {
+	root := t.TempDir()
+	for _, dir := range []string{"sales/t", "hr/salaries"} {
+		table := tables.NewPaimon(t, filepath.Join(root, dir), rows.Schema(rows.Field("k", longType), rows.Field("v", textType)), []string{},
+			map[string]string{"bucket": "-1", "data-evolution.enabled": "true"})
+		first, update := keyValues(0, 1, "old", 1), keyValues(0, 2, "new", 1)
+		first.FirstRowID, update.FirstRowID, update.Columns = new(int64(0)), new(int64(0)), []string{"v"}
+		table.Commit(first, update)
+	}
+	const update = "/bucket-0/data-1.parquet"
+	symlink(t, root+"/hr/salaries"+update, removed(t, root+"/sales/t"+update))
+	p := serveSales(t, Config{Tables: []string{root}})
+	wantError(t, p.as("ann").readError(named("sales.t")), codes.PermissionDenied)
+	wantKeyValues(t, p.as("both"), named("sales.t"), 1, "new")
+}

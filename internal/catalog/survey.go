@@ -72,6 +72,11 @@ func filesOf(snapshot *plan.Snapshot) iter.Seq[storage.Range] {
 			if !yield(part.Range) || part.Deleted != nil && part.Deleted.Path != "" && !yield(storage.Range{Path: part.Deleted.Path}) {
 				return
 			}
+			for _, overlay := range part.Layout.Overlays() {
+				if !yield(overlay.Range) {
+					return
+				}
+			}
 		}
 		for _, name := range snapshot.Consulted {
 			if !yield(storage.Range{Path: name}) {
