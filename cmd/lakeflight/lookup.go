@@ -108,10 +108,8 @@ func (l *lookupCommand) run(command *cobra.Command, args []string) error {
 	if err := l.output.write(notedAnswer{rows, keys}, "row", bar); err != nil {
 		return err
 	}
-	if misses := keys.Misses(); misses != "" {
-		bar.stop()
-		fmt.Fprintln(os.Stderr, "lakeflight:", misses)
-	}
+	bar.stop()
+	fmt.Fprintln(os.Stderr, "lakeflight:", keys.Misses())
 	return nil
 }
 

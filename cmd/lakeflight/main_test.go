@@ -74,7 +74,7 @@ func (u user) try(stdin string, args ...string) (stdout, stderr string, code int
 	return out.String(), errs.String(), command.ProcessState.ExitCode()
 }
 
-var onlyMisses = regexp.MustCompile(`^lakeflight: \d+ of \d+ keys? matched nothing: .*\n$`)
+var onlyMisses = regexp.MustCompile(`^lakeflight: \d+ of \d+ keys? matched nothing(: .*)?\n$`)
 
 func (u user) pipe(stdin string, args ...string) string {
 	u.t.Helper()

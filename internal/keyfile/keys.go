@@ -107,5 +107,5 @@ func (k *Keys) Found(keys arrow.Array) {
 }
 
 // Misses says, once the whole answer has been found, how many keys matched nothing and which came
-// first. It is empty if all matched.
+// first.
 func (k *Keys) Misses() string { return k.tally.report() }

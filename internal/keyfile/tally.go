@@ -108,8 +108,13 @@ func (t *tally) report() string {
 	defer t.lock.Unlock()
 	t.settleBefore(t.seen.Len())
 	misses, total := t.missed+t.nulls, t.seen.Len()+t.nulls
+	noun := "keys"
+	if total == 1 {
+		noun = "key"
+	}
+	count := fmt.Sprintf("%d of %d %s matched nothing", misses, total, noun)
 	if misses == 0 {
-		return ""
+		return count
 	}
 	slices.SortStableFunc(t.shown, func(a, b miss) int { return cmp.Compare(a.number, b.number) })
 	var keys []string
@@ -119,11 +124,7 @@ func (t *tally) report() string {
 	if misses > len(keys) {
 		keys = append(keys, "...")
 	}
-	noun := "keys"
-	if total == 1 {
-		noun = "key"
-	}
-	return fmt.Sprintf("%d of %d %s matched nothing: %s", misses, total, noun, strings.Join(keys, ", "))
+	return count + ": " + strings.Join(keys, ", ")
 }
 
 func (m miss) String() string {

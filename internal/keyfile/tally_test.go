@@ -45,7 +45,7 @@ func TestMissesAreCountedAndShown(t *testing.T) {
 	uuids := column.WithMark(arrow.Field{Name: "u", Type: arrow.BinaryTypes.Binary}, column.MarkUUID)
 	for _, c := range [][2]string{
 		{missesOf(t, uuid, `[]`, uuids), `1 of 1 key matched nothing: "` + uuid + `"`},
-		{missesOf(t, "a\nb\na\n", `["b", "a", "a"]`, id), ""},
+		{missesOf(t, "a\nb\na\n", `["b", "a", "a"]`, id), "0 of 2 keys matched nothing"},
 		{missesOf(t, "a\n", `[]`, id), `1 of 1 key matched nothing: "a"`},
 		{
 			missesOf(t, "a\u00a0b\nok\na\u200b\ne\u0301\né\u3164\né\n", `["ok"]`, id),
