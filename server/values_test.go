@@ -199,3 +199,19 @@ func TestFoldersThatLeaveAValueInDoubt(t *testing.T) {
 	writeValues(t, filepath.Join(times, "v=1970-01-01%2001%3A00%3A00/0.parquet"), arrow.FixedWidthTypes.Timestamp_us, 0, int64(5))
 	serve(t, "t="+times).checkValues(tableT, int64(5))
 }
+
+func TestSparksOldCalendarInAPlainFolder(t *testing.T) {
+	const julianFirstDay, gregorianFirstDay = int64(-719164), int64(-719162) // of the year 1
+	var out bytes.Buffer
+	dir, schema := t.TempDir(), rows.Schema(rows.Field("n", arrow.PrimitiveTypes.Int64), rows.Field("v", arrow.FixedWidthTypes.Date32))
+	w, err := pqarrow.NewFileWriter(schema, &out, nil, pqarrow.DefaultWriterProps())
+	check(t, err)
+	check(t, w.AppendKeyValueMetadata("org.apache.spark.version", "2.4.8"))
+	check(t, w.Write(rows.ToBatch(schema, []rows.Row{{"n": int64(0), "v": julianFirstDay}})))
+	check(t, w.Close())
+	tables.WriteFile(t, filepath.Join(dir, "0.parquet"), out.Bytes())
+	writeValues(t, filepath.Join(dir, "1.parquet"), arrow.FixedWidthTypes.Date32, 1, julianFirstDay)
+	p := serve(t, "t="+dir)
+	p.checkValues(tableT, gregorianFirstDay, julianFirstDay)
+	p.checkFinds("'0001-01-01'", keysOf(arrow.FixedWidthTypes.Date32, gregorianFirstDay), 0)
+}

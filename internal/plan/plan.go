@@ -206,6 +206,9 @@ func (s *Snapshot) digest(split Split) string {
 // HasChanges reports whether a split has changes to merge by the snapshot's Rules.
 func (s *Snapshot) HasChanges(split Split) bool { return s.Parts[split.End-1].Change }
 
+// MarkRebased is on a column of which only some parts have SparkCalendar, to tell its values from the stored ones.
+const MarkRebased = "rebased"
+
 // Mapping describes how a split's stored values become those of the named columns. The same bytes
 // under the same mapping give the same values.
 func (s *Snapshot) Mapping(split Split, names []string) string {
@@ -213,6 +216,9 @@ func (s *Snapshot) Mapping(split Split, names []string) string {
 	for _, name := range names {
 		field, _ := s.Field(name)
 		text = fmt.Appendf(text, "%q %s %t", s.ColumnID(name), field.Type, column.Marked(field, column.MarkMillis))
+		if column.Marked(field, MarkRebased) {
+			text = append(text, MarkRebased...)
+		}
 		if constant := split.Constants[name]; constant != nil {
 			text = fmt.Appendf(text, " %t %x", constant.IsNull(0), constant.Bytes(0))
 		}

@@ -73,6 +73,7 @@ func addColumns(snapshot *plan.Snapshot, files []storage.Range, footers []summar
 		}
 	}
 	runs, table := runsOf(files, footers, len(clashes) > 0), arrow.StructOf(fields...)
+	rebased := slices.ContainsFunc(footers, func(s summary) bool { return s.oldCalendar })
 	for at, field := range fields {
 		if clashes[at] {
 			var err error
@@ -80,6 +81,9 @@ func addColumns(snapshot *plan.Snapshot, files []storage.Range, footers []summar
 				snapshot.Unreadable = append(snapshot.Unreadable, plan.Unreadable{Name: field.Name, Err: err})
 				continue
 			}
+		}
+		if id := field.Type.ID(); rebased && (id == arrow.DATE32 || id == arrow.TIMESTAMP) {
+			field = column.WithMark(field, plan.MarkRebased)
 		}
 		snapshot.Fields = append(snapshot.Fields, field)
 	}

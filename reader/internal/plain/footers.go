@@ -2,6 +2,7 @@ package plain
 
 import (
 	"context"
+	"path"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -18,7 +19,9 @@ type summary struct {
 	allNull []int
 	rows    int
 	dialect dialect
-	known   bool
+	// oldCalendar says that Spark wrote dates or times in the Julian calendar.
+	oldCalendar bool
+	known       bool
 }
 
 func (a summary) sharesFields(b summary) bool {
@@ -85,7 +88,7 @@ func (s *state) summarize(ctx context.Context, stored storage.Range) (summary, e
 			allNull = append(allNull, i)
 		}
 	}
-	return summary{fields, allNull, file.Rows(), dialectOf(file.Writer()), true}, nil
+	return summary{fields, allNull, file.Rows(), dialectOf(file.Writer(), path.Base(stored.Path)), file.HasOldCalendar(), true}, nil
 }
 
 func sameField(a, b arrow.Field) bool {

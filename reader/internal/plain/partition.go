@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -17,14 +18,33 @@ import (
 
 // dialect is how a writer's folder names differ from Hive's.
 type dialect struct {
-	// null says that NULL is the folder of nulls, and unescaped that a % stands for itself.
+	// null says that NULL is the folder of nulls, and unescaped that % and / stand for themselves.
 	null, unescaped bool
 }
 
-var duckDBBefore15 = regexp.MustCompile(`^DuckDB( version v(0|1\.[0-4])\.|$)`)
+var (
+	duckDBBefore15 = regexp.MustCompile(`^DuckDB( version v(0|1\.[0-4])\.|$)`)
+	// The names of files show that their writer, and not its user, chose their folder.
+	duckDBName, fastparquetName = regexp.MustCompile(`^data_\d+\.parquet$`), regexp.MustCompile(`^part\.\d+\.parquet$`)
+)
 
-func dialectOf(writer string) dialect {
-	return dialect{null: duckDBBefore15.MatchString(writer), unescaped: writer == "DuckDB" || strings.HasPrefix(writer, "fastparquet")}
+func dialectOf(writer, file string) dialect {
+	return dialect{
+		null:      duckDBBefore15.MatchString(writer),
+		unescaped: writer == "DuckDB" && duckDBName.MatchString(file) || strings.HasPrefix(writer, "fastparquet") && fastparquetName.MatchString(file),
+	}
+}
+
+// folders splits a path into the names of its folders. An unescaped / in a value made two of them.
+func (d dialect) folders(dir string) (names []string) {
+	for name := range strings.SplitSeq(dir, "/") {
+		if last := len(names) - 1; d.unescaped && last >= 0 && !strings.Contains(name, "=") && strings.Contains(names[last], "=") {
+			names[last] += "/" + name
+		} else {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // flinkNull is what Flink calls the folder of nulls.
@@ -52,7 +72,7 @@ func addPartitions(snapshot *plan.Snapshot, runs []run) error {
 	values := map[string][]folderValue{}
 	for i, r := range runs {
 		var own []string
-		for folder := range strings.SplitSeq(path.Dir(r.first.Path), "/") {
+		for _, folder := range r.dialect.folders(path.Dir(r.first.Path)) {
 			if name, text, ok := strings.Cut(folder, "="); ok {
 				name = hive.Unescape(name)
 				own, values[name] = append(own, name), append(values[name], r.dialect.value(text))
@@ -165,7 +185,7 @@ func parseTime(text string, t arrow.DataType) (*column.Vector, bool) {
 }
 
 // infer returns int64 or date32 if that type spells every value just as the folders do. So "007"
-// stays text.
+// stays text, and what is not UTF-8 is binary.
 func infer(values []folderValue) arrow.DataType {
 	present := slices.DeleteFunc(slices.Clone(values), func(v folderValue) bool { return v.null })
 	for _, t := range []arrow.DataType{arrow.PrimitiveTypes.Int64, arrow.FixedWidthTypes.Date32} {
@@ -175,6 +195,9 @@ func infer(values []folderValue) arrow.DataType {
 		}) {
 			return t
 		}
+	}
+	if slices.ContainsFunc(present, func(v folderValue) bool { return !utf8.ValidString(v.text) }) {
+		return arrow.BinaryTypes.Binary
 	}
 	return arrow.BinaryTypes.String
 }

@@ -2,7 +2,6 @@ package plain
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -16,7 +15,7 @@ import (
 )
 
 // describePartitions lists the partition columns of some folders, with "file" for a value that is left to the
-// file. Each folder's file has the stored fields, unless its name says that it is by a writer that omits them.
+// file. Each folder's file has the stored fields, unless a | and a writer that omits them follow its name.
 func describePartitions(folders string) (string, error) {
 	stored := []arrow.Field{
 		column.Field("stored", arrow.PrimitiveTypes.Int8), column.Field("text", arrow.BinaryTypes.String),
@@ -29,9 +28,10 @@ func describePartitions(folders string) (string, error) {
 	snapshot := &plan.Snapshot{Store: storage.Local("table"), Fields: slices.Clone(stored)}
 	var runs []run
 	for folder := range strings.FieldsSeq(folders) {
+		folder, by, _ := strings.Cut(folder, "|")
 		r := run{first: storage.Range{Path: folder + "/x=y.parquet"}, summary: summary{fields: stored}}
-		if writer, ok := writers[path.Base(folder)]; ok {
-			r.summary = summary{dialect: dialectOf(writer)}
+		if writer, ok := writers[by]; ok {
+			r.summary = summary{dialect: dialectOf(writer, "part.0.parquet")}
 		}
 		runs = append(runs, r)
 	}
@@ -67,14 +67,16 @@ var partitionings = map[string]string{
 	"d=2024-02-29 d=1":                          "d utf8[2024-02-29 1]",
 	"STORED=007":                                "stored int8[7]",
 	"stored=300 stored=NULL stored=1":           "stored int8[file file 1]",
-	"stored=300/duck2":                          "",
-	"k=1/duck1.0 k=NULL/duck1.0 k=NULL/duck1.4": "k int64[1 (null) (null)]",
-	"k=NULL k=NULL/duck2 k=%5F_HIVE_DEFAULT_PARTITION__/duck2":   "k utf8[NULL NULL __HIVE_DEFAULT_PARTITION__]",
+	"k=a/b/j=1|fast":                            "k utf8[a/b], j int64[1]",
+	"k=%FF k=a":                                 "k binary[/w== YQ==]",
+	"stored=300|duck2":                          "",
+	"k=1|duck1.0 k=NULL|duck1.0 k=NULL|duck1.4": "k int64[1 (null) (null)]",
+	"k=NULL k=NULL|duck2 k=%5F_HIVE_DEFAULT_PARTITION__|duck2":   "k utf8[NULL NULL __HIVE_DEFAULT_PARTITION__]",
 	"k=1 k=__DEFAULT_PARTITION__":                                "k int64[1 (null)]",
-	"k=5%41/fast k=5%41/duck2":                                   "k utf8[5%41 5A]",
+	"k=5%41|fast k=5%41|duck2":                                   "k utf8[5%41 5A]",
 	"text=a text=NULL text=None text=__HIVE_DEFAULT_PARTITION__": "text utf8[a file file file]",
-	"at=2024-01-02%2003 at=2024-01-02%2003%3A04%3A05%2B01/duck2": "at timestamp[us, tz=UTC][file 2024-01-02T02:04:05Z]",
-	"at=2024-01-02%2003%3A04%3A05/duck2":                         "",
+	"at=2024-01-02%2003 at=2024-01-02%2003%3A04%3A05%2B01|duck2": "at timestamp[us, tz=UTC][file 2024-01-02T02:04:05Z]",
+	"at=2024-01-02%2003%3A04%3A05|duck2":                         "",
 	"id=00000000-0000-0000-0000-000000000001 id=x":               "id binary[AAAAAAAAAAAAAAAAAAAAAQ== file]",
 	"a=1 b=1":         "",
 	"a=1/b=1 b=1/a=1": "",

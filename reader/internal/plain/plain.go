@@ -109,7 +109,7 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 	for _, r := range runs {
 		for range r.files {
 			i := len(snapshot.Parts)
-			snapshot.AddSplit([]plan.Part{{Range: s.files[i], Records: s.footers[i].rows, Layout: r.layout}}, r.constants)
+			snapshot.AddSplit([]plan.Part{{Range: s.files[i], Records: s.footers[i].rows, Layout: r.layout, SparkCalendar: s.footers[i].oldCalendar}}, r.constants)
 		}
 	}
 	return snapshot, nil
