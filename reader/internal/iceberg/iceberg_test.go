@@ -147,7 +147,7 @@ func TestPathsUnderARecordedLocation(t *testing.T) {
 		{"s3://b/t/", "s3a://b/t/data/a%20b", "data/a%20b"},
 		{"s3://b/t", "s3://other/t/data/x", ""},
 		{"s3://b/t", "s3://b/t2/x", ""},
-		{"s3://b/t", "s3://b/t/../u/x", ""},
+		{"s3://b/t", "s3://b/t/../u/x", storage.EmptySegment + "../u/x"}, // a key like any other
 		{"/w/t", "hdfs://host:20500/w/t/x", "x"},
 		{"hdfs://a/w/t", "hdfs://b/w/t/x", ""},
 		{"./t", "t/data/x", "data/x"},
