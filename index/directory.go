@@ -34,7 +34,8 @@ type StoredIndex struct {
 	On    []string
 	Bytes int64
 
-	dir string
+	dir      string
+	segments []string
 }
 
 // Sighting says that a server had a table. Servers that share an index directory may see different things
@@ -109,11 +110,33 @@ func (s *Stored) readIndex(ctx context.Context, f *Folder, dir string) error {
 	ix := StoredIndex{On: d.On, dir: dir}
 	for _, file := range files {
 		if d.owns(file.Name) {
-			ix.Bytes += file.Size
+			ix.Bytes, ix.segments = ix.Bytes+file.Size, append(ix.segments, path.Join(dir, file.Name))
 		}
 	}
 	s.Table, s.Indexes = d.Table, append(s.Indexes, ix)
 	return err
+}
+
+// SeenLately reports whether a server still has the table, from any vantage but one.
+func (s *Stored) SeenLately(except string) bool {
+	for vantage, sighting := range s.Sightings {
+		if vantage != except && time.Now().Before(sighting.Until) {
+			return true
+		}
+	}
+	return false
+}
+
+// Empty deletes the entries of the Indexes, which a sync can build again.
+func (s *Stored) Empty(ctx context.Context) error {
+	for _, ix := range s.Indexes {
+		for _, segment := range ix.segments {
+			if err := s.store.Remove(ctx, segment); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Drop deletes the Indexes.

@@ -66,7 +66,8 @@ func Detect(ctx context.Context, store storage.Store, entries []storage.Entry, o
 	case err != nil:
 		return nil, nil, err
 	case len(formats) > 0 && formats[0].name == "paimon" && paimon.IsBranch(store):
-		return refuse("it is a branch of the Paimon table " + storage.Parent(storage.Parent(store.Location("."))) + "; name that, and the branch in the option branch"), nil, nil
+		table := storage.Parent(storage.Parent(store.Location(".")))
+		return refuse("it is a branch of a Paimon table; name " + table + ", and the branch in the option branch"), nil, nil
 	case len(formats) > 0 && setting == "":
 		return (&choice{formats, entries, options}).load, nil, nil
 	case len(formats) > 0 && setting == plainFormat:

@@ -76,6 +76,20 @@ func TestValuesOfAFileThatLeftArePurgedInTime(t *testing.T) {
 	}
 }
 
+func TestIndexOfATableThatCanNoLongerBeReadIsEmptied(t *testing.T) {
+	d := tables.NewDelta(t, filepath.Join(t.TempDir(), "t"), "none")
+	d.Append(items(0, 5, 1))
+	p := serveConfig(t, Config{Tables: []string{d.Dir}, PurgeAfter: soon})
+	p.createIndex(onID)
+	known := d.Features
+	d.Features = append(d.Features, "fromTheFuture")
+	d.Alter()
+	eventually(t, "the values are purged", func() bool { return !p.holds(id(3)) })
+	d.Features = known
+	d.Alter()
+	equal(t, "state once the table is read again", p.syncIndex(onID).summary(), "ready 5/5")
+}
+
 func TestIndexIsDroppedOnlyIfItsTableIsGone(t *testing.T) {
 	root, unmounted, others := warehouse(t, "kept", "removed"), warehouse(t, "unmounted"), warehouse(t, "anothers")
 	catalog := newMockCatalog(t, "db|down")

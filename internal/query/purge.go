@@ -67,16 +67,22 @@ func (e *Engine) purge(ctx context.Context, stored *index.Stored, table *catalog
 	}
 	var unread error
 	if table != nil {
-		if unread = table.Refresh(ctx); fault.KindOf(unread) != fault.NotFound && !errors.Is(unread, fs.ErrNotExist) {
+		_, unread = openLatest(ctx, table)
+		switch kind := fault.KindOf(unread); {
+		case kind == fault.Unsupported || kind == fault.Corrupt:
+			// Any file may have left, unless a server that can read the table is seeing to that.
+			if stored.SeenLately("") {
+				return nil
+			}
+			return stored.Empty(ctx)
+		case kind != fault.NotFound && !errors.Is(unread, fs.ErrNotExist):
 			return errors.Join(e.noteSighting(ctx, table), e.purgeFiles(ctx, table, unread), stored.Sweep(ctx))
 		}
 	}
 	own, wasServed := stored.Sightings[e.Vantage]
-	if !wasServed && !e.catalog.Covers(stored.Table) || time.Since(own.Seen) < e.grace() || e.servedElsewhere(stored) || e.catalog.Detached(stored.Table) {
-		return nil
-	}
-	// The credentials and endpoints of this server are for its own roots.
-	if !e.catalog.Covers(stored.Table) && !filepath.IsAbs(stored.Table) {
+	// Beyond its own roots, for which its credentials are, a server judges only what this machine's disk held.
+	judges := e.catalog.Covers(stored.Table) || wasServed && filepath.IsAbs(stored.Table)
+	if !judges || time.Since(own.Seen) < e.grace() || stored.SeenLately(e.Vantage) || e.catalog.Detached(stored.Table) {
 		return nil
 	}
 	// A table is also not found if its folder is left with metadata of no commit.
@@ -101,14 +107,4 @@ func (e *Engine) purgeFiles(ctx context.Context, table *catalog.Table, unread er
 
 func (e *Engine) noteSighting(ctx context.Context, table *catalog.Table) error {
 	return e.folder(table).NoteSighting(ctx, e.Vantage, max(e.grace(), 4*e.purgeInterval()))
-}
-
-// servedElsewhere reports whether a server that may see other things at the table's location still has it.
-func (e *Engine) servedElsewhere(stored *index.Stored) bool {
-	for vantage, sighting := range stored.Sightings {
-		if vantage != e.Vantage && time.Now().Before(sighting.Until) {
-			return true
-		}
-	}
-	return false
 }

@@ -88,7 +88,7 @@ func (e *Engine) describeStored(ctx context.Context, stored *index.Stored) Store
 	switch gone, err := e.catalog.Gone(ctx, e.Stores, stored.Table); {
 	case err != nil:
 		described.TableState, described.Error = TableUnreachable, err.Error()
-	case gone && e.servedElsewhere(stored):
+	case gone && stored.SeenLately(e.Vantage):
 		described.TableState = TableElsewhere
 	case gone:
 		described.TableState = TableGone
