@@ -44,7 +44,7 @@ func (s *source) otherFolders(p *partition, foreign bool) (folders []string) {
 				_, offset := x.time().In(zone).Zone()
 				x.number += 1000 * int64(offset)
 			}
-			text, _ := partitionText(x, f, s.current.options) // which has succeeded for the usual folder
+			text := partitionText(x, f, s.current.options)
 			return escapePath(f.Name) + "=" + escapePath(text)
 		})
 	}
@@ -63,7 +63,7 @@ func (s *source) otherFolders(p *partition, foreign bool) (folders []string) {
 
 // spellsInstants reports whether the names of partitions' folders depend on the writer's time zone.
 func (s *source) spellsInstants() bool {
-	return s.current.options.choice("partition.legacy-name", "true") != "true" &&
+	return !hasLegacyNames(s.current.options) &&
 		slices.ContainsFunc(s.current.named(s.current.partitionKeys), func(f field) bool { return f.Type.root == typeTimestampLocal })
 }
 
@@ -81,6 +81,8 @@ func pythonText(x value, t *dataType) string {
 		return clock(x.time(), time.DateTime) + "+00:00"
 	case t.isTimestamp():
 		return clock(x.time(), time.DateTime)
+	case t.isBytes():
+		return pythonBytes(x.bytes)
 	case !t.isFloat():
 		return spell(x, t)
 	case size >= 1e16 || size < 1e-4 && size != 0 || math.IsNaN(size):

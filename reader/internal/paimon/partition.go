@@ -24,9 +24,9 @@ type partition struct {
 	folder string
 }
 
-func newPartition(s *schema, serialized string) (*partition, error) {
+func newPartition(s *schema, serialized string, foreign bool) (*partition, error) {
 	fields := s.named(s.partitionKeys)
-	values, err := decodeRow([]byte(serialized), fields)
+	values, err := decodePartition([]byte(serialized), fields, foreign)
 	if err != nil {
 		return nil, err
 	}
@@ -43,10 +43,10 @@ func newPartition(s *schema, serialized string) (*partition, error) {
 		}
 		vectors[i] = v.Exact()
 		column.Free(v)
-		text, err := partitionText(values[i], f, s.options)
-		if err != nil {
-			return nil, err
+		if f.Type.isBytes() && !values[i].null && !foreign && hasLegacyNames(s.options) { // Java names the folder by an address in memory
+			return nil, fault.New(fault.Unsupported, "the partition column %q of type %s is not supported with partition.legacy-name=true", f.Name, f.Type.name)
 		}
+		text := partitionText(values[i], f, s.options)
 		p.constants[f.Name], p.folder = vectors[i], path.Join(p.folder, escapePath(f.Name)+"="+escapePath(text))
 	}
 	keys := column.Keys(vectors)
@@ -57,11 +57,11 @@ func newPartition(s *schema, serialized string) (*partition, error) {
 
 // partitionText spells a value for the name of a folder. By default that is Java's own spelling of
 // what Paimon holds, so a date is a number.
-func partitionText(x value, f field, o options) (text string, _ error) {
-	switch legacy := o.choice("partition.legacy-name", "true") == "true"; {
+func partitionText(x value, f field, o options) (text string) {
+	switch legacy := hasLegacyNames(o); {
 	case x.null:
 	case legacy && f.Type.isBytes():
-		return "", fault.New(fault.Unsupported, "the partition column %q of type %s is not supported with partition.legacy-name=true", f.Name, f.Type.name)
+		text = pythonBytes(x.bytes)
 	case legacy && (f.Type.root == typeDate || f.Type.root == typeTime):
 		text = strconv.FormatInt(x.number, 10)
 	case legacy && f.Type.isTimestamp():
@@ -76,10 +76,12 @@ func partitionText(x value, f field, o options) (text string, _ error) {
 		text = spell(x, f.Type)
 	}
 	if strings.TrimFunc(text, isJavaSpace) == "" {
-		return o.text("partition.default-name", defaultPartition), nil
+		return o.text("partition.default-name", defaultPartition)
 	}
-	return text, nil
+	return text
 }
+
+func hasLegacyNames(o options) bool { return o.choice("partition.legacy-name", "true") == "true" }
 
 // isJavaSpace is Character.isWhitespace, which leaves out the spaces that do not break.
 func isJavaSpace(r rune) bool {

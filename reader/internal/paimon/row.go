@@ -68,6 +68,9 @@ func (r binaryRow) value(i int, t *dataType) (x value, err error) {
 	case t.isText() || t.isBytes():
 		x.bytes, err = r.bytes(word>>32, word&math.MaxUint32)
 	case t.root == typeDecimal && t.size > compactDecimal:
+		if !r.pointsTo(word>>32, word&math.MaxUint32) {
+			return value{decimal: decimal128.FromI64(int64(word))}, errInSlot
+		}
 		digits, err := r.bytes(word>>32, word&math.MaxUint32)
 		words, fits := column.DecimalFromBigEndian(digits)
 		if !fits {
@@ -77,11 +80,10 @@ func (r binaryRow) value(i int, t *dataType) (x value, err error) {
 	case t.root == typeDecimal:
 		x.decimal = decimal128.FromI64(int64(word))
 	case t.isTimestamp() && t.size > compactTimestamp:
-		millis, err := r.bytes(word>>32, 8)
-		if err != nil || uint32(word) >= nanosPerMilli {
-			return x, errRowBounds
+		if !r.pointsTo(word>>32, 8) || uint32(word) >= nanosPerMilli {
+			return value{number: int64(word)}, errInSlot
 		}
-		x.number, x.nanos = int64(binary.LittleEndian.Uint64(millis)), int32(word)
+		x.number, x.nanos = int64(binary.LittleEndian.Uint64(r.data[word>>32:])), int32(word)
 	case t.root == typeFloat:
 		x.float = float64(math.Float32frombits(uint32(word)))
 	case t.root == typeDouble:

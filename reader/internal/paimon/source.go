@@ -174,7 +174,7 @@ func (s *source) open(ctx context.Context, entry *dataFile) (_ *liveFile, err er
 		return nil, err
 	}
 	if f.partition == nil {
-		if f.partition, err = newPartition(s.current, entry.partition); err != nil {
+		if f.partition, err = newPartition(s.current, entry.partition, entry.foreign); err != nil {
 			return nil, s.damaged(entry, err)
 		}
 		s.partitions[entry.partition] = f.partition
@@ -185,6 +185,9 @@ func (s *source) open(ctx context.Context, entry *dataFile) (_ *liveFile, err er
 		f.last, lastErr = decodeRow(entry.maxKey, s.key)
 		if err = cmp.Or(err, lastErr); err == nil && compareRows(f.first, f.last) > 0 {
 			err = errors.New("its least key is above its greatest")
+		}
+		if entry.foreign && errors.Is(err, errInSlot) {
+			err = errKeyInSlot
 		}
 		if err != nil {
 			return nil, s.damaged(entry, err)

@@ -60,12 +60,14 @@ func TestFoldersThatTheWriterSpelledItsOwnWay(t *testing.T) {
 		{typ: "BOOLEAN", x: value{number: 1}, folder: "p=True"},
 		{typ: "DOUBLE", x: value{float: 1e7}, folder: "p=10000000.0"},
 		{typ: "STRING", x: value{bytes: []byte("a/b:c")}, folder: "p=a/b:c"},
+		{typ: "BYTES", x: value{bytes: []byte("a'\xff\n")}, folder: `p=b"a'\xff\n"`},
+		{typ: "BYTES", x: value{bytes: []byte(`'"\`)}, folder: `p=b%27%5C%27%22%5C%5C%27`},
 	} {
 		s := sourceOf(t, c.typ, c.options)
 		s.zone = c.zone
-		p, err := newPartition(s.current, "\x00\x00\x00\x01"+string(encodeRow(nil, []value{c.x}, s.current.fields)))
+		p, err := newPartition(s.current, "\x00\x00\x00\x01"+string(encodeRow(nil, []value{c.x}, s.current.fields)), true)
 		if c.x.null {
-			p, err = newPartition(s.current, "\x00\x00\x00\x01\x00\x01"+strings.Repeat("\x00", 14))
+			p, err = newPartition(s.current, "\x00\x00\x00\x01\x00\x01"+strings.Repeat("\x00", 14), true)
 		}
 		if err != nil {
 			t.Fatal(err)
