@@ -83,6 +83,8 @@ func pythonText(x value, t *dataType) string {
 		return clock(x.time(), time.DateTime)
 	case t.isBytes():
 		return pythonBytes(x.bytes)
+	case t.root == typeDecimal:
+		return pythonDecimal(x, t)
 	case !t.isFloat():
 		return spell(x, t)
 	case size >= 1e16 || size < 1e-4 && size != 0 || math.IsNaN(size):

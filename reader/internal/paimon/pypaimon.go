@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 )
@@ -33,6 +34,18 @@ func decodePartition(serialized []byte, fields []field, foreign bool) ([]value, 
 		}
 	}
 	return values, err
+}
+
+// pythonDecimal spells a decimal as Python's str does, which has an exponent below a millionth.
+func pythonDecimal(x value, t *dataType) string {
+	signed := x.decimal.BigInt().String()
+	digits := strings.TrimPrefix(signed, "-")
+	exponent := len(digits) - 1 - t.scale
+	if exponent >= -6 {
+		return spell(x, t)
+	}
+	point := len(signed) - len(digits) + 1
+	return fmt.Sprintf("%sE%d", strings.TrimSuffix(signed[:point]+"."+signed[point:], "."), exponent)
 }
 
 // pythonBytes spells bytes as Python's str does, which pypaimon names their folders by.

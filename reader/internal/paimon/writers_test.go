@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/testkit/fake"
@@ -60,6 +62,8 @@ func TestFoldersThatTheWriterSpelledItsOwnWay(t *testing.T) {
 		{typ: "BOOLEAN", x: value{number: 1}, folder: "p=True"},
 		{typ: "DOUBLE", x: value{float: 1e7}, folder: "p=10000000.0"},
 		{typ: "STRING", x: value{bytes: []byte("a/b:c")}, folder: "p=a/b:c"},
+		{typ: "DECIMAL(18, 10)", x: value{decimal: decimal128.FromI64(-125)}, folder: "p=-1.25E-8"},
+		{typ: "DECIMAL(18, 10)", folder: "p=0E-10"},
 		{typ: "BYTES", x: value{bytes: []byte("a'\xff\n")}, folder: `p=b"a'\xff\n"`},
 		{typ: "BYTES", x: value{bytes: []byte(`'"\`)}, folder: `p=b%27%5C%27%22%5C%5C%27`},
 	} {
