@@ -52,6 +52,18 @@ stress-stores: $(FAKE_GCS) $(AZURITE)
 test-python: build .tools/pytest/ready
 	LAKEFLIGHT_BINARY="$(CURDIR)/lakeflight" .tools/pytest/bin/pytest client/python/tests $(PYTEST_FLAGS)
 
+# WRITERS=deltalake picks writers, and WRITERS_FLAGS='--seeds 0-99' histories. The slowest start first.
+WRITERS = duckdb pyiceberg polars pypaimon2 deltalake pypaimon1 pandas
+.PHONY: test-writers
+test-writers: build
+	@$(MAKE) --jobs=2 --keep-going --no-print-directory $(WRITERS:%=test-writer-%)
+
+test-writer-pypaimon%: .tools/writers-pypaimon%/ready
+	$(<D)/bin/python -m differential.writers pypaimon $(WRITERS_FLAGS)
+
+test-writer-%: .tools/writers/ready
+	$(<D)/bin/python -m differential.writers $* $(WRITERS_FLAGS)
+
 test-dist: dist .tools/pytest/ready
 	.tools/pytest/bin/pytest client/python/tests/install $(PYTEST_FLAGS)
 
@@ -119,8 +131,13 @@ differential: build
 .tools/spark/ready: client/python/tests/spark/requirements.txt
 .tools/velox/ready: REQUIREMENTS = -r client/velox/requirements.txt
 .tools/velox/ready: client/velox/requirements.txt
+.tools/writers/ready: REQUIREMENTS = -r differential/writers/requirements.txt
+.tools/writers/ready: differential/writers/requirements.txt
+.tools/writers-pypaimon1/ready: REQUIREMENTS = pypaimon==1.3.1
+.tools/writers-pypaimon2/ready: REQUIREMENTS = pypaimon==2.1.0 pyarrow==19.0.1
 
-$(patsubst %,.tools/%/ready,test pytest lint rattler bench pypaimon spark velox): Makefile
+ENVIRONMENTS = test pytest lint rattler bench pypaimon spark velox writers writers-pypaimon1 writers-pypaimon2
+$(ENVIRONMENTS:%=.tools/%/ready): Makefile
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check $(REQUIREMENTS)
 	touch $@
