@@ -30,11 +30,20 @@ def _on_disk(harness: Harness, name: aged_table.Format) -> list[report.Line]:
         file = str(next(new.path.rglob("*.parquet")))
         trials["echo"] = _trial(running.enter_context(peers.pyarrow_server([file])), LOCATE)
         draw = partial(harness.sample, 1, aged_table.ROWS)
-        took = timing.medians(trials, draw, warmups=lookups.ONE_KEY_WARMUPS, runs=lookups.ONE_KEY_RUNS)
+        # In pairs, so that each of the two always follows the other.
+        by_age, by_echo = (
+            timing.medians(
+                {label: trials[label] for label in (OURS, peer)},
+                draw,
+                warmups=lookups.ONE_KEY_WARMUPS,
+                runs=lookups.ONE_KEY_RUNS,
+            )
+            for peer in ("new", "echo")
+        )
     work = f"{name.title()}: locate one key after {old.commits:,} commits"
     return [
-        report.times_as_long(work, took[OURS], f"{OURS}, {new.commits} commits", took["new"], at_most=1.05),
-        report.times_as_long(work, took[OURS], "echo", took["echo"], at_most=1.2),
+        report.times_as_long(work, by_age[OURS], f"{OURS}, {new.commits} commits", by_age["new"], at_most=1.05),
+        report.times_as_long(work, by_echo[OURS], "echo", by_echo["echo"], at_most=1.2),
     ]
 
 
