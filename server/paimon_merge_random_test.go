@@ -48,7 +48,7 @@ func TestMergedRunsMatchTheModel(t *testing.T) {
 				s := settings{
 					Workers: oneOf(r, 1, 2, 7), BatchRows: oneOf(r, 2, 7, 32, 64<<10), MinShare: oneOf[int64](r, 1, 2000, 2<<20),
 					Cache: oneOf[int64](r, 100<<10, 16<<20, 16<<20), Budget: oneOf[int64](r, tinyBudget, 1<<30, 1<<30),
-					BatchBytes: []int{0, 4 << 10, 16 << 10}[(int(seed)/6+i)%3],
+					BatchBytes: []int{0, 4 << 10, 16 << 10}[(seed/6+i)%3],
 				}
 				if config.IndexDir = indexDir; state == "absent" {
 					config.IndexDir = ""

@@ -63,7 +63,7 @@ func TestAnswersMatchTheModel(t *testing.T) {
 				state := []string{"absent", "partial", "complete", "damaged"}[i]
 				s := settings{
 					Workers: oneOf(r, 1, 2, 7), BatchRows: oneOf(r, 1, 5, 32, 64<<10), MinShare: oneOf[int64](r, 1, 2000, 2<<20),
-					Cache: oneOf[int64](r, 1, 20<<10, 16<<20, 16<<20), Budget: budgets[at], BatchBytes: []int{0, 4 << 10, 16 << 10}[(int(seed)+i)%3],
+					Cache: oneOf[int64](r, 1, 20<<10, 16<<20, 16<<20), Budget: budgets[at], BatchBytes: []int{0, 4 << 10, 16 << 10}[(seed+i)%3],
 				}
 				if state != "absent" {
 					config.IndexDir = earlyIndexes

@@ -19,7 +19,7 @@ import (
 // sheetOf writes a column, and returns the cells under its header as the XML has them: the type, a colon and the value.
 func sheetOf(t *testing.T, dataType arrow.DataType, values string) ([]string, error) {
 	t.Helper()
-	column, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader(values), array.WithUseNumber())
+	column, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader(values))
 	if err != nil {
 		t.Fatal(err)
 	}

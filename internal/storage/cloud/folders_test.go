@@ -21,7 +21,7 @@ func TestEmptyFolderOfAHierarchicalNamespaceIsNotMissing(t *testing.T) {
 	} {
 		serveAll(t, func(w http.ResponseWriter, r *http.Request) {
 			var blobs string
-			if strings.HasPrefix("t/empty", r.FormValue("prefix")) {
+			if key := "t/empty"; strings.HasPrefix(key, r.FormValue("prefix")) {
 				blobs = shown
 			}
 			_, _ = io.WriteString(w, "<EnumerationResults><Blobs>"+blobs+"</Blobs></EnumerationResults>")
