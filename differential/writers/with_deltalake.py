@@ -1,5 +1,7 @@
 """Delta tables from deltalake, the Python package of delta-rs."""
 
+import re
+
 import deltalake
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,10 +21,15 @@ STAND_INS = [
 ]
 
 
+def names_a_folder(value: object) -> bool:
+    """The format takes empty text for null, and deltalake spells out all 300 digits of the most extreme floats."""
+    return value != "" and not (isinstance(value, float) and re.search(r"e[+-]\d{3}", repr(value)))
+
+
 class Writer(Table):
     KINDS = (*SCALARS, *STAND_INS, kinds.STRUCT, *kinds.LISTS, kinds.LIST_OF_STRUCTS, *kinds.MAPS)
-    # The format takes an empty partition value for null. Bytes are escaped twice, so that no reader gets them back.
-    PARTITION_KINDS = tuple(kind.where(lambda value: value != "") for kind in SCALARS if kind is not kinds.BINARY)
+    # Bytes are escaped twice in a partition value, so that no reader gets them back.
+    PARTITION_KINDS = tuple(kind.where(names_a_folder) for kind in SCALARS if kind is not kinds.BINARY)
 
     def create(self) -> None:
         configuration = {

@@ -49,6 +49,12 @@ func (s *source) otherFolders(p *partition, foreign bool) (folders []string) {
 		})
 	}
 	if foreign {
+		add(func(x value, f field) string { // pypaimon 2.1 follows Java, except in these
+			if math.IsInf(x.float, 0) || math.IsNaN(x.float) {
+				return escapePath(f.Name) + "=" + pythonText(x, f.Type)
+			}
+			return escapePath(f.Name) + "=" + escapePath(partitionText(x, f, s.current.options))
+		})
 		for _, null := range []string{"None", s.current.options.text("partition.default-name", defaultPartition)} {
 			add(func(x value, f field) string {
 				if x.null || null != "None" && f.Type.isText() && strings.TrimFunc(string(x.bytes), isJavaSpace) == "" {

@@ -2,6 +2,8 @@ package paimon
 
 import (
 	"encoding/binary"
+	"math"
+	"slices"
 	"testing"
 )
 
@@ -24,5 +26,20 @@ func TestPartitionValuesThatPypaimonLeftInTheirSlots(t *testing.T) {
 		if _, err := newPartition(s, row, false); err == nil {
 			t.Errorf("%s: the row is taken from Java too", c.want)
 		}
+	}
+}
+
+func TestFolderOfAnInfinityBesideAValueInJavasSpelling(t *testing.T) {
+	s := sourceOf(t, "FLOAT", "")
+	second := s.current.fields[0]
+	second.Name = "q"
+	s.current.fields, s.current.partitionKeys = append(s.current.fields, second), []string{"p", "q"}
+	values := []value{{float: float64(float32(0.1))}, {float: math.Inf(-1)}}
+	p, err := newPartition(s.current, "\x00\x00\x00\x02"+string(encodeRow(nil, values, s.current.fields)), true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if folders := s.otherFolders(p, true); !slices.Contains(folders, "p=0.1/q=-inf") {
+		t.Errorf("got %q", folders)
 	}
 }
