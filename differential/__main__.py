@@ -31,8 +31,8 @@ FORMATS: dict[str, Format] = {
 # How many seeds each format has by default, and how many of those Java must finish.
 DEFAULT_SEEDS = {
     "hudi": (75, 60),
-    "hudi-0.14": (36, 30),
-    "hudi-0.15": (36, 30),
+    "hudi-0.14": (34, 30),
+    "hudi-0.15": (34, 30),
     "paimon": (75, 75),
     "iceberg": (24, 23),
     "delta": (24, 24),

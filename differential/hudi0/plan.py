@@ -14,7 +14,7 @@ OPERATION = "Op"
 
 def draw(release: str, seed: int) -> Plan:
     table = settings.draw(release, seed)
-    return Plan(seed, table, Planner(Random(f"steps {release} {seed}"), table).steps())
+    return Plan(seed, table, Planner(Random(f"steps {release} {seed}"), table, release).steps())
 
 
 class Rows(rows.Rows):
@@ -39,9 +39,11 @@ class Rows(rows.Rows):
 class Planner(plan.Planner):
     table: Settings
 
-    def __init__(self, rng: Random, table: Settings) -> None:
+    def __init__(self, rng: Random, table: Settings, release: str) -> None:
         super().__init__(rng, table)
         self.rows = Rows(rng, table)
+        # Hudi 0.14 cannot read a Parquet log block in a wider type.
+        self.can_promote = release != "0.14" or "hoodie.logfile.data.block.format" not in table.options
 
     def steps(self) -> list[Step]:
         if not self.table.defaults:
@@ -66,7 +68,8 @@ class Planner(plan.Planner):
             elif kind == "clean":
                 events += [(2, "compact")] if table.kind == "mor" else []
                 events.append((last, "clean"))
-            else:
+            # The record index can let a key into two groups, and clustering those then throws.
+            elif kind != "cluster" or table.index != "RECORD_INDEX":
                 events.append((at, kind))
         if table.schema_on_read:
             events.append((rng.randint(1, last - 1), "alter"))
@@ -108,7 +111,7 @@ class Planner(plan.Planner):
     def evolve(self) -> None:
         values = self.rows.values | {"extra": self.rng.choice(plan.ADDED_TYPES)}
         self.changes = ("added-column",)
-        if not self.table.schema_on_read and self.rng.random() < 0.5:
+        if not self.table.schema_on_read and self.rng.random() < 0.5 and self.can_promote:
             values["n"] = "long"
             self.changes += ("promoted-column",)
         self.rows.values = values

@@ -47,11 +47,14 @@ def draw(release: str, seed: int) -> Settings:
         partitions = ("a", *rng.sample(ODD_PARTITIONS, rng.randint(1, 2)))
     index = rng.choice(["SIMPLE", "SIMPLE", "BUCKET", "BUCKET", "BLOOM", *["GLOBAL_SIMPLE"] * 3 * bool(partitions)])
     index = "SIMPLE" if defaults else "RECORD_INDEX" if seed % 8 == 3 else index
+    payload = "" if defaults else PAYLOADS[seed % len(PAYLOADS)]
+    if "Dms" in payload and index == "BUCKET":  # The payload throws on a deleted key that no base file has.
+        index = "BLOOM"
     return Settings(
         version=6,
         kind=kind,
         merge="event",
-        payload="" if defaults else PAYLOADS[seed % len(PAYLOADS)],
+        payload=payload,
         ordering={"ts": rng.choice(ORDERINGS)},
         key=rng.choice([{"id": "string"}, {"id": "string"}, {"id": "long"}, {"id": "int", "realm": "string"}]),
         partitioned=bool(partitions),

@@ -14,13 +14,19 @@ from differential.hudi0.settings import Settings
 # All that a table with default settings is told.
 ESSENTIAL = ("table.name", "table.type", "recordkey.field", "precombine.field", "partitionpath.field")
 PAYLOAD = "hoodie.datasource.write.payload.class"
+SERVICE_OPTIONS = {
+    # A compaction would otherwise stay inflight.
+    "hoodie.auto.commit": "true",
+    # A service may follow a failed write that nobody has rolled back.
+    "hoodie.cleaner.policy.failed.writes": "LAZY",
+    "hoodie.cleaner.commits.retained": "1",
+}
 
 
 class Runner(steps.Runner):
     def __init__(self, spark: SparkSession, path: Path, settings: Settings) -> None:
         super().__init__(spark, path, settings)
-        # A service may follow a failed write that nobody has rolled back.
-        self.service_options = {"hoodie.cleaner.policy.failed.writes": "LAZY", "hoodie.cleaner.commits.retained": "1"}
+        self.service_options = SERVICE_OPTIONS
         self.lookups += [["part"]] if settings.partitioned else []
         self.base_files: set[Path] = set()
         options = self.table.options
