@@ -47,6 +47,7 @@ func TestHudiRowsAreThoseOfTheReleaseThatWroteLast(t *testing.T) {
 	late := h.Begin().Log("a/g", upserts(0, 1, 20)).Commit()
 	p := serve(t, h.Dir)
 	p.checkOrderingValue(tableT, 30)
+	p.checkOrderingValue(tableT.with("version", late.Instant), 30)
 	p.checkOrderingValue(asRelease("1.x"), 20)
 
 	h.Legacy = false
@@ -91,6 +92,18 @@ func TestUnknownHudiReleaseIsRefusedOnlyWhereItMatters(t *testing.T) {
 			p.checkRead(asRelease("1.x"), h.Snapshot(tables.Latest))
 		})
 	}
+}
+
+// Hudi 0.x takes a precombine field that the schema lacks for none, and 1.x fails.
+func TestUnknownHudiReleaseIsNamedWhereOnlyOneCanRead(t *testing.T) {
+	h := tables.NewHudi(t, filepath.Join(t.TempDir(), "t"), 6, true)
+	h.Set("table.precombine.field", "absent")
+	h.Begin().Base("a/g", items(0, 1, 10)).Commit()
+	h.Begin().Log("a/g", upserts(0, 1, 5)).Commit()
+	forgetReleases(t, h)
+	p := serve(t, h.Dir)
+	wantError(t, p.tryPlan(tableT), codes.Unimplemented, "hudi.release")
+	p.checkOrderingValue(asRelease("0.x"), 5)
 }
 
 func TestHudiReleaseOptionLeavesLaterTableVersionsAlone(t *testing.T) {

@@ -1,6 +1,7 @@
 package hudi
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -67,17 +68,27 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 	if view.HudiRelease != "" {
 		return s.planAs(ctx, view)
 	}
+	return s.planAsBoth(ctx, view)
+}
+
+// planAsBoth leaves it to the reader to see whether the releases agree, since that takes the rows.
+func (s *state) planAsBoth(ctx context.Context, view plan.View) (*plan.Snapshot, error) {
+	refusal := fault.New(fault.Unsupported,
+		"Hudi 0.x and 1.x read different rows from %s, and its commits do not show which of them maintains it; set the option %s to %s or %s",
+		s.store.Location("."), plan.HudiReleaseOption, plan.Hudi0, plan.Hudi1)
 	view.HudiRelease = plan.Hudi0
-	snapshot, err := s.planAs(ctx, view)
-	if err != nil {
+	snapshot, oldErr := s.planAs(ctx, view)
+	view.HudiRelease = plan.Hudi1
+	rival, newErr := s.planAs(ctx, view)
+	switch err := cmp.Or(oldErr, newErr); {
+	case err == nil:
+		snapshot.Rival = &plan.Rival{Snapshot: rival, Refusal: refusal}
+		return snapshot, nil
+	case (oldErr == nil || newErr == nil) && fault.KindOf(err) == fault.Unsupported: // the other release can read it
+		return nil, refusal
+	default:
 		return nil, err
 	}
-	view.HudiRelease = plan.Hudi1
-	rival, err := s.planAs(ctx, view)
-	snapshot.Rival = &plan.Rival{Snapshot: rival, Refusal: fault.New(fault.Unsupported,
-		"Hudi 0.x and 1.x read different rows from %s, and its commits do not show which of them maintains it; set the option %s to %s or %s",
-		s.store.Location("."), plan.HudiReleaseOption, plan.Hudi0, plan.Hudi1)}
-	return snapshot, err
 }
 
 // storesPartitionValues reports whether Spark takes the partition columns from the files, not from the
