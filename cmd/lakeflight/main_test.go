@@ -249,7 +249,7 @@ func TestFailures(t *testing.T) {
 	u.fails(exitFailure, "nowhere", "lookup", demoTable, "--keys", filepath.Join(u.tmp, "nowhere"))
 	u.fails(exitFailure, "no table in", "read", t.TempDir())
 	u.fails(exitFailure, "tables beneath it", "read", filepath.Dir(demoTable))
-	u.fails(exitFailure, "partition of a Hudi table", "read", demoTable+"/city=chennai")
+	u.fails(exitFailure, "inside the Hudi table", "read", demoTable+"/city=chennai")
 	u.fails(exitFailure, `"fare"`, "read", demoTable, "--columns", "fair")
 	u.fails(exitFailure, `"rider"`, "lookup", demoTable, "--on", "ryder", "Ada")
 	u.fails(exitFailure, "index", "index", "drop", demoTable)
