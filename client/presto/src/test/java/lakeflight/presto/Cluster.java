@@ -22,6 +22,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import lakeflight.testkit.Server;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.jupiter.api.extension.ParameterContext;
@@ -129,7 +131,8 @@ final class Cluster implements AutoCloseable {
     @Override
     public void close() throws IOException {
         server.close();
-        runner.close();
+        // Jetty's client can wait for good as it stops. The JVM ends next, so the wait is bounded.
+        CompletableFuture.runAsync(runner::close).completeOnTimeout(null, 20, TimeUnit.SECONDS).join();
         MoreFiles.deleteRecursively(scratch, RecursiveDeleteOption.ALLOW_INSECURE);
     }
 }

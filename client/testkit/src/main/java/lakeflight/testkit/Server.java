@@ -32,7 +32,7 @@ public final class Server implements AutoCloseable {
     public static Server withAllTables(Path scratch) throws IOException {
         String tables = scratch.resolve("tables").toString();
         Programs.run("", Programs.python(), "client/testkit/tables.py", tables);
-        List<String> arguments = new ArrayList<>(List.of("--demo", "--max-staleness", "0", tables));
+        List<String> arguments = new ArrayList<>(List.of("--demo", tables));
         Case.all().forEach(each -> arguments.add(each.root()));
         return new Server(scratch, arguments);
     }
