@@ -42,7 +42,7 @@ def compare(binary: Path, folder: Path, recording: Recording) -> Findings:
         mirror(folder / recording.states[0].table, live)
         roots = {LIVE: live} | {f"state{n}": folder / state.table for n, state in enumerate(recording.states)}
         tables = [f"{name}={root}" for name, root in roots.items()]
-        flags = ["--listen", "127.0.0.1:0", "--max-staleness", "0", "--index-dir", f"{scratch}/indexes"]
+        flags = ["--listen", "127.0.0.1:0", "--index-dir", f"{scratch}/indexes"]
         with servers.running(binary, "serve", *tables, *flags) as server:
             comparer = Comparer(server, roots, folder, recording)
             for number, state in enumerate(recording.states):
