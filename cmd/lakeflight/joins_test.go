@@ -49,7 +49,7 @@ func TestJoinsExample(t *testing.T) {
 	_, example, _ := strings.Cut(string(must(os.ReadFile("../../docs/joins.md"))), "```python\n")
 	example, _, _ = strings.Cut(example, "```")
 	example = strings.NewReplacer(
-		"grpc://127.0.0.1:8815", newUser(t).serve(d.Dir, "--max-staleness=0").url,
+		"grpc://127.0.0.1:8815", newUser(t).serve(d.Dir).url,
 		"# Every call from here on", "os.rename(sys.argv[1] + '.later', sys.argv[1]) #",
 	).Replace(example)
 	command := exec.Command(python, "-c", "import json, os, sys\ndef print(value): json.dump(value, sys.stdout)\n"+example, commit)

@@ -61,7 +61,7 @@ def open(
         raise InvalidArgumentError("name a table or a folder of tables, or try demo=True")
     _fork.check()
     # Whoever has just written a table expects to see the commit.
-    arguments = ["--max-staleness=0", "--log-level=warn", f"--demo={demo}"]
+    arguments = ["--log-level=warn", f"--demo={demo}"]
     if index_dir is not None:
         arguments.append(f"--index-dir={os.path.expanduser(index_dir)}")
     if memory is not None:
