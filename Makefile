@@ -81,7 +81,7 @@ test-jdbc test-presto: test-%: build .tools/test/ready
 test-jvm: test-rest-catalog
 test-rest-catalog:
 	mvn --batch-mode --quiet -f testdata/restcatalog/pom.xml dependency:copy-dependencies -DoutputDirectory="$(CURDIR)/.tools/restcatalog"
-	go test -tags jvm -count=1 -run TestIcebergsOwnRESTCatalogServer ./server
+	$(STATIC) go test -tags jvm -count=1 -run TestIcebergsOwnRESTCatalogServer ./server
 
 presto-plugin:
 	rm -rf client/presto/target
