@@ -202,6 +202,7 @@ func (s *scanner) pump(ctx context.Context, rows *roaring.Bitmap, readTested, re
 	defer batches.close()
 	var passed []uint32
 	defer func() { memory.Free(passed) }()
+	began, startup := time.Now(), time.Duration(0)
 	for batches.more() {
 		var made batch
 		taken, err := batches.next(func(next []uint32, room *column.Allowance) (int, error) {
@@ -227,8 +228,11 @@ func (s *scanner) pump(ctx context.Context, rows *roaring.Bitmap, readTested, re
 			made = batch{rows: len(next), values: s.arrange(testedValues, otherValues)}
 			return testedBytes + column.Size(otherValues), nil
 		})
+		if startup == 0 {
+			startup = time.Since(began)
+		}
 		if err == nil && made.rows > 0 {
-			err = s.offer(ctx, made.rows, made.values)
+			err = s.offer(ctx, startup, made.rows, made.values)
 		}
 		if err != nil {
 			rows.RemoveRange(0, uint64(taken[0]))
@@ -265,12 +269,18 @@ func (s *scanner) arrange(testedValues, otherValues []*column.Vector) []*column.
 	return values
 }
 
-func (s *scanner) offer(ctx context.Context, rows int, values []*column.Vector) error {
+// offer is told how long the scan took to start. One that had a huge page to decode would do that again
+// after each stall, so it waits at least as long before it gives up.
+func (s *scanner) offer(ctx context.Context, startup time.Duration, rows int, values []*column.Vector) error {
 	env, b := s.reader.env, batch{rows, values, int64(column.Size(values))}
 	env.Backlog.Add(b.bytes)
 	tick := time.NewTicker(shortPatience)
 	defer tick.Stop()
-	for range patience / shortPatience {
+	var grace time.Duration
+	if startup > patience/2 {
+		grace = startup
+	}
+	for waited := shortPatience; waited <= grace+patience; waited += shortPatience {
 		select {
 		case s.out <- b:
 			return nil
@@ -279,7 +289,7 @@ func (s *scanner) offer(ctx context.Context, rows int, values []*column.Vector) 
 			s.drop(b)
 			return ctx.Err()
 		}
-		if env.Budget.Wanted() {
+		if waited > grace && env.Budget.Wanted() {
 			break
 		}
 	}

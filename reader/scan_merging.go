@@ -168,7 +168,7 @@ func (m *mergingSender) sendLive(ctx context.Context, rest *cursor, sizes *sizin
 		if err != nil {
 			return err
 		}
-		switch err := m.offer(ctx, n, values); {
+		switch err := m.offer(ctx, 0, n, values); {
 		case errors.Is(err, errStalled):
 			m.stalled.Store(true)
 		case err != nil:

@@ -33,6 +33,8 @@ type Env struct {
 	MinShare int64
 	// MaxBlock caps the size of one decoded page, block or footer.
 	MaxBlock int64
+	// MaxBytesPage is more than MaxBlock unless that was set. It is for a Parquet page of text or bytes, which is held once.
+	MaxBytesPage int64
 }
 
 // NewEnv divides total bytes among the cache, work in progress and what is held for clients.
@@ -42,15 +44,16 @@ func NewEnv(total int64) (*Env, error) {
 		return nil, err
 	}
 	env := &Env{
-		Limits:     limits.Defaults(),
-		Cache:      values,
-		Budget:     memory.NewBudget(total * 3 / 8),
-		Backlog:    memory.NewBacklog(total / 8),
-		Workers:    runtime.GOMAXPROCS(0),
-		BatchRows:  64 << 10,
-		BatchBytes: 32 << 20,
-		MinShare:   2 << 20,
-		MaxBlock:   min(total/2, 1<<30),
+		Limits:       limits.Defaults(),
+		Cache:        values,
+		Budget:       memory.NewBudget(total * 3 / 8),
+		Backlog:      memory.NewBacklog(total / 8),
+		Workers:      runtime.GOMAXPROCS(0),
+		BatchRows:    64 << 10,
+		BatchBytes:   32 << 20,
+		MinShare:     2 << 20,
+		MaxBlock:     min(total/2, 1<<30),
+		MaxBytesPage: total * 3 / 4,
 	}
 	return env, env.Limit(limits.Limits{})
 }
@@ -60,7 +63,7 @@ func (e *Env) Limit(with limits.Limits) error {
 	if err := limits.Override(&e.Limits, with); err != nil {
 		return err
 	}
-	e.MaxBlock = cmp.Or(e.MaxBlockBytes, e.MaxBlock)
+	e.MaxBlock, e.MaxBytesPage = cmp.Or(e.MaxBlockBytes, e.MaxBlock), cmp.Or(e.MaxBlockBytes, e.MaxBytesPage)
 	e.Budget.Timeout, e.Backlog.Timeout = e.QueueTimeout, e.QueueTimeout
 	e.Builds = make(chan struct{}, e.MaxBuilds)
 	return nil

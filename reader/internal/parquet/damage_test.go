@@ -159,7 +159,7 @@ func TestFooterThatWouldDecodeHugeIsRefused(t *testing.T) {
 	footer := binary.AppendUvarint([]byte{0x49, 0x1c, 0x19, 0xfc}, chunks)
 	file := withFooter([]byte("PAR1"), append(footer, make([]byte, chunks+2)...))
 	env := fake.Env(t, 8<<20)
-	env.MaxBlock = 64 << 20
+	env.MaxBlock, env.MaxBytesPage = 64<<20, 64<<20
 	fake.LimitAllocation(t, 256<<20)
 	if _, err := open(env, file); fault.KindOf(err) != fault.Exhausted {
 		t.Errorf("got %v", err)

@@ -128,11 +128,14 @@ func (f *File) Footprint(fields []int) (size int64) {
 	const buffers, usualPage = 4, 1 << 20
 	for _, field := range fields {
 		f.roots[field].eachLeaf(func(l *leaf) {
-			var largest int64
+			var largest, widest int64
 			for _, group := range f.groups {
-				largest = max(largest, group.chunks[l.index].decodedBytes)
+				c := &group.chunks[l.index]
+				largest, widest = max(largest, c.decodedBytes), max(widest, c.decodedBytes/max(c.values/valuesPerCheck, 1))
 			}
-			size += buffers * min(largest, usualPage)
+			if size += buffers * min(largest, usualPage); widest > f.env.MaxBlock {
+				size += widest // which may be one page, so that no two are decoded at once
+			}
 		})
 	}
 	return size

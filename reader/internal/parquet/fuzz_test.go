@@ -24,7 +24,7 @@ func FuzzFile(f *testing.F) {
 		}
 	}
 	env := fake.Env(f, 8<<20)
-	env.MaxBlock = 1 << 20
+	env.MaxBlock, env.MaxBytesPage = 1<<20, 1<<20
 	f.Fuzz(func(t *testing.T, data []byte) {
 		fake.LimitAllocation(t, 256<<20)
 		dense, denseErr := readAll(env, data, false)

@@ -41,7 +41,7 @@ func (p *page) free() {
 // exact copies the page into memory of just its size, and returns that size too.
 func (p *page) exact(dictionary *column.Vector) (*page, int) {
 	kept := *p
-	kept.def, kept.rep, kept.starts, kept.values = memory.Exact(p.def), memory.Exact(p.rep), memory.Exact(p.starts), p.values.Exact()
+	kept.def, kept.rep, kept.starts, kept.values = memory.Exact(p.def), memory.Exact(p.rep), memory.Exact(p.starts), keep(p.values)
 	if len(p.codes) > 0 && dictionary.Len <= 1<<16 {
 		kept.codes, kept.narrow = nil, make([]uint16, len(p.codes))
 		for i, code := range p.codes {
@@ -108,7 +108,7 @@ func (d *pageDecoder) dictionary(header *format.PageHeader, stored []byte) (*col
 		return nil, err
 	}
 	values := column.New(d.leaf.typ)
-	if err := d.leaf.decode(values, format.Plain, data, int(header.DictionaryPageHeader.V.NumValues)); err != nil {
+	if err := d.decode(values, format.Plain, data, int(header.DictionaryPageHeader.V.NumValues)); err != nil {
 		return nil, err
 	}
 	values.AppendZeros(1)
@@ -153,7 +153,7 @@ func (d *pageDecoder) values(p *page, header *format.PageHeader, data []byte, di
 	if encoding == format.RLEDictionary || encoding == format.PlainDictionary { //nolint:staticcheck // deprecated for writers, and common in files
 		return d.dictionaryCodes(p, data, present, dictionary)
 	}
-	if err := d.leaf.decode(p.values, encoding, data, present); err != nil {
+	if err := d.decode(p.values, encoding, data, present); err != nil {
 		return err
 	}
 	if present < p.size {

@@ -87,6 +87,9 @@ func (s *streamPager) check(header *format.PageHeader) error {
 		return errors.New("a page header has impossible sizes")
 	}
 	const leastPerValue = 8 // a decoded value, its levels and its place
+	if s.decoder.leaf.holdsBytes() && max(stored, inflated) <= s.file.env.MaxBytesPage {
+		stored, inflated = 0, 0
+	}
 	return s.file.env.CheckBlock("a page", max(stored, inflated, leastPerValue*values))
 }
 
@@ -231,7 +234,7 @@ func (f *File) listPages(ctx context.Context, l *leaf, c *chunk) (*pageDirectory
 	}
 	size := 24 * len(d.pages)
 	if s.dict != nil {
-		d.dict = s.dict.Exact()
+		d.dict = keep(s.dict)
 		size += d.dict.Size()
 	}
 	return d, size, nil
