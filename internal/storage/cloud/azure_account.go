@@ -109,7 +109,7 @@ func (a *azureAccount) stringToSign(request *http.Request) string {
 	lines = append(lines, "/"+a.name+request.URL.EscapedPath())
 	query := request.URL.Query()
 	for _, name := range slices.Sorted(maps.Keys(query)) {
-		lines = append(lines, name+":"+query.Get(name))
+		lines = append(lines, strings.ToLower(name)+":"+query.Get(name))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -70,6 +70,7 @@ func checkStore(t *testing.T, location string, manyKeys int) {
 	checkNames(t, storage.Sub(store, "names"))
 	checkVersions(t, storage.Sub(store, "versions"))
 	checkParts(t, storage.Sub(store, "parts"))
+	checkProbes(t, storage.Sub(store, "probes"))
 
 	must(t, work.Each(ctx, 8, manyKeys, func(ctx context.Context, i int) error { return buckets.Put(ctx, store, fmt.Sprint("many/", i), nil) }))
 	if names, err := store.Names(ctx, "many"); err != nil || len(slices.Compact(names)) != manyKeys || !slices.IsSorted(names[:manyKeys]) {
@@ -97,6 +98,35 @@ func checkNames(t *testing.T, store storage.Store) {
 	_, openErr := store.Open(ctx, "empty")
 	if _, listErr := store.List(ctx, "d=S"); !errors.Is(openErr, fs.ErrNotExist) || !errors.Is(listErr, fs.ErrNotExist) {
 		t.Errorf("a missing file gives %v, and a missing folder %v", openErr, listErr)
+	}
+}
+
+// checkProbes is for the requests with which a table is checked for commits.
+func checkProbes(t *testing.T, store storage.Store) {
+	ctx := t.Context()
+	for _, name := range []string{"01", "02", "02.crc", "03", "log/a", "log2", "v 1&"} {
+		must(t, buckets.Put(ctx, store, name, []byte(name)))
+	}
+	for some, want := range map[storage.Selection]string{
+		{After: "02"}: "02.crc|03|log|log2|v 1&", {After: "v 1"}: "v 1&", {After: "w"}: "",
+		{Prefix: "02"}: "02|02.crc", {Prefix: "log"}: "log|log2", {Prefix: "none"}: "",
+	} {
+		entries, err := store.ListSome(ctx, ".", some)
+		must(t, err)
+		var got []string
+		for _, e := range entries {
+			if got = append(got, e.Name); e.Dir != (e.Name == "log") {
+				t.Errorf("%+v gave %+v", some, e)
+			} else if stat, err := store.Stat(ctx, e.Name); !e.Dir && (err != nil || !stat.Same(e)) {
+				t.Errorf("%+v was listed, and Stat gives %+v, %v", e, stat, err)
+			}
+		}
+		if strings.Join(got, "|") != want {
+			t.Errorf("%+v gave %q, want %s", some, got, want)
+		}
+	}
+	if _, err := store.Stat(ctx, "04"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a missing file gives %v", err)
 	}
 }
 
