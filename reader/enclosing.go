@@ -20,8 +20,12 @@ import (
 
 const sinkFolder = "_spark_metadata"
 
-// markers are the folders that may make a table of their parent.
-var markers = []string{delta.LogFolder, ".hoodie", iceberg.MetadataFolder, "schema", sinkFolder}
+var (
+	// formatMarkers are the folders that hold a table format's metadata.
+	formatMarkers = []string{delta.LogFolder, ".hoodie", iceberg.MetadataFolder, "schema"}
+	// markers are the folders that may make a table of their parent.
+	markers = append(slices.Clone(formatMarkers), sinkFolder)
+)
 
 // KindOfTable returns, for people, the kind of table whose metadata a folder holds, or "". It does not list the
 // folder, which may be very large. What the server may not see counts as absent.

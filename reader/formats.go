@@ -138,8 +138,7 @@ func markedFormats(ctx context.Context, store storage.Store, entries []storage.E
 		}
 	}
 	if formats != nil { // without any, the whole folder is watched
-		markers := []string{"schema", delta.LogFolder, ".hoodie", iceberg.MetadataFolder}
-		watch.NoFolders(store, slices.DeleteFunc(markers, func(name string) bool { return hasFolder(entries, name) })...)
+		watch.NoFolders(store, slices.DeleteFunc(slices.Clone(formatMarkers), func(name string) bool { return hasFolder(entries, name) })...)
 	}
 	return formats, nil
 }

@@ -57,26 +57,20 @@ func (t *Table) State(ctx context.Context) (plan.State, error) {
 	return t.checkedSince(ctx, t.oldest(ctx, time.Now()))
 }
 
-// Refresh checks for commits now.
-func (t *Table) Refresh(ctx context.Context) error {
-	_, err := t.checkedSince(ctx, time.Now())
-	return err
-}
-
 // checkedSince returns the state that a check which began after oldest found. Calls that wait share the next one.
 func (t *Table) checkedSince(ctx context.Context, oldest time.Time) (plan.State, error) {
 	for {
 		last, err := t.lookForChanges(ctx, oldest)
+		if err == nil && (last == nil || !last.began.After(oldest)) {
+			seen := last
+			last, err = t.reload(ctx, func(latest *load) bool { return seen == nil || latest != seen.load })
+		}
 		if err != nil {
 			return nil, err
 		}
-		if last != nil && last.began.After(oldest) {
+		// If another call loaded first, that load may have begun too early, and is checked in its turn.
+		if last.began.After(oldest) {
 			return last.state, nil
-		}
-		// If another call loads first, that load may have begun too early, and is checked in its turn.
-		state, err := t.reload(ctx, func(now *check) bool { return now != nil && (last == nil || now.load != last.load) })
-		if state != nil || err != nil {
-			return state, err
 		}
 	}
 }
@@ -112,28 +106,22 @@ func (t *Table) lookForChanges(ctx context.Context, oldest time.Time) (*check, e
 
 // loadedSince is checkedSince for what a check does not look at, such as which old versions remain.
 func (t *Table) loadedSince(ctx context.Context, oldest time.Time) (plan.State, error) {
-	var found plan.State
-	loaded, err := t.reload(ctx, func(now *check) bool {
-		if now != nil && now.load.began.After(oldest) {
-			found = now.state
-		}
-		return found != nil
-	})
-	if found != nil {
-		return found, nil
+	c, err := t.reload(ctx, func(latest *load) bool { return latest.began.After(oldest) })
+	if err != nil {
+		return nil, err
 	}
-	return loaded, err
+	return c.state, nil
 }
 
-// reload loads the table, or returns nil if the latest check shows that to be needless once it is its turn.
-func (t *Table) reload(ctx context.Context, needless func(*check) bool) (plan.State, error) {
+// reload loads the table, unless the latest load suffices once it is this call's turn. It returns the latest check.
+func (t *Table) reload(ctx context.Context, suffices func(*load) bool) (*check, error) {
 	if err := t.loading.lock(ctx); err != nil {
 		return nil, err
 	}
 	defer t.loading.unlock()
 	last := t.check.Load()
-	if needless(last) {
-		return nil, nil
+	if last != nil && suffices(last.load) {
+		return last, nil
 	}
 	previous := new(load)
 	if last != nil {
@@ -143,8 +131,9 @@ func (t *Table) reload(ctx context.Context, needless func(*check) bool) (plan.St
 	if err != nil {
 		return nil, err
 	}
-	t.check.Store(&check{l, l.began})
-	return l.state, nil
+	loaded := &check{l, l.began}
+	t.check.Store(loaded)
+	return loaded, nil
 }
 
 var errGone = errors.New("no longer holds one")

@@ -43,10 +43,7 @@ func (e *Engine) sync(ctx context.Context, table *catalog.Table, ix *index.Index
 
 // openLatest checks the table anew.
 func openLatest(ctx context.Context, table *catalog.Table) (*reader.Reader, error) {
-	if err := table.Refresh(ctx); err != nil {
-		return nil, err
-	}
-	return openAny(ctx, table, "")
+	return openAny(catalog.WithStaleness(ctx, 0), table, "")
 }
 
 // wakeSync asks the background sync to look now, and reports whether there is one.

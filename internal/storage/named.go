@@ -1,10 +1,6 @@
 package storage
 
-import (
-	"slices"
-
-	"github.com/lakeflight/lakeflight/internal/fault"
-)
+import "github.com/lakeflight/lakeflight/internal/fault"
 
 // OpenNamed is Open for a table's location that a catalog names. One on local disk must be an allowed
 // location, unless the catalog is on this machine too.
@@ -13,8 +9,7 @@ func (c *Connector) OpenNamed(location string, localCatalog bool) (Store, error)
 	if err != nil {
 		return nil, err
 	}
-	holds := func(m mount) bool { _, inside := m.relative(a); return inside }
-	if a.scheme == schemeFile && !localCatalog && !slices.ContainsFunc(c.allowed, holds) {
+	if a.scheme == schemeFile && !localCatalog && !c.Allows(location) {
 		return nil, fault.New(fault.Unsupported, "%s is on local disk, and is not opened for a catalog on another machine; --allow-location permits it", a)
 	}
 	return c.Open(location)

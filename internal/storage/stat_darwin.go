@@ -2,7 +2,6 @@ package storage
 
 import (
 	"io/fs"
-	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -14,14 +13,6 @@ func inodeOf(info fs.FileInfo) (inode uint64, changed int64, known bool) {
 		return 0, 0, false
 	}
 	return stat.Ino, stat.Ctimespec.Nano(), true
-}
-
-func statFresh(location string) (Entry, error) {
-	info, err := os.Stat(location)
-	if err != nil {
-		return Entry{}, err
-	}
-	return entryOf(info), nil
 }
 
 // keepsFolderTimes reports whether a folder's time changes with its names.
