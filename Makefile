@@ -35,7 +35,7 @@ test: .tools/test/ready $(SEAWEEDFS) test-python
 # The race detector is slow, so it leaves out the parsers and the sweeps over many tables or faults.
 # RACE_TESTS=./... runs it on everything.
 RACE_TESTS = -skip 'JavaWritten|Model|Random|OfAnyType|Each(Storage|Use|File|Write)|SeaweedFS|InABucket|InOnePage' \
-	./server ./client ./index ./merge $(addprefix ./internal/,access cache memory storage work)
+	./server ./client ./engine ./index ./merge/... $(addprefix ./internal/,access cache memory storage work)
 test-race: .tools/test/ready $(SEAWEEDFS)
 	LAKEFLIGHT_PYTHON="$(CURDIR)/.tools/test/bin/python" go test -race -timeout 30m $(GO_TEST_FLAGS) $(RACE_TESTS)
 

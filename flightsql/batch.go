@@ -7,10 +7,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/lakeflight/lakeflight/engine"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
 	"github.com/lakeflight/lakeflight/internal/keyset"
-	"github.com/lakeflight/lakeflight/internal/query"
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
 
@@ -24,7 +24,7 @@ const (
 // it gives for each of them, all from one snapshot.
 func (s *selection) planBatch() (Result, error) {
 	slots, more, err := s.slots()
-	run := func(ctx context.Context, emit func(query.Batch) error) (*wire.Stats, error) {
+	run := func(ctx context.Context, emit func(engine.Batch) error) (*wire.Stats, error) {
 		parameters, err := s.parameters()
 		if err != nil {
 			return nil, err
@@ -36,7 +36,7 @@ func (s *selection) planBatch() (Result, error) {
 	return Result{Schema: s.shape.schema, Rows: -1, Bytes: -1, Tickets: s.oneTicket, Run: run}, err
 }
 
-func (s *selection) runEach(ctx context.Context, parameters []expr.Constant, emit func(query.Batch) error) (*wire.Stats, error) {
+func (s *selection) runEach(ctx context.Context, parameters []expr.Constant, emit func(engine.Batch) error) (*wire.Stats, error) {
 	total := &wire.Stats{Version: s.table.Request.Version}
 	for set := range slices.Chunk(parameters, s.Parameters) {
 		if err := ctx.Err(); err != nil {
@@ -105,7 +105,7 @@ func hasRepeats(keys arrow.RecordBatch) bool {
 }
 
 // lookUp answers with one lookup. If the WHERE clause has more than its keys, the rows found are filtered.
-func (s *selection) lookUp(ctx context.Context, on []string, more bool, parameters []expr.Constant, emit func(query.Batch) error) (*wire.Stats, error) {
+func (s *selection) lookUp(ctx context.Context, on []string, more bool, parameters []expr.Constant, emit func(engine.Batch) error) (*wire.Stats, error) {
 	keys, err := s.keys(on, parameters)
 	if err != nil {
 		return nil, err
@@ -131,7 +131,7 @@ func (s *selection) lookUp(ctx context.Context, on []string, more bool, paramete
 	}
 	var total wire.Stats
 	var rows int64
-	err = lookup.Answer(ctx, keys, func(answer query.Batch, stats *wire.Stats) error {
+	err = lookup.Answer(ctx, keys, func(answer engine.Batch, stats *wire.Stats) error {
 		if stats != nil {
 			total = *stats
 		}
@@ -144,7 +144,7 @@ func (s *selection) lookUp(ctx context.Context, on []string, more bool, paramete
 }
 
 // passing consumes a batch of a lookup's answer, and returns the sources of its hits that pass a filter.
-func (s *selection) passing(answer query.Batch, names []string, rest *expr.Filter) query.Batch {
+func (s *selection) passing(answer engine.Batch, names []string, rest *expr.Filter) engine.Batch {
 	defer column.Free(answer.Columns...)
 	var fetched []*column.Vector
 	if len(names) > 0 {
@@ -162,7 +162,7 @@ func (s *selection) passing(answer query.Batch, names []string, rest *expr.Filte
 		rows = rest.Select(tested, answer.Rows, nil)
 	}
 	rows = slices.DeleteFunc(rows, func(row uint32) bool { return answer.Columns[answerFile].IsNull(int(row)) })
-	batch := query.Batch{Rows: len(rows)}
+	batch := engine.Batch{Rows: len(rows)}
 	for _, values := range fetched[:len(s.shape.sources)] {
 		batch.Columns = append(batch.Columns, values.Taken(rows))
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/lakeflight/lakeflight/engine"
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/query"
 	"github.com/lakeflight/lakeflight/internal/wire"
 	"github.com/lakeflight/lakeflight/internal/work"
 )
@@ -54,13 +54,13 @@ func (s *Service) browse(ctx context.Context, message proto.Message) (Result, er
 type tableName struct{ name, schema, table string }
 
 // findTables lists the tables whose parts match two patterns, in order of those.
-func findTables(ctx context.Context, engine *query.Engine, schemaPattern, tablePattern *string) (tables []tableName, err error) {
+func findTables(ctx context.Context, e *engine.Engine, schemaPattern, tablePattern *string) (tables []tableName, err error) {
 	inSchema, schemaErr := matcher(schemaPattern)
 	isTable, tableErr := matcher(tablePattern)
 	if err := cmp.Or(schemaErr, tableErr); err != nil {
 		return nil, err
 	}
-	names, err := engine.TableNames(ctx)
+	names, err := e.TableNames(ctx)
 	for _, name := range names {
 		if schema, table := splitName(name); inSchema(schema) && isTable(table) {
 			tables = append(tables, tableName{name, schema, table})
@@ -97,10 +97,10 @@ func eachTable[T any](ctx context.Context, tables []tableName, ask func(ctx cont
 }
 
 // outlineAny describes a table's snapshot or, if its logs are refused, its read-optimized view.
-func outlineAny(ctx context.Context, engine *query.Engine, request wire.Request) (query.Outline, error) {
-	outline, err := engine.Outline(ctx, request)
+func outlineAny(ctx context.Context, e *engine.Engine, request wire.Request) (engine.Outline, error) {
+	outline, err := e.Outline(ctx, request)
 	if request.QueryType = wire.ReadOptimized; fault.KindOf(err) == fault.Unsupported {
-		return engine.Outline(ctx, request)
+		return e.Outline(ctx, request)
 	}
 	return outline, err
 }
@@ -157,7 +157,7 @@ func (s *Service) primaryKeys(ctx context.Context, m *pb.CommandGetPrimaryKeys) 
 	if err != nil {
 		return nil, err
 	}
-	outlines, err := eachTable(ctx, tables, func(ctx context.Context, name string) (query.Outline, error) {
+	outlines, err := eachTable(ctx, tables, func(ctx context.Context, name string) (engine.Outline, error) {
 		return outlineAny(ctx, s.engine, wire.Request{Table: name})
 	})
 	for i, outline := range outlines {

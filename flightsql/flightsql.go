@@ -14,8 +14,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/anypb"
 
+	"github.com/lakeflight/lakeflight/engine"
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/query"
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
 
@@ -23,12 +23,12 @@ const typePrefix = "type.googleapis.com/arrow.flight.protocol.sql."
 
 // Service is the Flight SQL side of one connection. It is safe for concurrent use.
 type Service struct {
-	engine *query.Engine
+	engine *engine.Engine
 	owed   owed
 }
 
 // New returns a service for an engine's tables.
-func New(engine *query.Engine) *Service { return &Service{engine: engine} }
+func New(e *engine.Engine) *Service { return &Service{engine: e} }
 
 // Result is the answer to a command, planned and not yet read.
 type Result struct {
@@ -38,7 +38,7 @@ type Result struct {
 	// Tickets cuts the result into at least one endpoint and at most limit.
 	Tickets func(limit int) ([][]byte, error)
 	// Run hands the rows to emit. It returns no stats unless they are a table's.
-	Run func(ctx context.Context, emit func(query.Batch) error) (*wire.Stats, error)
+	Run func(ctx context.Context, emit func(engine.Batch) error) (*wire.Stats, error)
 	// Record takes the place of Run for types that vectors cannot hold.
 	Record arrow.RecordBatch
 }

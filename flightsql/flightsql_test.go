@@ -11,11 +11,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/lakeflight/lakeflight/internal/catalog"
+	"github.com/lakeflight/lakeflight/catalog"
+	"github.com/lakeflight/lakeflight/engine"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/query"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader"
@@ -90,7 +90,7 @@ func FuzzHandle(f *testing.F) {
 	env := must(work.NewEnv(64 << 20))
 	defer env.Cache.Close()
 	stores := must(storage.NewConnector(storage.Config{}))
-	service := New(query.New(query.Config{
+	service := New(engine.New(engine.Config{
 		Env: env, Roots: []catalog.Root{must(catalog.ParseRoot(stores, "t=../internal/demo/table", reader.Options{}))},
 		Indexes: must(stores.Open(f.TempDir())), MaxStaleness: math.MaxInt32, Log: slog.New(slog.DiscardHandler),
 	}))
@@ -109,7 +109,7 @@ func FuzzHandle(f *testing.F) {
 		ctx := storage.WithMeter(context.Background())
 		result, err := service.Plan(ctx, text)
 		if err == nil && result.Run != nil {
-			_, err = result.Run(ctx, func(batch query.Batch) error {
+			_, err = result.Run(ctx, func(batch engine.Batch) error {
 				array.NewRecordBatch(result.Schema, column.Arrays(batch.Columns), int64(batch.Rows)) // panics unless they agree
 				return nil
 			})

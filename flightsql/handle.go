@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 
+	"github.com/lakeflight/lakeflight/engine"
 	"github.com/lakeflight/lakeflight/internal/expr"
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/query"
 )
 
 // handleStart is how a handle begins, and no request or native ticket does.
@@ -27,7 +27,7 @@ type handle struct {
 	Session *session `json:"session,omitempty"`
 	Version string   `json:"version,omitempty"`
 	// Endpoint is a native ticket without its request, which the statement gives.
-	Endpoint *query.Ticket `json:"endpoint,omitempty"`
+	Endpoint *engine.Ticket `json:"endpoint,omitempty"`
 }
 
 func (h handle) encode() ([]byte, error) {

@@ -11,8 +11,8 @@ import (
 	arrowsql "github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 
+	"github.com/lakeflight/lakeflight/flightsql/sql"
 	"github.com/lakeflight/lakeflight/internal/process"
-	"github.com/lakeflight/lakeflight/internal/sql"
 )
 
 // facts answers GetSqlInfo. The JDBC driver casts each value, and fails where one is missing.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lakeflight/lakeflight/engine"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/query"
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
 
@@ -19,12 +19,12 @@ type row []any
 
 // listing returns a result whose rows are made when it is read.
 func listing(schema *arrow.Schema, list func(context.Context) ([]row, error)) Result {
-	run := func(ctx context.Context, emit func(query.Batch) error) (*wire.Stats, error) {
+	run := func(ctx context.Context, emit func(engine.Batch) error) (*wire.Stats, error) {
 		rows, err := list(ctx)
 		if err != nil {
 			return nil, err
 		}
-		batch := query.Batch{Rows: len(rows)}
+		batch := engine.Batch{Rows: len(rows)}
 		for i, field := range schema.Fields() {
 			values := column.New(field.Type)
 			for _, r := range rows {

@@ -9,10 +9,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/lakeflight/lakeflight/engine"
+	"github.com/lakeflight/lakeflight/flightsql/sql"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
-	"github.com/lakeflight/lakeflight/internal/query"
-	"github.com/lakeflight/lakeflight/internal/sql"
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
 
@@ -20,14 +20,14 @@ import (
 type selection struct {
 	*call
 	// table has no columns if there is no FROM.
-	table query.Outline
+	table engine.Outline
 	// names holds those of table.Schema.
 	names []string
 	shape shape
 }
 
 func (c *call) bind(ctx context.Context) (s *selection, err error) {
-	s = &selection{call: c, table: query.Outline{Schema: arrow.NewSchema(nil, nil)}}
+	s = &selection{call: c, table: engine.Outline{Schema: arrow.NewSchema(nil, nil)}}
 	if c.Table.Parts != nil {
 		if s.table, err = c.outline(ctx); err != nil {
 			return nil, err
@@ -80,7 +80,7 @@ func (s *selection) parameterFields() (fields []arrow.Field, err error) {
 type execution struct {
 	*selection
 	// read is nil if there is no FROM, and then rows says whether the one row passes.
-	read  *query.Read
+	read  *engine.Read
 	rows  int64
 	limit *int64
 }
@@ -98,7 +98,7 @@ func (s *selection) limitOf(parameters []expr.Constant) (*int64, error) {
 }
 
 // execute plans the native read for a row of parameters, or the part of it that endpoint names.
-func (s *selection) execute(ctx context.Context, parameters []expr.Constant, endpoint *query.Ticket) (e *execution, err error) {
+func (s *selection) execute(ctx context.Context, parameters []expr.Constant, endpoint *engine.Ticket) (e *execution, err error) {
 	e = &execution{selection: s, rows: 1}
 	if e.limit, err = s.limitOf(parameters); err != nil {
 		return nil, err
@@ -182,9 +182,9 @@ func (e *execution) tickets(limit int) (tickets [][]byte, err error) {
 	return tickets, nil
 }
 
-func (e *execution) run(ctx context.Context, emit func(query.Batch) error) (stats *wire.Stats, err error) {
+func (e *execution) run(ctx context.Context, emit func(engine.Batch) error) (stats *wire.Stats, err error) {
 	if e.read != nil && !e.shape.counts {
-		return e.read.Run(ctx, func(batch query.Batch) error { return e.shape.apply(batch, emit) })
+		return e.read.Run(ctx, func(batch engine.Batch) error { return e.shape.apply(batch, emit) })
 	}
 	stats, rows := &wire.Stats{Version: e.table.Request.Version}, e.rows
 	if e.limit != nil && *e.limit == 0 {
@@ -192,15 +192,15 @@ func (e *execution) run(ctx context.Context, emit func(query.Batch) error) (stat
 	}
 	if e.read != nil {
 		if rows = e.read.Rows(); rows < 0 {
-			if stats, err = e.read.Run(ctx, func(query.Batch) error { return nil }); err != nil {
+			if stats, err = e.read.Run(ctx, func(engine.Batch) error { return nil }); err != nil {
 				return nil, err
 			}
 			rows = stats.Rows
 		}
 	}
-	batch := query.Batch{Rows: int(rows)}
+	batch := engine.Batch{Rows: int(rows)}
 	if e.shape.counts {
-		batch = query.Batch{Rows: 1, Columns: []*column.Vector{column.New(arrow.PrimitiveTypes.Int64)}}
+		batch = engine.Batch{Rows: 1, Columns: []*column.Vector{column.New(arrow.PrimitiveTypes.Int64)}}
 		batch.Columns[0].AppendInt(rows)
 	}
 	stats.Rows = int64(batch.Rows)

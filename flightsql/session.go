@@ -13,8 +13,8 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/lakeflight/lakeflight/engine"
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/query"
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
 
@@ -45,11 +45,11 @@ func (s *session) options() map[string]*string {
 }
 
 func (s *session) check() error {
-	_, err := query.ParseStaleness(cmp.Or(s.MaxStaleness, "0"))
+	_, err := engine.ParseStaleness(cmp.Or(s.MaxStaleness, "0"))
 	return cmp.Or(
 		err,
-		query.OneOf("query_type", s.QueryType, wire.Snapshot, wire.ReadOptimized),
-		query.OneOf("timestamp_zone", s.TimestampZone, utcZone, noZone),
+		engine.OneOf("query_type", s.QueryType, wire.Snapshot, wire.ReadOptimized),
+		engine.OneOf("timestamp_zone", s.TimestampZone, utcZone, noZone),
 	)
 }
 

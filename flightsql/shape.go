@@ -5,9 +5,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lakeflight/lakeflight/engine"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/query"
 )
 
 const (
@@ -45,7 +45,7 @@ func (s *shape) finish(schema *arrow.Schema) {
 }
 
 // apply consumes a batch of the sources.
-func (s *shape) apply(batch query.Batch, emit func(query.Batch) error) error {
+func (s *shape) apply(batch engine.Batch, emit func(engine.Batch) error) error {
 	if s.same {
 		return emit(s.typed(batch))
 	}
@@ -62,7 +62,7 @@ func (s *shape) apply(batch query.Batch, emit func(query.Batch) error) error {
 		return fault.New(fault.Exhausted, "the select list makes rows of %d bytes, past the limit of %d", rowBytes, maxRowBytes)
 	}
 	for start, step := 0, max(batchBytes/rowBytes, 1); start < batch.Rows; start += step {
-		part := query.Batch{Rows: min(step, batch.Rows-start)}
+		part := engine.Batch{Rows: min(step, batch.Rows-start)}
 		for _, o := range s.outputs {
 			part.Columns = append(part.Columns, o.values(batch.Columns, start, part.Rows))
 		}
@@ -73,7 +73,7 @@ func (s *shape) apply(batch query.Batch, emit func(query.Batch) error) error {
 	return nil
 }
 
-func (s *shape) typed(batch query.Batch) query.Batch {
+func (s *shape) typed(batch engine.Batch) engine.Batch {
 	for i := 0; s.retypes && i < len(batch.Columns); i++ {
 		batch.Columns[i].Type = s.schema.Field(i).Type
 	}

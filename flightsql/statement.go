@@ -7,9 +7,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lakeflight/lakeflight/engine"
+	"github.com/lakeflight/lakeflight/flightsql/sql"
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/query"
-	"github.com/lakeflight/lakeflight/internal/sql"
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
 
@@ -18,7 +18,7 @@ const defaultSchema = "default"
 // call is one use of a statement.
 type call struct {
 	*sql.Statement
-	engine *query.Engine
+	engine *engine.Engine
 	// handle has its session filled in.
 	handle handle
 }
@@ -119,10 +119,10 @@ func (c *call) request(ctx context.Context) (wire.Request, error) {
 }
 
 // outline plans the statement's snapshot, or the one that its ticket was issued for.
-func (c *call) outline(ctx context.Context) (query.Outline, error) {
+func (c *call) outline(ctx context.Context) (engine.Outline, error) {
 	request, err := c.request(ctx)
 	if err != nil {
-		return query.Outline{}, err
+		return engine.Outline{}, err
 	}
 	if c.handle.Version != "" {
 		request.Version, request.AsOf = c.handle.Version, ""

@@ -7,7 +7,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
-	"github.com/lakeflight/lakeflight/reader/internal/parquet"
+	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
 )
 
 // pruneByBloom removes the row groups whose bloom filters hold none of the few values that filter allows a column.

@@ -12,8 +12,8 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
-	"github.com/lakeflight/lakeflight/reader/internal/plain"
-	"github.com/lakeflight/lakeflight/reader/internal/provenance"
+	"github.com/lakeflight/lakeflight/reader/internal/table/plain"
+	"github.com/lakeflight/lakeflight/reader/internal/table/provenance"
 )
 
 // choice finds, among the formats whose metadata a folder holds, the one that the table's writers commit

@@ -14,8 +14,8 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
-	"github.com/lakeflight/lakeflight/reader/internal/delta"
-	"github.com/lakeflight/lakeflight/reader/internal/iceberg"
+	"github.com/lakeflight/lakeflight/reader/internal/table/delta"
+	"github.com/lakeflight/lakeflight/reader/internal/table/iceberg"
 )
 
 const sinkFolder = "_spark_metadata"

@@ -12,11 +12,11 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
-	"github.com/lakeflight/lakeflight/reader/internal/avro"
-	"github.com/lakeflight/lakeflight/reader/internal/decode"
-	"github.com/lakeflight/lakeflight/reader/internal/manifest"
-	"github.com/lakeflight/lakeflight/reader/internal/orc"
-	"github.com/lakeflight/lakeflight/reader/internal/parquet"
+	"github.com/lakeflight/lakeflight/reader/internal/file/avro"
+	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
+	"github.com/lakeflight/lakeflight/reader/internal/file/orc"
+	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
+	"github.com/lakeflight/lakeflight/reader/internal/table/manifest"
 )
 
 // decodable is a part in any encoding.

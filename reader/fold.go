@@ -6,7 +6,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/plan"
-	"github.com/lakeflight/lakeflight/merge"
+	"github.com/lakeflight/lakeflight/merge/runs"
 )
 
 // folder makes rows from recipes over sorted runs. Those are in key order, so it moves forward
@@ -14,14 +14,14 @@ import (
 type folder struct {
 	recipes *recipes
 	columns []string
-	folding merge.Folding
+	folding runs.Folding
 	// all reads the columns that are folded from every record, and last the others from a row's last one.
 	all, last gatherer
 }
 
 func (r *Reader) newFolder(split plan.Split, recipes *recipes, columns []string, sparse bool) *folder {
 	engine := &split.Runs.Engine
-	f := &folder{recipes: recipes, columns: columns, folding: merge.Folding{Engine: engine}}
+	f := &folder{recipes: recipes, columns: columns, folding: runs.Folding{Engine: engine}}
 	var folded, others []string
 	for _, name := range columns {
 		if _, ok := engine.Columns[name]; ok {
@@ -202,7 +202,7 @@ func (r *Reader) fetchFolded(ctx context.Context, split plan.Split, all *recipes
 			wanted.add(all.places[recipe.start:recipe.end])
 			wanted.kinds = append(wanted.kinds, all.kinds[recipe.start:recipe.end]...)
 		} else {
-			wanted.addFolded([]merge.Record{{Part: uint32(part), Row: row, Kind: merge.AsStored}})
+			wanted.addFolded([]runs.Record{{Part: uint32(part), Row: row, Kind: runs.AsStored}})
 		}
 	}
 	footprint, err := r.runsFootprint(ctx, split, columns)

@@ -10,12 +10,12 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
-	"github.com/lakeflight/lakeflight/reader/internal/delta"
-	"github.com/lakeflight/lakeflight/reader/internal/hudi"
-	"github.com/lakeflight/lakeflight/reader/internal/iceberg"
-	"github.com/lakeflight/lakeflight/reader/internal/paimon"
-	"github.com/lakeflight/lakeflight/reader/internal/plain"
-	"github.com/lakeflight/lakeflight/reader/internal/provenance"
+	"github.com/lakeflight/lakeflight/reader/internal/table/delta"
+	"github.com/lakeflight/lakeflight/reader/internal/table/hudi"
+	"github.com/lakeflight/lakeflight/reader/internal/table/iceberg"
+	"github.com/lakeflight/lakeflight/reader/internal/table/paimon"
+	"github.com/lakeflight/lakeflight/reader/internal/table/plain"
+	"github.com/lakeflight/lakeflight/reader/internal/table/provenance"
 )
 
 // Loader reads a table's current metadata. Given what it returned before, or nil, it reads only

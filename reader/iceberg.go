@@ -8,7 +8,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
-	"github.com/lakeflight/lakeflight/reader/internal/iceberg"
+	"github.com/lakeflight/lakeflight/reader/internal/table/iceberg"
 )
 
 // IcebergDocument is the metadata of an Iceberg table, as its catalog gives it.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/work"
-	"github.com/lakeflight/lakeflight/reader/internal/avro"
+	"github.com/lakeflight/lakeflight/reader/internal/file/avro"
 )
 
 // Landmarks say, by part, where its records lie. An Avro log block has no directory, so without them

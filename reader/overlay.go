@@ -9,7 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakeflight/lakeflight/internal/column"
-	"github.com/lakeflight/lakeflight/reader/internal/decode"
+	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
 )
 
 // overlaid is a part and its overlays side by side, as one file with the fields of all.

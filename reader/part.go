@@ -11,7 +11,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
-	"github.com/lakeflight/lakeflight/reader/internal/decode"
+	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
 )
 
 // openPart maps a part's stored fields to the table's columns.

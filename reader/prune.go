@@ -9,7 +9,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
 	"github.com/lakeflight/lakeflight/internal/work"
-	"github.com/lakeflight/lakeflight/reader/internal/parquet"
+	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
 )
 
 // MayMatch reports whether a split's partition values let any of its rows pass filter, which may be nil.

@@ -11,7 +11,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/memory"
 	"github.com/lakeflight/lakeflight/internal/plan"
-	"github.com/lakeflight/lakeflight/merge"
+	"github.com/lakeflight/lakeflight/merge/runs"
 )
 
 // Resolution says which rows a split shows. It is immutable, and numbers parts from the split's first.
@@ -124,7 +124,7 @@ type recipes struct {
 	places []uint64
 	list   []recipe
 	// kinds goes with places where the records are of sorted runs. The last in merge order ranks first.
-	kinds []merge.RowKind
+	kinds []runs.RowKind
 
 	// byPlace has a list for each part. It is only for lookups, so the first of them makes it.
 	sortOnce sync.Once
@@ -147,7 +147,7 @@ func (r *recipes) add(places []uint64) {
 
 // expect makes room for folding n records, and trim gives back most of what was not needed.
 func (r *recipes) expect(n int) {
-	r.places, r.kinds, r.list = make([]uint64, 0, n), make([]merge.RowKind, 0, n), make([]recipe, 0, n/2)
+	r.places, r.kinds, r.list = make([]uint64, 0, n), make([]runs.RowKind, 0, n), make([]recipe, 0, n/2)
 }
 
 func (r *recipes) trim() {
@@ -161,7 +161,7 @@ func trimmed[T any](s []T) []T {
 	return s
 }
 
-func (r *recipes) addFolded(records []merge.Record) {
+func (r *recipes) addFolded(records []runs.Record) {
 	start := len(r.places)
 	for _, record := range slices.Backward(records) {
 		r.places, r.kinds = append(r.places, place(int(record.Part), record.Row)), append(r.kinds, record.Kind)

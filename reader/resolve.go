@@ -13,7 +13,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
-	"github.com/lakeflight/lakeflight/merge"
+	"github.com/lakeflight/lakeflight/merge/changelog"
 )
 
 const (
@@ -39,7 +39,7 @@ type resolver struct {
 	numbered bool
 	// A split whose keys do not fit in memory is resolved in passes over ranges of their hashes.
 	pass, passes uint64
-	fold         *merge.Fold
+	fold         *changelog.Fold
 	// keyBytes is how long keys are taken to be, and keyRoom the bytes that a pass has for them.
 	keyBytes, keyRoom int64
 	// ready holds, by part, those whose requests to an object store are under way.
@@ -119,7 +119,7 @@ func (res *resolver) attempt(ctx context.Context) (*Resolution, error) {
 	policy := res.rules.Policy
 	policy.Partial = slices.ContainsFunc(parts, func(p plan.Part) bool { return p.Partial })
 	for res.pass = 0; res.pass < res.passes; res.pass++ {
-		res.fold = merge.NewFold(int(changes/int64(res.passes)), policy)
+		res.fold = changelog.NewFold(int(changes/int64(res.passes)), policy)
 		if err := res.runPass(ctx, resolution); err != nil {
 			return nil, err
 		}
@@ -226,15 +226,15 @@ func (res *resolver) foldRecords(part int, rows []uint32, values []*column.Vecto
 	var order []byte
 	partial := res.parts()[part].Partial
 	return res.named(part, res.eachKey(in.keys, func(i int, key []byte, hash uint64) (err error) {
-		change := merge.Change{Kind: merge.Upsert, Place: place(part, rows[i]), Partial: partial}
+		change := changelog.Change{Kind: changelog.Upsert, Place: place(part, rows[i]), Partial: partial}
 		if in.marks != nil {
 			if deleted, err := res.rules.IsDelete(in.marks, i); err != nil {
 				return err
 			} else if deleted {
-				change.Kind = merge.DeleteRow
+				change.Kind = changelog.DeleteRow
 			}
 		}
-		if order, err = res.rules.AppendOrder(order[:0], in.ordering, i, change.Kind != merge.Upsert); err != nil {
+		if order, err = res.rules.AppendOrder(order[:0], in.ordering, i, change.Kind != changelog.Upsert); err != nil {
 			return err
 		}
 		change.Order = order
@@ -262,7 +262,7 @@ func (res *resolver) foldDeletes(part int, keys, orders *column.Vector) error {
 		keys = rowKeys(res.targets[part])
 	}
 	return res.named(part, res.eachKey(keys, func(i int, key []byte, hash uint64) error {
-		return res.fold.Add(key, hash, merge.Change{Kind: merge.DeleteKey, Order: orders.Bytes(i)})
+		return res.fold.Add(key, hash, changelog.Change{Kind: changelog.DeleteKey, Order: orders.Bytes(i)})
 	}))
 }
 

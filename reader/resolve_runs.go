@@ -11,7 +11,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/work"
-	"github.com/lakeflight/lakeflight/merge"
+	"github.com/lakeflight/lakeflight/merge/runs"
 )
 
 // bytesPerFolded estimates what a resolution holds for a record that is folded.
@@ -80,7 +80,7 @@ func (p *openPart) retractions(ctx context.Context, rows *roaring.Bitmap, kindFi
 	return retractions, p.cursorAt([]origin{kind}, false).visit(ctx, rows, func(rows []uint32, values []*column.Vector) error {
 		kinds, err := p.rowKinds(rows, values[0])
 		for i, kind := range kinds {
-			if merge.Retracts(kind) {
+			if runs.Retracts(kind) {
 				retractions.Add(rows[i])
 			}
 		}
@@ -89,10 +89,10 @@ func (p *openPart) retractions(ctx context.Context, rows *roaring.Bitmap, kindFi
 }
 
 // follower runs a merge, and takes over each batch once it is merged and its Rows are cut to the live ones.
-type follower func(ctx context.Context, run func(ctx context.Context, take func(*merge.Batch)) error) error
+type follower func(ctx context.Context, run func(ctx context.Context, take func(*runs.Batch)) error) error
 
-func discardBatches(ctx context.Context, run func(context.Context, func(*merge.Batch)) error) error {
-	return run(ctx, (*merge.Batch).Free)
+func discardBatches(ctx context.Context, run func(context.Context, func(*runs.Batch)) error) error {
+	return run(ctx, (*runs.Batch).Free)
 }
 
 // resolveRuns merges the keys of sorted runs. Each is decoded by a goroutine of its own, ahead of the merge.
@@ -116,7 +116,7 @@ func (r *Reader) resolveRuns(ctx context.Context, split plan.Split, extra int64,
 	defer release()
 	resolution := newResolution(split.End - split.First)
 	resolution.recipes.expect(folded)
-	err = follow(ctx, func(ctx context.Context, take func(*merge.Batch)) error {
+	err = follow(ctx, func(ctx context.Context, take func(*runs.Batch)) error {
 		return r.mergeRuns(ctx, split, resolution, take)
 	})
 	if err != nil {
@@ -145,7 +145,7 @@ func (r *Reader) runsFootprint(ctx context.Context, split plan.Split, columns []
 	return total, nil
 }
 
-func (r *Reader) mergeRuns(ctx context.Context, split plan.Split, resolution *Resolution, take func(*merge.Batch)) error {
+func (r *Reader) mergeRuns(ctx context.Context, split plan.Split, resolution *Resolution, take func(*runs.Batch)) error {
 	standIns, err := r.standInSequences(ctx, split)
 	if err != nil {
 		return err
@@ -154,18 +154,18 @@ func (r *Reader) mergeRuns(ctx context.Context, split plan.Split, resolution *Re
 	defer readers.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	merger := merge.Runs{
+	merger := runs.Runs{
 		Engine: &split.Runs.Engine, Descending: split.Runs.Descending, Folded: resolution.recipes.addFolded,
-		Done: func(b *merge.Batch) {
+		Done: func(b *runs.Batch) {
 			column.Gather(b.Rows, b.Rows, b.Live)
 			b.Rows = b.Rows[:len(b.Live)]
 			resolution.live[b.Part].AddMany(b.Rows)
 			take(b)
 		},
 	}
-	runs := r.runsOf(split)
-	for _, parts := range runs {
-		run := newRunReader(r, split, len(runs), standIns)
+	all := r.runsOf(split)
+	for _, parts := range all {
+		run := newRunReader(r, split, len(all), standIns)
 		readers.Go(func() { run.readAll(ctx, parts) })
 		merger.Next = append(merger.Next, run.next)
 	}

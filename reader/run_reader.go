@@ -11,7 +11,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/memory"
 	"github.com/lakeflight/lakeflight/internal/plan"
-	"github.com/lakeflight/lakeflight/merge"
+	"github.com/lakeflight/lakeflight/merge/runs"
 )
 
 // runReader decodes what merging needs of one sorted run.
@@ -20,19 +20,19 @@ type runReader struct {
 	split     plan.Split
 	names     []string
 	batchRows int
-	keys      merge.KeyChecker
+	keys      runs.KeyChecker
 	// standIns is what standInSequences returned.
 	standIns map[int]int64
 	// err is set before out is closed.
-	out chan *merge.Batch
+	out chan *runs.Batch
 	err error
 }
 
-func newRunReader(r *Reader, split plan.Split, runs int, standIns map[int]int64) *runReader {
+func newRunReader(r *Reader, split plan.Split, count int, standIns map[int]int64) *runReader {
 	const allRuns, fewest = 64 << 10, 512 // rows in the batches that are merged at one time
 	return &runReader{
 		reader: r, split: split, names: mergedColumns(split.Runs), standIns: standIns,
-		batchRows: max(allRuns/runs, fewest), out: make(chan *merge.Batch, 2),
+		batchRows: max(allRuns/count, fewest), out: make(chan *runs.Batch, 2),
 	}
 }
 
@@ -47,7 +47,7 @@ func mergedColumns(rules *plan.RunRules) []string {
 	return names
 }
 
-func (run *runReader) next() (*merge.Batch, error) {
+func (run *runReader) next() (*runs.Batch, error) {
 	if b := <-run.out; b != nil {
 		return b, nil
 	}
@@ -96,7 +96,7 @@ func (run *runReader) readPart(ctx context.Context, part int) error {
 		if err != nil {
 			return err
 		}
-		b := &merge.Batch{Part: part, Level: p.part.Level, Rows: memory.Append(nil, rows...)}
+		b := &runs.Batch{Part: part, Level: p.part.Level, Rows: memory.Append(nil, rows...)}
 		if err := run.fill(b, p, values); err != nil {
 			return err
 		}
@@ -110,7 +110,7 @@ func (run *runReader) readPart(ctx context.Context, part int) error {
 }
 
 // fill consumes values.
-func (run *runReader) fill(b *merge.Batch, p *openPart, values []*column.Vector) error {
+func (run *runReader) fill(b *runs.Batch, p *openPart, values []*column.Vector) error {
 	keyCount, system := len(run.split.Runs.Key), values[len(run.names):]
 	defer column.Free(system...)
 	kinds, err := p.rowKinds(b.Rows, system[0])
@@ -140,14 +140,14 @@ func (p *openPart) systemField(name string) (origin, error) {
 }
 
 // rowKinds checks the kinds of some rows, and narrows them to bytes in v's own buffer.
-func (p *openPart) rowKinds(rows []uint32, v *column.Vector) ([]merge.RowKind, error) {
+func (p *openPart) rowKinds(rows []uint32, v *column.Vector) ([]runs.RowKind, error) {
 	for i, row := range rows {
 		kind := uint64(v.Data[i])
 		if v.Width > 1 {
 			kind = uint64(v.Int(i))
 			v.Data[i] = byte(kind)
 		}
-		if kind > uint64(merge.Delete) || v.IsNull(i) {
+		if kind > uint64(runs.Delete) || v.IsNull(i) {
 			return nil, p.src.Damaged(0, fmt.Errorf("row %d is of no known kind", row))
 		}
 	}

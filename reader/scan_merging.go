@@ -13,7 +13,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/memory"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/sizing"
-	"github.com/lakeflight/lakeflight/merge"
+	"github.com/lakeflight/lakeflight/merge/runs"
 )
 
 // chooseMerging returns the unresolved splits that are best sent while they are merged, which decodes
@@ -97,12 +97,12 @@ func (m *mergingSender) resolveRuns(ctx context.Context) (*Resolution, error) {
 	return r.resolveRuns(ctx, m.split, footprint, m.follow)
 }
 
-func (m *mergingSender) follow(ctx context.Context, run func(context.Context, func(*merge.Batch)) error) error {
+func (m *mergingSender) follow(ctx context.Context, run func(context.Context, func(*runs.Batch)) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	byPart := make([]chan *merge.Batch, len(m.sent))
-	var queues []chan *merge.Batch
+	byPart := make([]chan *runs.Batch, len(m.sent))
+	var queues []chan *runs.Batch
 	for _, parts := range m.reader.runsOf(m.split) {
-		queue := make(chan *merge.Batch, 1)
+		queue := make(chan *runs.Batch, 1)
 		for _, part := range parts {
 			byPart[part] = queue
 		}
@@ -116,7 +116,7 @@ func (m *mergingSender) follow(ctx context.Context, run func(context.Context, fu
 				close(queue)
 			}
 		}()
-		return run(ctx, func(b *merge.Batch) {
+		return run(ctx, func(b *runs.Batch) {
 			select {
 			case byPart[b.Part] <- b:
 			case <-ctx.Done():
@@ -126,7 +126,7 @@ func (m *mergingSender) follow(ctx context.Context, run func(context.Context, fu
 	return group.Wait()
 }
 
-func (m *mergingSender) sendRun(ctx context.Context, queue <-chan *merge.Batch) (err error) {
+func (m *mergingSender) sendRun(ctx context.Context, queue <-chan *runs.Batch) (err error) {
 	defer fault.Recover(&err)
 	rest := gatherer{reader: m.reader, split: m.split, names: m.rest}
 	defer rest.close()

@@ -14,7 +14,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
-	"github.com/lakeflight/lakeflight/merge"
+	"github.com/lakeflight/lakeflight/merge/changelog"
 )
 
 // Hit is a stored row that holds the key with some number. The row may be dead.
@@ -179,13 +179,13 @@ func (s *settler) foldTouched(ctx context.Context, touched []bool, settled *Reso
 		return err
 	}
 
-	s.fold = merge.NewFold(count, s.rules.Policy)
+	s.fold = changelog.NewFold(count, s.rules.Policy)
 	for part, c := range all {
 		switch {
 		case len(c.rows) == 0 || !parts[part].Change:
 		case parts[part].Encoding == plan.Deletes:
 			err = s.named(part, s.eachKey(rowKeys(c.identities), func(i int, key []byte, hash uint64) error {
-				return s.fold.Add(key, hash, merge.Change{Kind: merge.DeleteKey, Order: s.lists[part].orders.Bytes(int(c.rows[i]))})
+				return s.fold.Add(key, hash, changelog.Change{Kind: changelog.DeleteKey, Order: s.lists[part].orders.Bytes(int(c.rows[i]))})
 			}))
 		default:
 			err = s.foldRecords(part, c.rows, c.values, c.identities)

@@ -8,8 +8,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
 
+	"github.com/lakeflight/lakeflight/engine"
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/query"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
@@ -45,7 +45,7 @@ func (s *service) DoExchange(stream flight.FlightService_DoExchangeServer) error
 	return err
 }
 
-func (s *service) answer(ctx context.Context, lookup *query.Lookup, input *spool, out *sender) (err error) {
+func (s *service) answer(ctx context.Context, lookup *engine.Lookup, input *spool, out *sender) (err error) {
 	defer fault.Recover(&err)
 	keys := keyReader{input: input.next, check: lookup.CheckKeys, limit: int(s.engine.Env.MaxMessageBytes)}
 	for number := 0; ; number++ {
@@ -54,7 +54,7 @@ func (s *service) answer(ctx context.Context, lookup *query.Lookup, input *spool
 			return err
 		}
 		began, more := time.Now(), wire.LookupMetadata{Batch: number}
-		err = lookup.Answer(ctx, batch, func(answer query.Batch, stats *wire.Stats) error {
+		err = lookup.Answer(ctx, batch, func(answer engine.Batch, stats *wire.Stats) error {
 			return out.send(answer, more, wire.LookupMetadata{Batch: number, Last: stats != nil, Stats: stats})
 		})
 		if err != nil {

@@ -17,8 +17,8 @@ import (
 	flatbuffers "github.com/google/flatbuffers/go"
 	"google.golang.org/grpc/codes"
 
+	"github.com/lakeflight/lakeflight/engine"
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/query"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
@@ -155,7 +155,7 @@ func FuzzTicket(f *testing.F) {
 		ctx := storage.WithMeter(context.Background())
 		read, err := s.redeem(ctx, []byte(ticket))
 		if err == nil {
-			_, err = read.Run(ctx, func(query.Batch) error { return nil })
+			_, err = read.Run(ctx, func(engine.Batch) error { return nil })
 		}
 		wantNoBug(t, err)
 	})
@@ -188,7 +188,7 @@ func FuzzKeys(f *testing.F) {
 				if batch, err = keys.next(); batch == nil {
 					break
 				}
-				err = lookup.Answer(ctx, batch, func(query.Batch, *wire.Stats) error { return nil })
+				err = lookup.Answer(ctx, batch, func(engine.Batch, *wire.Stats) error { return nil })
 			}
 			wantNoBug(t, err)
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/lakeflight/lakeflight/engine"
 	"github.com/lakeflight/lakeflight/flightsql"
-	"github.com/lakeflight/lakeflight/internal/query"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
@@ -29,7 +29,7 @@ func (s *service) ListFlights(_ *flight.Criteria, stream flight.FlightService_Li
 	return err
 }
 
-func (s *service) plan(ctx context.Context, descriptor *flight.FlightDescriptor) (*query.Read, error) {
+func (s *service) plan(ctx context.Context, descriptor *flight.FlightDescriptor) (*engine.Read, error) {
 	request, err := requestOf(descriptor)
 	if err != nil {
 		return nil, err
@@ -93,11 +93,11 @@ func (s *service) addEndpoints(info *flight.FlightInfo, requestBytes int, cut fu
 	}
 }
 
-func (s *service) redeem(ctx context.Context, text []byte) (*query.Read, error) {
+func (s *service) redeem(ctx context.Context, text []byte) (*engine.Read, error) {
 	if !bytes.HasPrefix(text, []byte(ticketStart)) {
 		return s.plan(ctx, &flight.FlightDescriptor{Type: flight.DescriptorCMD, Cmd: text})
 	}
-	ticket, err := decode[query.Ticket](text)
+	ticket, err := decode[engine.Ticket](text)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +117,7 @@ func (s *service) DoGet(ticket *flight.Ticket, stream flight.FlightService_DoGet
 	if err != nil {
 		return err
 	}
-	stats, err := read.Run(ctx, func(batch query.Batch) error { return out.send(batch, nil, nil) })
+	stats, err := read.Run(ctx, func(batch engine.Batch) error { return out.send(batch, nil, nil) })
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"google.golang.org/grpc"
 
+	"github.com/lakeflight/lakeflight/engine"
 	"github.com/lakeflight/lakeflight/internal/column"
-	"github.com/lakeflight/lakeflight/internal/query"
 )
 
 // maxMessageBytes is what gRPC clients accept by default.
@@ -37,7 +37,7 @@ func newSender(stream grpc.ServerStream, schema *arrow.Schema) (*sender, error) 
 
 // send consumes a batch, and cuts it into several if it is too large. The last of them carries last
 // as its metadata, and any other one earlier. Either may be nil.
-func (s *sender) send(batch query.Batch, earlier, last any) error {
+func (s *sender) send(batch engine.Batch, earlier, last any) error {
 	var metadata []byte
 	if last != nil {
 		var err error

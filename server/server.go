@@ -21,10 +21,10 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/keepalive"
 
-	"github.com/lakeflight/lakeflight/internal/catalog"
+	"github.com/lakeflight/lakeflight/catalog"
+	"github.com/lakeflight/lakeflight/engine"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/limits"
-	"github.com/lakeflight/lakeflight/internal/query"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/storage/cloud"
 	"github.com/lakeflight/lakeflight/internal/wire"
@@ -124,8 +124,8 @@ func New(config Config) (*Server, error) {
 	return s, err
 }
 
-func engineConfig(config Config, env *work.Env, stores *storage.Connector) (c query.Config, err error) {
-	c = query.Config{
+func engineConfig(config Config, env *work.Env, stores *storage.Connector) (c engine.Config, err error) {
+	c = engine.Config{
 		Env: env, MaxStaleness: config.MaxStaleness, DefaultQueryType: config.DefaultQueryType,
 		BackgroundSync: !config.NoBackgroundSync, Log: cmp.Or(config.Logger, slog.Default()),
 		PurgeAfter: cmp.Or(config.PurgeAfter, time.Hour), Stores: stores, Vantage: vantage(),
@@ -134,7 +134,7 @@ func engineConfig(config Config, env *work.Env, stores *storage.Connector) (c qu
 	if config.PurgeAfter < 0 {
 		return c, fault.New(fault.Invalid, "--purge-after cannot be negative")
 	}
-	if err := query.OneOf("--default-query-type", config.DefaultQueryType, wire.Snapshot, wire.ReadOptimized); err != nil {
+	if err := engine.OneOf("--default-query-type", config.DefaultQueryType, wire.Snapshot, wire.ReadOptimized); err != nil {
 		return c, err
 	}
 	if config.MaxStaleness < 0 {
@@ -150,7 +150,7 @@ func engineConfig(config Config, env *work.Env, stores *storage.Connector) (c qu
 		return c, err
 	}
 	for name, format := range config.TableFormats {
-		if err := query.OneOf("--table-format for "+name, format, reader.FormatNames()...); err != nil {
+		if err := engine.OneOf("--table-format for "+name, format, reader.FormatNames()...); err != nil {
 			return c, err
 		}
 	}
@@ -199,7 +199,7 @@ func newServer(config Config, env *work.Env) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	svc := &service{engine: query.New(settings), guard: guard}
+	svc := &service{engine: engine.New(settings), guard: guard}
 	s := &Server{gate: &gate{env: env}, service: svc, ready: make(chan struct{})}
 	svc.metrics = newMetrics(svc.engine, s.gate)
 	s.http = s.newHTTP(config.Debug)
@@ -269,7 +269,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 // service translates between Flight and the query engine.
 type service struct {
 	flight.BaseFlightServer
-	engine  *query.Engine
+	engine  *engine.Engine
 	guard   guard
 	metrics *metrics
 }

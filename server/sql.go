@@ -12,9 +12,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/lakeflight/lakeflight/engine"
 	"github.com/lakeflight/lakeflight/flightsql"
 	"github.com/lakeflight/lakeflight/internal/column"
-	"github.com/lakeflight/lakeflight/internal/query"
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
 
@@ -67,11 +67,11 @@ func (s *service) sqlGet(ctx context.Context, ticket []byte, stream flight.Fligh
 	if err != nil {
 		return err
 	}
-	stats, err := result.Run(ctx, func(batch query.Batch) error { return out.send(batch, nil, nil) })
+	stats, err := result.Run(ctx, func(batch engine.Batch) error { return out.send(batch, nil, nil) })
 	if err != nil || stats == nil {
 		return err
 	}
-	var empty query.Batch
+	var empty engine.Batch
 	for _, field := range result.Schema.Fields() {
 		empty.Columns = append(empty.Columns, column.New(field.Type))
 	}

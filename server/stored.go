@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/lakeflight/lakeflight/engine"
 	"github.com/lakeflight/lakeflight/internal/plan"
-	"github.com/lakeflight/lakeflight/internal/query"
 	"github.com/lakeflight/lakeflight/internal/storage/cloud"
 )
 
 // StoredIndex is an index in Config.IndexDir: the location of its Table, that table's TableState, the columns
 // that it is On, and its Bytes.
-type StoredIndex = query.StoredIndex
+type StoredIndex = engine.StoredIndex
 
 // StoredIndexes returns every index in Config.IndexDir, also of tables that the server does not serve.
 func (s *Server) StoredIndexes(ctx context.Context) ([]StoredIndex, error) {

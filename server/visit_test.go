@@ -13,15 +13,12 @@ import (
 
 	acl "github.com/lakeflight/lakeflight/internal/access"
 	"github.com/lakeflight/lakeflight/internal/audit"
-	"github.com/lakeflight/lakeflight/internal/logs"
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
 
 // BenchmarkAttend measures what authentication, a grant, metrics and a log line add to a call.
 func BenchmarkAttend(b *testing.B) {
-	out := logs.NewWriter(io.Discard, func(int) {})
-	defer out.Close()
-	s, err := New(Config{IndexDir: b.TempDir(), Users: []User{account("ann", []string{"sales.*"}, nil)}, Logger: slog.New(slog.NewTextHandler(out, nil))})
+	s, err := New(Config{IndexDir: b.TempDir(), Users: []User{account("ann", []string{"sales.*"}, nil)}, Logger: slog.New(slog.NewTextHandler(io.Discard, nil))})
 	check(b, err)
 	defer func() { check(b, s.Shutdown(context.Background())) }()
 	password := basicHeader("ann", "secret-password-ann")

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakeflight/lakeflight/client"
+	"github.com/lakeflight/lakeflight/cmd/lakeflight/internal/measure"
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/measure"
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/lakeflight/lakeflight/client"
-	"github.com/lakeflight/lakeflight/internal/measure"
-	"github.com/lakeflight/lakeflight/internal/render"
+	"github.com/lakeflight/lakeflight/cmd/lakeflight/internal/measure"
+	"github.com/lakeflight/lakeflight/cmd/lakeflight/internal/render"
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
 

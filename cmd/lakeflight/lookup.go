@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakeflight/lakeflight/client"
-	"github.com/lakeflight/lakeflight/internal/keyfile"
+	"github.com/lakeflight/lakeflight/cmd/lakeflight/internal/keyfile"
 )
 
 const onUsage = "`names` of the key columns (default: the table's key, else its only index)"

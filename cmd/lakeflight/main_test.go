@@ -21,8 +21,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
+	"github.com/lakeflight/lakeflight/cmd/lakeflight/internal/render"
 	"github.com/lakeflight/lakeflight/internal/process"
-	"github.com/lakeflight/lakeflight/internal/render"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lakeflight/lakeflight/internal/config"
-	"github.com/lakeflight/lakeflight/internal/logs"
+	"github.com/lakeflight/lakeflight/cmd/lakeflight/internal/config"
+	"github.com/lakeflight/lakeflight/cmd/lakeflight/internal/logs"
 	"github.com/lakeflight/lakeflight/internal/process"
 	"github.com/lakeflight/lakeflight/server"
 )

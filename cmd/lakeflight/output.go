@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/lakeflight/lakeflight/internal/render"
+	"github.com/lakeflight/lakeflight/cmd/lakeflight/internal/render"
 )
 
 // outputFlags belong to every command whose result is rows.

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/text/transform"
 	"google.golang.org/grpc/metadata"
 
+	"github.com/lakeflight/lakeflight/flightsql/sql"
 	"github.com/lakeflight/lakeflight/internal/expr"
-	"github.com/lakeflight/lakeflight/internal/sql"
 )
 
 type sqlCommand struct {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lakeflight/lakeflight/internal/render"
+	"github.com/lakeflight/lakeflight/cmd/lakeflight/internal/render"
 )
 
 type tablesCommand struct {

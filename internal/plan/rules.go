@@ -4,14 +4,14 @@ import (
 	"context"
 
 	"github.com/lakeflight/lakeflight/internal/column"
-	"github.com/lakeflight/lakeflight/merge"
+	"github.com/lakeflight/lakeflight/merge/changelog"
 )
 
 // Rules say how changes merge.
 type Rules struct {
 	// Name stands in digests for what the functions do.
 	Name   string
-	Policy merge.Policy
+	Policy changelog.Policy
 	// BaseFirst folds the base's rows before the changes, as if they were the first of them.
 	BaseFirst bool
 	// Key names the columns that JoinKey turns into a vector of merge keys. It leaves them intact.
@@ -21,12 +21,12 @@ type Rules struct {
 	Ordering []string
 	// OrdersOnlyChanges says that no base row's ordering value counts, so none is read.
 	OrdersOnlyChanges bool
-	// AppendOrder appends a row's merge.Change.Order, given the Ordering columns.
+	// AppendOrder appends a row's changelog.Change.Order, given the Ordering columns.
 	AppendOrder func(dst []byte, columns []*column.Vector, row int, deleted bool) ([]byte, error)
 	// Marks names the columns from which IsDelete tells that a change's row is a delete.
 	Marks    []string
 	IsDelete func(columns []*column.Vector, row int) (bool, error)
-	// ReadDeletes returns the keys in a Deletes part, and their merge.Change.Order.
+	// ReadDeletes returns the keys in a Deletes part, and their changelog.Change.Order.
 	ReadDeletes func(ctx context.Context, part *Part) (keys, orders *column.Vector, err error)
 	// Unset reports whether a value of a whole record gives way to that of the next in rank. It is
 	// nil unless the policy fills.

@@ -8,7 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lakeflight/lakeflight/internal/column"
-	"github.com/lakeflight/lakeflight/merge"
+	"github.com/lakeflight/lakeflight/merge/runs"
 )
 
 // DeletionVector names rows of a part that count as never written.
@@ -30,9 +30,9 @@ type RunRules struct {
 	Ordering   []string
 	Descending bool
 	// SequenceField and KindField name the stored fields with a record's sequence number and its
-	// merge.RowKind. They are not columns of the table.
+	// runs.RowKind. They are not columns of the table.
 	SequenceField, KindField string
-	Engine                   merge.Engine
+	Engine                   runs.Engine
 }
 
 // AddRuns appends a split whose parts make up sorted runs. Those of one run must be in the order of

@@ -1,0 +1,131 @@
+package catalog
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/lakeflight/lakeflight/catalog/icebergrest"
+	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/storage"
+	"github.com/lakeflight/lakeflight/reader"
+)
+
+// Table is one named table. It is safe for concurrent use.
+type Table struct {
+	Name, Location string
+
+	catalog *Catalog
+	store   storage.Store
+	file    string
+	root    *Root
+	// entry takes the place of the store for a table of a REST catalog.
+	entry *icebergrest.Table
+
+	// loading is held while the metadata is read or a snapshot planned, and checking while a watch is tested.
+	// A check that finds nothing so waits for no planning. Who needs both takes loading first.
+	loading, checking turn
+	check             atomic.Pointer[check]
+
+	mu     sync.Mutex
+	recent []planned
+
+	fence fence
+}
+
+type planned struct {
+	plan.View
+	state  plan.State
+	reader *reader.Reader
+}
+
+// serves reports whether a view is the one that was planned, or that view pinned to its version.
+func (p planned) serves(view plan.View) bool {
+	pinned := p.View
+	pinned.Version, pinned.AsOf = p.reader.Snapshot().Version, time.Time{}
+	return view == p.View || view == pinned
+}
+
+// Doubt takes the outcome of reading a snapshot. If a file was gone, the next call lists the table
+// anew, since the format's own metadata need not show the loss.
+func (t *Table) Doubt(err error) {
+	if fault.IsExpired(err) {
+		t.check.Store(nil)
+	}
+}
+
+// open returns a reader of a snapshot, whoever asks.
+func (t *Table) open(ctx context.Context, view plan.View) (*reader.Reader, error) {
+	began := time.Now()
+	oldest := t.oldest(ctx, began)
+	state, err := t.checkedSince(ctx, oldest)
+	if err != nil {
+		return nil, err
+	}
+	view = t.root.TableOptions.fill(view, t.Name, state.Format())
+	if r := t.findPlanned(state, view); r != nil {
+		return r, nil
+	}
+	if view.Version != "" || !view.AsOf.IsZero() || view.Since != "" {
+		if state, err = t.loadedSince(ctx, oldest); err != nil {
+			return nil, err
+		}
+	}
+	r, err := t.plan(ctx, state, view)
+	if err == nil || fault.IsCancellation(err) {
+		return r, err
+	}
+	if view.Version != "" && fault.KindOf(err) == fault.Precondition {
+		// The format cannot plan this version again, but its files may well still be there.
+		if r := t.find(func(p planned) bool { return p.serves(view) }); r != nil {
+			return r, nil
+		}
+	}
+	// The version may be newer than the last check, or the files may have changed since.
+	if fault.KindOf(err) == fault.Corrupt {
+		t.check.Store(nil) // a repair need not show in the format's own metadata
+	}
+	fresh, checkErr := t.loadedSince(ctx, began)
+	if checkErr != nil {
+		return nil, checkErr
+	}
+	if fresh == state {
+		return nil, err
+	}
+	return t.plan(ctx, fresh, view)
+}
+
+func (t *Table) findPlanned(state plan.State, view plan.View) *reader.Reader {
+	return t.find(func(p planned) bool { return p.state == state && p.serves(view) })
+}
+
+func (t *Table) plan(ctx context.Context, state plan.State, view plan.View) (*reader.Reader, error) {
+	if view.Paimon != (plan.PaimonOptions{}) && state.Format() != "paimon" {
+		return nil, fault.New(fault.Invalid, "the options branch, deletion-vectors.* and global-index.* apply to Paimon tables, and %q is a %s table",
+			t.Name, state.Format())
+	}
+	if err := t.loading.lock(ctx); err != nil {
+		return nil, err
+	}
+	defer t.loading.unlock()
+	if r := t.findPlanned(state, view); r != nil {
+		return r, nil
+	}
+	// Planning may read more that can change, such as a branch, which checks must then look at too.
+	if last := t.check.Load(); last != nil && last.state == state && !last.metadata.Empty() {
+		ctx = storage.WithWatch(ctx, last.metadata)
+	}
+	snapshot, err := state.Plan(ctx, view)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkLimits(t.catalog.env, snapshot); err != nil {
+		return nil, err
+	}
+	if err := reader.CheckRival(ctx, t.catalog.env, snapshot); err != nil {
+		return nil, err
+	}
+	return t.keep(state, view, snapshot), nil
+}

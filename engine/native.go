@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/wire"
+)
+
+// route says which parts to read, of some that no index of ours covers.
+type route struct {
+	places plan.Places
+	// located holds the splits that the table's own indexes served. The others are scanned.
+	located *roaring.Bitmap
+}
+
+// parts returns the parts to read, in order.
+func (r route) parts() []int { return slices.Sorted(maps.Keys(r.places)) }
+
+func (r route) add(parts []int) {
+	for _, part := range parts {
+		r.places[part] = nil
+	}
+}
+
+func (b *bound) native() plan.NativeIndex {
+	if b.request.Access == wire.AccessScan {
+		return nil
+	}
+	return b.reader.Snapshot().Native
+}
+
+// prefersNative reports whether the request names the table's own indexes, and it has one that suits.
+func (b *bound) prefersNative(ctx context.Context, wanted func() plan.Wanted) bool {
+	return b.request.Access == wire.AccessNativeIndex && len(b.locators(ctx, wanted())) > 0
+}
+
+func (b *bound) locators(ctx context.Context, wanted plan.Wanted) []*plan.Locator {
+	if b.native() == nil {
+		return nil
+	}
+	all, err := b.native().Locators(ctx)
+	b.warnNative(ctx, "definitions", err)
+	return slices.DeleteFunc(slices.Clone(all), func(l *plan.Locator) bool { return !l.Suits(wanted) })
+}
+
+// keyLimit is how many keys are worth taking to the table's own indexes. They name splits, so with many
+// keys to a split they rule none out.
+func (b *bound) keyLimit() int {
+	if b.request.RequireIndex || b.request.Access == wire.AccessNativeIndex {
+		return math.MaxInt
+	}
+	return max(1024, 4*len(b.reader.Snapshot().Splits))
+}
+
+// route takes ascending parts to the table's own indexes, and what those do not cover to its statistics.
+// If an index of ours is behind by changes alone, searching them costs less than opening another index.
+func (b *bound) route(ctx context.Context, parts []int, wanted plan.Wanted, behind bool) route {
+	r := route{places: plan.Places{}, located: roaring.New()}
+	snapshot := b.reader.Snapshot()
+	if behind && !slices.ContainsFunc(parts, func(part int) bool { return !snapshot.Parts[part].Change }) {
+		r.add(parts)
+		return r
+	}
+	for _, locator := range b.locators(ctx, wanted) {
+		if len(parts) == 0 {
+			break
+		}
+		covered := b.covered(ctx, locator, wanted.Trusting)
+		var served, rest []int
+		for _, part := range parts {
+			if covered.ContainsInt(snapshot.Parts[part].Split) {
+				served = append(served, part)
+			} else {
+				rest = append(rest, part)
+			}
+		}
+		if len(served) == 0 {
+			continue
+		}
+		asked := wanted
+		if proven := locator.Proven.Load(); proven != nil && proven.AndCardinality(covered) == covered.GetCardinality() {
+			asked.Trusting = false // nothing is left to take on trust, or to hedge against
+		}
+		places, err := locator.Locate(ctx, served, asked)
+		if b.warnNative(ctx, locator.Name, err); err != nil && !locator.Positional {
+			continue
+		}
+		if locator.Positional {
+			declined := takeDeclined(places)
+			served = slices.DeleteFunc(served, func(part int) bool { return declined[part] })
+			rest = slices.AppendSeq(rest, maps.Keys(declined))
+			slices.Sort(rest)
+		}
+		maps.Copy(r.places, places)
+		for _, split := range splitsOf(snapshot, served) {
+			r.located.AddInt(split)
+		}
+		parts = rest
+	}
+	if b.native() != nil && len(parts) > 0 {
+		var err error
+		parts, err = b.native().Prune(ctx, parts, wanted)
+		b.warnNative(ctx, "statistics", err)
+	}
+	r.add(parts)
+	return r
+}
+
+// takeDeclined removes and returns the parts for which an index of positions gave none.
+func takeDeclined(places plan.Places) map[int]bool {
+	declined := map[int]bool{}
+	for part, rows := range places {
+		if rows == nil {
+			declined[part] = true
+			delete(places, part)
+		}
+	}
+	return declined
+}
+
+// covered returns the splits that a locator may serve now. The bitmap is shared.
+func (b *bound) covered(ctx context.Context, locator *plan.Locator, trusting bool) *roaring.Bitmap {
+	if trusting {
+		claimed, err := locator.Claimed(ctx)
+		if b.warnNative(ctx, locator.Name, err); err != nil {
+			return roaring.New()
+		}
+		if !claimed.IsEmpty() {
+			b.askForProof(locator)
+			return claimed
+		}
+	}
+	return b.proven(ctx, locator)
+}
+
+// warnNative reports why a call does without one of the table's own indexes. If the call was cancelled,
+// its next step says so.
+func (b *bound) warnNative(ctx context.Context, index string, err error) {
+	if err != nil && ctx.Err() == nil {
+		b.engine.Log.Warn("cannot use the table's own index", "table", b.table.Name, "index", index, "error", err)
+	}
+}

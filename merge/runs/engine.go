@@ -1,0 +1,91 @@
+package runs
+
+// RowKind is what a record of a sorted run does, numbered as in Paimon.
+type RowKind = uint8
+
+// The kinds of record. The odd ones are retractions.
+const (
+	Insert RowKind = iota
+	UpdateBefore
+	UpdateAfter
+	Delete
+	// AsStored is in no file. It marks a record that is a row by itself among others that are folded.
+	AsStored
+)
+
+// Retracts reports whether a kind is a retraction.
+func Retracts(kind RowKind) bool { return kind&1 != 0 }
+
+// Mode is how the records of one key become a row.
+type Mode uint8
+
+// The modes, which are Paimon's merge engines.
+const (
+	Deduplicate Mode = iota
+	FirstRow
+	PartialUpdate
+	Aggregation
+)
+
+// Engine says what the records of one key in sorted runs come to. It holds no pointer, so its text
+// can stand for it.
+type Engine struct {
+	Mode Mode
+	// IgnoreDelete skips retractions, in all modes but Aggregation.
+	IgnoreDelete bool
+	// RemoveOnDelete makes a Delete remove a folded row, which then starts anew from that record's values.
+	RemoveOnDelete bool
+	// Lookup says that the record of the lowest level above 0 has those of higher levels merged in.
+	Lookup bool
+	// Columns holds the columns that are folded. The others come from a key's last record.
+	Columns map[string]Column
+	Groups  []Group
+}
+
+// Group is the columns of a partial update that a record changes only if it is not behind in sequence.
+type Group struct {
+	Sequence []string
+	// Removes makes a Delete that is not behind remove the row, as RemoveOnDelete does.
+	Removes bool
+}
+
+// Column says how one column is folded.
+type Column struct {
+	Function Function
+	// Group counts from 1 among the engine's groups. It is 0 for a column in none.
+	Group int
+	// IgnoreRetract leaves the value as it is where a record would be retracted from it.
+	IgnoreRetract bool
+	// Delimiter and Distinct are for ListAgg.
+	Delimiter string
+	Distinct  bool
+}
+
+// Function folds the values of a column. Its values are Paimon's names.
+type Function string
+
+// The functions.
+const (
+	// Replace is for a column of a group that is not aggregated, and Sequence for one that orders the group.
+	Replace  Function = "replace"
+	Sequence Function = "sequence"
+
+	LastValue    Function = "last_value"
+	LastNonNull  Function = "last_non_null_value"
+	FirstValue   Function = "first_value"
+	FirstNonNull Function = "first_non_null_value"
+	Min          Function = "min"
+	Max          Function = "max"
+	BoolAnd      Function = "bool_and"
+	BoolOr       Function = "bool_or"
+	Sum          Function = "sum"
+	Product      Function = "product"
+	ListAgg      Function = "listagg"
+	Collect      Function = "collect"
+)
+
+// Computes reports whether the function can give a value, other than null, that no record has.
+func (f Function) Computes() bool { return f == Sum || f == Product || f.joins() || f == Collect }
+
+// Folds reports whether a row can be made of several records.
+func (e *Engine) Folds() bool { return e.Mode == PartialUpdate || e.Mode == Aggregation }

@@ -1,0 +1,42 @@
+package paimon
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/lakeflight/lakeflight/internal/cache"
+	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/storage"
+	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/table/manifest"
+)
+
+// loadManifest decodes a file of the manifest folder. Such files never change, so the result is cached.
+func loadManifest[T any](ctx context.Context, env *work.Env, store storage.Store, name string, decode func(manifest.Records) []T) ([]T, error) {
+	if name == "" || strings.Contains(name, "/") {
+		return nil, fault.New(fault.Corrupt, "%s is damaged: %q is not the name of a manifest", store.Location("."), name)
+	}
+	name = path.Join("manifest", name)
+	return cache.Load(ctx, env.Cache, fmt.Sprintf("%T %s", decode, store.Location(name)), func() ([]T, int, error) {
+		r, err := manifest.Read(ctx, env, store, name)
+		if err != nil {
+			return nil, 0, err
+		}
+		const bytesPerRecord = 400
+		decoded := decode(r)
+		return decoded, 2*r.Size() + bytesPerRecord*r.Len, fault.At(store.Location(name), 0, r.Err())
+	})
+}
+
+// checkVersion refuses records whose layout is not the one that we know.
+func checkVersion(r manifest.Records, known int64) {
+	versions := r.Required("_VERSION", manifest.Numbers)
+	for i := range r.Len {
+		if version := versions.Int(i); version != known {
+			r.Fail(fault.New(fault.Unsupported, "a manifest with _VERSION=%d is not supported", version))
+			return
+		}
+	}
+}
