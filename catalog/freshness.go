@@ -21,7 +21,7 @@ type load struct {
 	state plan.State
 	began time.Time
 	// loader read the state. It stays the table's for as long as format is unchanged.
-	loader reader.Loader
+	loader plan.Loader
 	format *storage.Watch
 	// metadata is empty if only another load can show that nothing was committed, as with a REST catalog.
 	metadata *storage.Watch
@@ -149,7 +149,7 @@ func (t *Table) load(ctx context.Context, previous *load) (l *load, err error) {
 	switch {
 	case t.entry != nil:
 		l.metadata = new(storage.Watch)
-		l.state, err = reader.LoadIceberg(ctx, t.catalog.env, t.fromCatalog, previous.state)
+		l.state, err = reader.LoadDocument(ctx, t.catalog.env, "iceberg", t.fromCatalog, previous.state)
 		return l, err
 	case t.file != "":
 		l.loader = reader.DetectFile(t.file, t.root.options.For(t.Name))
@@ -181,7 +181,7 @@ func (t *Table) sameFormat(ctx context.Context, previous *load) (bool, error) {
 	return storage.Unchanged(ctx, previous.format)
 }
 
-func (t *Table) detect(ctx context.Context) (reader.Loader, error) {
+func (t *Table) detect(ctx context.Context) (plan.Loader, error) {
 	entries, err := t.store.List(ctx, ".")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err

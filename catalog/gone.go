@@ -40,7 +40,7 @@ func (c *Catalog) Gone(ctx context.Context, stores *storage.Connector, location 
 		}
 		return false, err
 	}
-	loader, _, err := reader.Detect(ctx, store, entries, reader.Options{})
+	loader, _, err := reader.Detect(ctx, store, entries, reader.Settings{})
 	return loader == nil && err == nil, err
 }
 

@@ -31,7 +31,7 @@ func (l *listing) homes() map[string][]string {
 		}
 		for name, tables := range l.tables {
 			for _, t := range tables {
-				if t.file == "" || reader.InIcebergTable(t.file) { // a single file has no folder of its own
+				if t.file == "" || reader.IsDocumentInTable(t.file) { // a single file has no folder of its own
 					add(t.root, t.store, name)
 				}
 			}

@@ -12,7 +12,6 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
-	"github.com/lakeflight/lakeflight/reader"
 )
 
 // rest is an Iceberg REST catalog, and the way to its tables' files.
@@ -100,16 +99,16 @@ func (w *walker) listCatalog(ctx context.Context) {
 }
 
 // fromCatalog asks the table's catalog for its current metadata.
-func (t *Table) fromCatalog(ctx context.Context) (reader.IcebergDocument, error) {
+func (t *Table) fromCatalog(ctx context.Context) (plan.Document, error) {
 	loaded, err := t.entry.Load(ctx)
 	if icebergrest.IsNotFound(err) {
 		err = fault.New(fault.NotFound, "no table %q: the catalog %w", t.Name, errGone)
 	}
 	if err != nil {
-		return reader.IcebergDocument{}, err
+		return plan.Document{}, err
 	}
 	store, err := t.root.rest.stores.OpenNamed(loaded.Folder, t.root.rest.Loopback)
-	document := reader.IcebergDocument{
+	document := plan.Document{
 		Store: t.fenced(store, t.catalog), Location: cmp.Or(storage.Redact(loaded.File), t.Location), Detached: true,
 		Read: func(context.Context) ([]byte, error) { return loaded.Metadata, nil },
 	}

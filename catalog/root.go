@@ -23,11 +23,11 @@ type Root struct {
 	file string
 	// rest takes the place of the store where the root is an Iceberg REST catalog.
 	rest    *rest
-	options reader.Options
+	options reader.Settings
 }
 
 // ParseRoot reads LOCATION or NAME=LOCATION.
-func ParseRoot(stores *storage.Connector, spec string, options reader.Options) (Root, error) {
+func ParseRoot(stores *storage.Connector, spec string, options reader.Settings) (Root, error) {
 	name, location, named := strings.Cut(spec, "=")
 	if _, err := os.Stat(spec); err == nil || !named || name == "" || strings.ContainsAny(name, `/\`) {
 		name, location = "", spec // folders of Hive partitions have = in their names
@@ -38,7 +38,7 @@ func ParseRoot(stores *storage.Connector, spec string, options reader.Options) (
 	}
 	options.Above = stores.Above
 	root := Root{store: store, own: filepath.Base(store.Location(".")), file: file, options: options}
-	if reader.InIcebergTable(filepath.ToSlash(store.Location(file))) { // whose other files lie above
+	if reader.IsDocumentInTable(filepath.ToSlash(store.Location(file))) { // whose other files lie above
 		folder := store.Location(".")
 		metadata := filepath.Base(folder)
 		if root.store, err = stores.Open(strings.TrimSuffix(folder, metadata)); err != nil {

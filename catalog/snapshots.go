@@ -4,11 +4,7 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
-	"github.com/lakeflight/lakeflight/internal/limits"
 	"github.com/lakeflight/lakeflight/internal/plan"
-	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader"
 )
 
@@ -19,36 +15,11 @@ const (
 	largeSnapshot = 256 << 10
 )
 
-// checkLimits refuses a snapshot with too many files, or too deep a type.
-func checkLimits(env *work.Env, snapshot *plan.Snapshot) error {
-	for _, field := range snapshot.Fields {
-		if int64(depth(field.Type)) > env.MaxTypeDepth {
-			return limits.TooDeep(field.Name, env.MaxTypeDepth)
-		}
-	}
-	files := 0
-	for i := range snapshot.Parts {
-		if i == 0 || snapshot.Parts[i].Path != snapshot.Parts[i-1].Path {
-			files++
-		}
-	}
-	return env.CheckFiles(files)
-}
-
-func depth(t arrow.DataType) (below int) {
-	if nested, ok := t.(arrow.NestedType); ok {
-		for _, field := range nested.Fields() {
-			below = max(below, depth(field.Type))
-		}
-	}
-	return below + 1
-}
-
 // keep adds a snapshot to the recent ones. The cache makes room for a large one, until no call uses it.
 func (t *Table) keep(state plan.State, view plan.View, snapshot *plan.Snapshot) *reader.Reader {
 	env, kept := t.catalog.env, recentSnapshots
 	if bytes := snapshot.ListBytes(); bytes >= largeSnapshot {
-		earlier := t.find(func(p planned) bool { return p.View == view })
+		earlier := t.find(func(p planned) bool { return p.Equal(view) })
 		if earlier == nil || !snapshot.Extend(earlier.Snapshot()) {
 			values := env.Cache
 			values.Cede(bytes)

@@ -45,7 +45,7 @@ type planned struct {
 func (p planned) serves(view plan.View) bool {
 	pinned := p.View
 	pinned.Version, pinned.AsOf = p.reader.Snapshot().Version, time.Time{}
-	return view == p.View || view == pinned
+	return view.Equal(p.View) || view.Equal(pinned)
 }
 
 // Doubt takes the outcome of reading a snapshot. If a file was gone, the next call lists the table
@@ -102,10 +102,6 @@ func (t *Table) findPlanned(state plan.State, view plan.View) *reader.Reader {
 }
 
 func (t *Table) plan(ctx context.Context, state plan.State, view plan.View) (*reader.Reader, error) {
-	if view.Paimon != (plan.PaimonOptions{}) && state.Format() != "paimon" {
-		return nil, fault.New(fault.Invalid, "the options branch, deletion-vectors.* and global-index.* apply to Paimon tables, and %q is a %s table",
-			t.Name, state.Format())
-	}
 	if err := t.loading.lock(ctx); err != nil {
 		return nil, err
 	}
@@ -117,15 +113,24 @@ func (t *Table) plan(ctx context.Context, state plan.State, view plan.View) (*re
 	if last := t.check.Load(); last != nil && last.state == state && !last.metadata.Empty() {
 		ctx = storage.WithWatch(ctx, last.metadata)
 	}
-	snapshot, err := state.Plan(ctx, view)
+	snapshot, err := reader.Plan(ctx, t.catalog.env, state, view)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkLimits(t.catalog.env, snapshot); err != nil {
-		return nil, err
-	}
-	if err := reader.CheckRival(ctx, t.catalog.env, snapshot); err != nil {
-		return nil, err
-	}
 	return t.keep(state, view, snapshot), nil
+}
+
+// OpenAny is Open, but gives the read-optimized view of a snapshot whose changes cannot be merged.
+func (t *Table) OpenAny(ctx context.Context, view plan.View) (*reader.Reader, error) {
+	r, err := t.Open(ctx, view)
+	if fault.KindOf(err) == fault.Unsupported {
+		view.ReadOptimized = true
+		return t.Open(ctx, view)
+	}
+	return r, err
+}
+
+// OpenLatest is OpenAny for the latest version, after a new check for commits.
+func (t *Table) OpenLatest(ctx context.Context) (*reader.Reader, error) {
+	return t.OpenAny(WithStaleness(ctx, 0), plan.View{})
 }

@@ -12,16 +12,16 @@ func TestTableOptionsFillWhatACallLacks(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	old := plan.Release{Major: 1, Minor: 3}
+	type set = map[string]string
 	for _, c := range []struct {
 		table, format string
-		asked, want   plan.View
+		asked, want   set
 	}{
-		{"db.a", "paimon", plan.View{}, plan.View{WriterZone: "+05:30", PaimonRelease: old}},
-		{"db.a", "paimon", plan.View{WriterZone: "Asia/Tokyo"}, plan.View{WriterZone: "Asia/Tokyo", PaimonRelease: old}},
-		{"db.b", "hudi", plan.View{Version: "1"}, plan.View{Version: "1", WriterZone: "UTC", HudiRelease: plan.Hudi0}},
+		{"db.a", "paimon", nil, set{"writer.timezone": "+05:30", "paimon.release": "1.3.1"}},
+		{"db.a", "paimon", set{"writer.timezone": "Asia/Tokyo"}, set{"writer.timezone": "Asia/Tokyo", "paimon.release": "1.3.1"}},
+		{"db.b", "hudi", nil, set{"writer.timezone": "UTC", "hudi.release": "0.x"}},
 	} {
-		if got := options.fill(c.asked, c.table, c.format); got != c.want {
+		if got := options.fill(plan.View{Version: "1", Options: c.asked}, c.table, c.format); !got.Equal(plan.View{Version: "1", Options: c.want}) {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 	}

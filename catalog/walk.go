@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader"
@@ -61,7 +62,7 @@ func (w *walker) search(ctx context.Context, folder storage.Store) (isTable bool
 		} else if listErr != nil {
 			return false, nil, listErr
 		}
-		var loader reader.Loader
+		var loader plan.Loader
 		switch loader, others, err = reader.Detect(ctx, folder, entries, w.root.options); {
 		case errors.Is(err, fs.ErrNotExist) || fault.IsExpired(err): // a writer has removed what was listed
 		case fault.IsPassing(err):

@@ -26,7 +26,7 @@ func TestListingShortOfDescriptorsIsWholeOrAnError(t *testing.T) {
 	}
 	stores, err := storage.NewConnector(storage.Config{})
 	succeed(err)
-	root, err := ParseRoot(stores, dir, reader.Options{})
+	root, err := ParseRoot(stores, dir, reader.Settings{})
 	succeed(err)
 	var usual syscall.Rlimit
 	succeed(syscall.Getrlimit(syscall.RLIMIT_NOFILE, &usual))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/lakeflight/lakeflight/catalog"
 	"github.com/lakeflight/lakeflight/index"
@@ -15,25 +16,8 @@ import (
 	"github.com/lakeflight/lakeflight/reader"
 )
 
-// openAny opens a table's snapshot or, if its logs cannot be merged, its read-optimized view.
-func openAny(ctx context.Context, table *catalog.Table, version string) (*reader.Reader, error) {
-	return openView(ctx, table, plan.View{Version: version})
-}
-
-func openView(ctx context.Context, table *catalog.Table, view plan.View) (*reader.Reader, error) {
-	r, err := table.Open(ctx, view)
-	if fault.KindOf(err) == fault.Unsupported {
-		view.ReadOptimized = true
-		return table.Open(ctx, view)
-	}
-	return r, err
-}
-
 // Describe returns a table's format, versions, key and indexes.
 func (e *Engine) Describe(ctx context.Context, request wire.DescribeRequest) (d wire.Description, err error) {
-	if err := checkOptions(request.Options); err != nil {
-		return d, err
-	}
 	view, err := viewOf(wire.Request{Version: request.Version, Options: request.Options})
 	if err != nil {
 		return d, err
@@ -43,7 +27,7 @@ func (e *Engine) Describe(ctx context.Context, request wire.DescribeRequest) (d 
 		return d, err
 	}
 	ctx = catalog.WithStaleness(ctx, staleness) // so that its steps share one check
-	err = e.catalog.Use(ctx, request.Table, func(table *catalog.Table) (err error) {
+	err = e.Catalog.Use(ctx, request.Table, func(table *catalog.Table) (err error) {
 		d, err = e.describe(ctx, table, view)
 		return err
 	})
@@ -51,7 +35,7 @@ func (e *Engine) Describe(ctx context.Context, request wire.DescribeRequest) (d 
 }
 
 func (e *Engine) describe(ctx context.Context, table *catalog.Table, view plan.View) (d wire.Description, err error) {
-	r, err := openView(ctx, table, view)
+	r, err := table.OpenAny(ctx, view)
 	if err != nil {
 		return d, err
 	}
@@ -66,7 +50,7 @@ func (e *Engine) describe(ctx context.Context, table *catalog.Table, view plan.V
 	if versions := r.Snapshot().BranchVersions; versions != nil {
 		d.Versions = versions
 	}
-	indexes, err := e.folder(table).List(ctx, 0)
+	indexes, err := e.IndexFolder(table).List(ctx, 0)
 	for _, ix := range indexes {
 		d.Indexes = append(d.Indexes, ix.State(r.Snapshot()))
 	}
@@ -76,7 +60,7 @@ func (e *Engine) describe(ctx context.Context, table *catalog.Table, view plan.V
 
 // existingIndex finds an index by its own columns, which the table need not have any more.
 func (e *Engine) existingIndex(ctx context.Context, table *catalog.Table, on []string) (*index.Index, error) {
-	indexes, err := e.folder(table).List(ctx, 0)
+	indexes, err := e.IndexFolder(table).List(ctx, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +71,7 @@ func (e *Engine) existingIndex(ctx context.Context, table *catalog.Table, on []s
 		return indexes[0], nil
 	}
 	var snapshot *plan.Snapshot // a table that cannot be read still has its indexes
-	r, err := openAny(ctx, table, "")
+	r, err := table.OpenAny(ctx, plan.View{})
 	if err == nil {
 		snapshot = r.Snapshot()
 	}
@@ -108,7 +92,7 @@ func (e *Engine) existingIndex(ctx context.Context, table *catalog.Table, on []s
 
 // DropIndex deletes an index.
 func (e *Engine) DropIndex(ctx context.Context, request wire.IndexRequest) error {
-	return e.catalog.UseToIndex(ctx, request.Table, func(table *catalog.Table) error {
+	return e.Catalog.UseToIndex(ctx, request.Table, func(table *catalog.Table) error {
 		ix, err := e.existingIndex(ctx, table, request.On)
 		if err != nil {
 			return err
@@ -122,7 +106,7 @@ func (e *Engine) SyncIndex(ctx context.Context, request wire.IndexRequest, creat
 	if request.Parts < 0 || request.Part < 0 || request.Part >= max(request.Parts, 1) {
 		return state, fault.New(fault.Invalid, "part must be at least 0 and below parts, not %d of %d", request.Part, request.Parts)
 	}
-	err = e.catalog.UseToIndex(ctx, request.Table, func(table *catalog.Table) (err error) {
+	err = e.Catalog.UseToIndex(ctx, request.Table, func(table *catalog.Table) (err error) {
 		var ix *index.Index
 		if create {
 			ix, err = e.createIndex(ctx, table, request)
@@ -132,7 +116,7 @@ func (e *Engine) SyncIndex(ctx context.Context, request wire.IndexRequest, creat
 		if err != nil {
 			return err
 		}
-		r, err := e.sync(ctx, table, ix, request.Version, index.Sync{
+		r, err := e.Sync(ctx, table, ix, request.Version, index.Sync{
 			Share: work.Share{Index: request.Part, Of: request.Parts}, Progress: progress,
 		})
 		if err == nil {
@@ -144,7 +128,7 @@ func (e *Engine) SyncIndex(ctx context.Context, request wire.IndexRequest, creat
 }
 
 func (e *Engine) createIndex(ctx context.Context, table *catalog.Table, request wire.IndexRequest) (*index.Index, error) {
-	r, err := openAny(ctx, table, request.Version)
+	r, err := table.OpenAny(ctx, plan.View{Version: request.Version})
 	if err != nil {
 		return nil, err
 	}
@@ -152,9 +136,30 @@ func (e *Engine) createIndex(ctx context.Context, table *catalog.Table, request 
 	if err != nil {
 		return nil, err
 	}
-	ix, err := e.folder(table).Create(ctx, r.Snapshot(), column.Names(key))
+	ix, err := e.IndexFolder(table).Create(ctx, r.Snapshot(), column.Names(key))
 	if err != nil {
 		return nil, err
 	}
-	return ix, e.noteSighting(ctx, table)
+	return ix, e.NoteSighting(ctx, table)
+}
+
+// Sync runs one sync of an index, to the given version or the latest. It checks no grant to index.
+func (e *Engine) Sync(ctx context.Context, table *catalog.Table, ix *index.Index, version string, sync index.Sync) (*reader.Reader, error) {
+	if sync.Latest, sync.Open = version == "", table.OpenLatest; !sync.Latest {
+		sync.Open = func(ctx context.Context) (*reader.Reader, error) {
+			return table.OpenAny(ctx, plan.View{Version: version})
+		}
+	}
+	r, err := ix.Sync(ctx, sync)
+	if err != nil && !fault.IsCancellation(err) {
+		e.Totals.SyncFailures.Add(1)
+		e.Log.Error("index sync failed", "table", table.Name, "on", ix.On, "error", err)
+	}
+	return r, err
+}
+
+// NoteSighting records beside a table's indexes that this engine has the table, so that no other server purges them.
+func (e *Engine) NoteSighting(ctx context.Context, table *catalog.Table) error {
+	const shortest = 400 * time.Millisecond // four rounds of the most eager purging
+	return e.IndexFolder(table).NoteSighting(ctx, e.Vantage, max(e.PurgeAfter/2, shortest))
 }

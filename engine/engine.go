@@ -1,35 +1,42 @@
-// Package engine joins the catalog, the reader and the indexes into lookups, reads and index actions.
+// Package engine answers reads, lookups and index actions. It joins the catalog, the reader and the
+// indexes, and knows nothing of gRPC. Package upkeep does the work that goes on between requests.
 package engine
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/lakeflight/lakeflight/catalog"
 	"github.com/lakeflight/lakeflight/index"
+	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/wire"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader"
 )
 
 // indexListingAge is how soon a call notices the index work of another process. No answer depends on it.
 const indexListingAge = time.Second
 
-// Config is the settings of an Engine.
+// Config is the settings of an Engine. Those without a comment are as in server.Config.
 type Config struct {
-	Env              *work.Env
-	Roots            []catalog.Root
-	Indexes          storage.Store
+	Env *work.Env
+	// Stores opens the locations of tables and of indexes.
+	Stores           *storage.Connector
+	Tables, Catalogs []string
+	// Detection says how to tell the formats of Tables.
+	Detection        reader.Settings
+	TableOptions     []string
+	IndexDir         string
 	MaxStaleness     time.Duration
 	DefaultQueryType string
-	// BackgroundSync says that the caller runs KeepInStep, KeepProving and KeepResolving.
-	BackgroundSync bool
-	// PurgeAfter is the longest that indexes keep values that have left their tables, if the caller runs KeepPurging.
-	PurgeAfter time.Duration
-	// Stores opens the locations of tables that are no longer listed.
-	Stores *storage.Connector
+	StorageTimeout   time.Duration
+	PurgeAfter       time.Duration
 	// Guarded says that some user may not read every table.
 	Guarded bool
 	// Vantage is the same for the engines to which a location means the same.
@@ -37,19 +44,27 @@ type Config struct {
 	Log     *slog.Logger
 }
 
+// Background does the work that calls ask for, and that none should wait for. No method blocks. A task is
+// dropped while another of its sort waits, since a later call asks again.
+type Background interface {
+	// SyncSoon asks for the indexes to be synced now.
+	SyncSoon()
+	// Prove takes the proof of a table's own index.
+	Prove(task func(context.Context))
+	// Resolve takes the resolving of splits that a lookup had hits in.
+	Resolve(task func(context.Context))
+}
+
 // Engine answers requests. It is safe for concurrent use.
 type Engine struct {
 	Config
-	Totals Totals
+	Catalog    *catalog.Catalog
+	IndexStore storage.Store
+	Totals     Totals
+	// Background is nil, or set before any call. No answer depends on it.
+	Background Background
 
-	catalog   *catalog.Catalog
-	sightings sightings
-	// wake asks the background sync to look now.
-	wake chan struct{}
-	// proofs holds the next task for KeepProving.
-	proofs chan proofTask
-	// resolving holds the next task for KeepResolving.
-	resolving chan resolvingTask
+	roots []catalog.Root
 	// listingMany is a lock, held by the one call that may list many hits.
 	listingMany chan struct{}
 
@@ -57,22 +72,47 @@ type Engine struct {
 	folders map[string]*index.Folder
 }
 
-// New returns an engine, which reads nothing until it is asked.
-func New(config Config) *Engine {
-	tables := catalog.New(config.Env, config.Roots, config.MaxStaleness)
-	if config.Guarded {
-		tables.Guard(config.Stores)
+// New checks the configuration and returns an engine, which must be closed.
+func New(config Config) (*Engine, error) {
+	switch {
+	case config.PurgeAfter < 0:
+		return nil, fault.New(fault.Invalid, "--purge-after cannot be negative")
+	case config.MaxStaleness < 0:
+		return nil, fault.New(fault.Invalid, "--max-staleness cannot be negative")
 	}
-	return &Engine{
-		Config: config, catalog: tables,
-		listingMany: make(chan struct{}, 1), resolving: make(chan resolvingTask, 1),
-		wake: make(chan struct{}, 1), proofs: make(chan proofTask, 1), folders: map[string]*index.Folder{},
+	err := fault.OneOf("--default-query-type", config.DefaultQueryType, wire.Snapshot, wire.ReadOptimized)
+	if err != nil {
+		return nil, err
+	}
+	config.PurgeAfter, config.Log = cmp.Or(config.PurgeAfter, time.Hour), cmp.Or(config.Log, slog.Default())
+	e := &Engine{Config: config, listingMany: make(chan struct{}, 1), folders: map[string]*index.Folder{}}
+	if e.roots, err = parseRoots(config); err != nil {
+		return nil, err
+	}
+	if e.Catalog = catalog.New(config.Env, e.roots, config.MaxStaleness); config.Guarded {
+		e.Catalog.Guard(config.Stores)
+	}
+	if config.IndexDir == "" {
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return nil, fault.New(fault.Invalid, "give --index-dir, as there is no cache directory: %w", err)
+		}
+		config.IndexDir = filepath.Join(cache, "lakeflight", "indexes")
+	}
+	e.IndexStore, err = config.Stores.Open(config.IndexDir)
+	return e, err
+}
+
+// Close drops the connections to catalogs.
+func (e *Engine) Close() {
+	for _, root := range e.roots {
+		root.Close()
 	}
 }
 
 // TableNames lists the tables that the context's user may read.
 func (e *Engine) TableNames(ctx context.Context) (names []string, err error) {
-	tables, err := e.catalog.Tables(ctx, 0)
+	tables, err := e.Catalog.Tables(ctx, 0)
 	for i, table := range tables {
 		if i == 0 || table.Name != tables[i-1].Name {
 			names = append(names, table.Name)
@@ -81,17 +121,18 @@ func (e *Engine) TableNames(ctx context.Context) (names []string, err error) {
 	return names, err
 }
 
-func (e *Engine) folder(table *catalog.Table) *index.Folder {
+// IndexFolder returns the indexes of a table.
+func (e *Engine) IndexFolder(table *catalog.Table) *index.Folder {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.folders[table.Location] == nil {
-		e.folders[table.Location] = index.NewFolder(e.Env, e.Indexes, table.Location, e.Log)
+		e.folders[table.Location] = index.NewFolder(e.Env, e.IndexStore, table.Location, e.Log)
 	}
 	return e.folders[table.Location]
 }
 
-// indexes returns the indexes that a read or a lookup may use. Trouble with them fails neither.
-func (e *Engine) indexes(ctx context.Context, table *catalog.Table, maxAge time.Duration) []*index.Index {
+// Indexes returns the indexes that a read or a lookup may use. Trouble with them fails neither.
+func (e *Engine) Indexes(ctx context.Context, table *catalog.Table, maxAge time.Duration) []*index.Index {
 	indexes, err := e.knownIndexes(ctx, table, maxAge)
 	if err != nil && ctx.Err() == nil {
 		e.Log.Warn("cannot list indexes", "table", table.Name, "error", err)
@@ -102,19 +143,18 @@ func (e *Engine) indexes(ctx context.Context, table *catalog.Table, maxAge time.
 // knownIndexes returns, with an error, those that were listed before.
 func (e *Engine) knownIndexes(ctx context.Context, table *catalog.Table, maxAge time.Duration) ([]*index.Index, error) {
 	// The background sync lists an object store, unless a long build keeps it from that.
-	if maxAge >= indexListingAge && e.BackgroundSync && storage.IsRemote(e.Indexes) {
-		if indexes, ok := e.folder(table).Known(upkeepInterval); ok {
+	if maxAge >= indexListingAge && e.Background != nil && storage.IsRemote(e.IndexStore) {
+		if indexes, ok := e.IndexFolder(table).Known(time.Minute); ok {
 			return indexes, nil
 		}
 	}
-	return e.folder(table).List(ctx, maxAge)
+	return e.IndexFolder(table).List(ctx, maxAge)
 }
 
-// takeStats returns what the call has read since it last asked.
-func (e *Engine) takeStats(ctx context.Context, version string, rows int64, access wire.Access) *wire.Stats {
-	bytes, files := storage.MeterOf(ctx).Take()
-	return e.Totals.count(ctx, &wire.Stats{
-		Version: version, Rows: rows, Access: access, DataFilesRead: int64(files),
-		BytesRead: bytes[storage.Data], IndexBytesRead: bytes[storage.Index], MetadataBytesRead: bytes[storage.Metadata],
-	})
+// syncSoon reports whether there is a background sync to ask.
+func (e *Engine) syncSoon() bool {
+	if e.Background != nil {
+		e.Background.SyncSoon()
+	}
+	return e.Background != nil
 }

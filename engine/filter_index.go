@@ -102,7 +102,7 @@ func (r *Read) indexedRows(ctx context.Context) (_ map[int]*roaring.Bitmap, join
 	var best *index.Index
 	var keys *keyset.Batch
 	snapshot := r.reader.Snapshot()
-	for _, ix := range r.engine.indexes(ctx, r.table, indexListingAge) {
+	for _, ix := range r.engine.Indexes(ctx, r.table, indexListingAge) {
 		if set := r.filterKeys(ix.Columns(snapshot)); set != nil && (best == nil || len(ix.On) > len(best.On) || len(ix.On) == len(best.On) && set.Len() < keys.Len()) {
 			best, keys = ix, set
 		}

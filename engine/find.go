@@ -42,8 +42,8 @@ func (b *bound) probe(ctx context.Context, ix *index.Index, keys *keyset.Batch) 
 		if !errors.Is(err, index.ErrSegment) {
 			return coverage, hits, err
 		}
-		b.engine.indexes(ctx, b.table, 0) // another segment may have taken its place
-		b.engine.wakeSync()
+		b.engine.Indexes(ctx, b.table, 0) // another segment may have taken its place
+		b.engine.syncSoon()
 	}
 	return nil, nil, nil
 }

@@ -169,3 +169,19 @@ func (l *Lookup) follow(ctx context.Context, f *findings, leads []match, names [
 	}
 	return nil
 }
+
+// askToResolve comes after an answer, so that the work does not delay it. A split's resolution spares later
+// lookups from resolving their own hits, and takes far less of the cache than the pages that doing so reads.
+func (l *Lookup) askToResolve() {
+	r, splits := l.reader, l.unresolved
+	if l.unresolved = nil; len(splits) == 0 || l.engine.Background == nil {
+		return
+	}
+	l.engine.Background.Resolve(func(ctx context.Context) {
+		// A failure shows in the calls that need the split.
+		_ = work.Each(ctx, 1, len(splits), func(ctx context.Context, i int) error {
+			_, err := r.Resolve(ctx, splits[i], false)
+			return err
+		})
+	})
+}

@@ -87,7 +87,7 @@ func (e *Engine) Lookup(ctx context.Context, request wire.Request) (*Lookup, err
 
 func (l *Lookup) chooseIndex(ctx context.Context) {
 	if l.index = nil; l.request.Access != wire.AccessScan && !l.prefersNative(ctx, l.anyKeys) {
-		l.index = index.Find(l.engine.indexes(ctx, l.table, indexListingAge), l.reader.Snapshot(), column.Names(l.on))
+		l.index = index.Find(l.engine.Indexes(ctx, l.table, indexListingAge), l.reader.Snapshot(), column.Names(l.on))
 	}
 }
 
@@ -131,13 +131,13 @@ func (l *Lookup) awaitIndex(ctx context.Context) error {
 		return nil
 	}
 	for began := time.Now(); !covered(); {
-		indexes, err := l.engine.folder(l.table).List(ctx, 0)
+		indexes, err := l.engine.IndexFolder(l.table).List(ctx, 0)
 		if l.index = index.Find(indexes, snapshot, column.Names(l.on)); covered() {
 			break
 		} else if err != nil {
 			return err
 		}
-		if l.index == nil || time.Since(began) > indexWait || !l.engine.wakeSync() {
+		if l.index == nil || time.Since(began) > indexWait || !l.engine.syncSoon() {
 			return l.indexRequired(ctx)
 		}
 		select {

@@ -38,27 +38,15 @@ func (b *bound) proven(ctx context.Context, locator *plan.Locator) *roaring.Bitm
 }
 
 func (b *bound) askForProof(locator *plan.Locator) {
-	if locator.Proven.Load() != nil {
+	if locator.Proven.Load() != nil || b.engine.Background == nil {
 		return
 	}
-	select {
-	case b.engine.proofs <- proofTask{*b, locator}:
-	default: // a later call asks again
-	}
-}
-
-// KeepProving runs the proofs that calls ask for, one at a time, until ctx ends.
-func (e *Engine) KeepProving(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case task := <-e.proofs:
-			if task.locator.Proven.Load() == nil {
-				task.run(ctx)
-			}
+	task := proofTask{*b, locator}
+	b.engine.Background.Prove(func(ctx context.Context) {
+		if locator.Proven.Load() == nil {
+			task.run(ctx)
 		}
-	}
+	})
 }
 
 func (t proofTask) run(ctx context.Context) *roaring.Bitmap {

@@ -39,5 +39,5 @@ func (e *Engine) Outline(ctx context.Context, request wire.Request) (Outline, er
 // ChooseTable returns the first of some names that a table has, as the table spells it, and its place
 // among them. If there is none, the error is about the first.
 func (e *Engine) ChooseTable(ctx context.Context, names []string) (name string, place int, err error) {
-	return e.catalog.Choose(ctx, names)
+	return e.Catalog.Choose(ctx, names)
 }

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -40,19 +37,11 @@ type bound struct {
 // Schema returns the schema of the answer.
 func (b *bound) Schema() *arrow.Schema { return b.schema }
 
-// OneOf refuses a value that is neither empty nor among the allowed ones.
-func OneOf(field, value string, allowed ...string) error {
-	if value == "" || slices.Contains(allowed, value) {
-		return nil
-	}
-	return fault.New(fault.Invalid, "%s must be one of %q, not %q%s", field, allowed, value, fault.Hint(value, allowed))
-}
-
 func checkRequest(r *wire.Request) error {
 	err := cmp.Or(
-		OneOf("query_type", r.QueryType, wire.Snapshot, wire.ReadOptimized),
-		OneOf("access", r.Access, wire.AccessAuto, wire.AccessScan, wire.AccessNativeIndex),
-		OneOf("timestamp_unit", r.TimestampUnit, "ms", "us"),
+		fault.OneOf("query_type", r.QueryType, wire.Snapshot, wire.ReadOptimized),
+		fault.OneOf("access", r.Access, wire.AccessAuto, wire.AccessScan, wire.AccessNativeIndex),
+		fault.OneOf("timestamp_unit", r.TimestampUnit, "ms", "us"),
 	)
 	switch {
 	case err != nil:
@@ -62,37 +51,12 @@ func checkRequest(r *wire.Request) error {
 	case r.Limit != nil && *r.Limit < 0:
 		return fault.New(fault.Invalid, "limit cannot be negative")
 	}
-	return checkOptions(r.Options)
+	return nil
 }
 
-func checkOptions(options map[string]string) error {
-	known := []string{plan.TimeZoneOption, plan.HudiReleaseOption, plan.BranchOption, plan.MergeOnReadOption, plan.IndexEnabledOption, plan.IndexThreadsOption}
-	known = append(known, plan.WriterZoneOption, plan.PaimonReleaseOption)
-	for _, name := range slices.Sorted(maps.Keys(options)) {
-		if !slices.Contains(known, name) {
-			return fault.New(fault.Invalid, "unknown option %q; there are %q%s", name, known, fault.Hint(name, known))
-		}
-	}
-	if threads := options[plan.IndexThreadsOption]; threads != "" {
-		if n, err := strconv.ParseInt(threads, 10, 32); err != nil || n < 1 {
-			return fault.New(fault.Invalid, "%s must be a positive number, not %q", plan.IndexThreadsOption, threads)
-		}
-	}
-	return cmp.Or(
-		OneOf(plan.HudiReleaseOption, options[plan.HudiReleaseOption], plan.Hudi0, plan.Hudi1),
-		OneOf(plan.MergeOnReadOption, strings.ToLower(options[plan.MergeOnReadOption]), "true", "false"),
-		OneOf(plan.IndexEnabledOption, strings.ToLower(options[plan.IndexEnabledOption]), "true", "false"),
-	)
-}
-
-func viewOf(r wire.Request) (plan.View, error) {
-	view := plan.View{Version: r.Version, Since: r.Since, TimeZone: r.Options[plan.TimeZoneOption], ReadOptimized: r.QueryType == wire.ReadOptimized}
-	view.HudiRelease = r.Options[plan.HudiReleaseOption]
-	view.Paimon = plan.PaimonOptions{
-		Branch: r.Options[plan.BranchOption], MergeOnRead: strings.ToLower(r.Options[plan.MergeOnReadOption]),
-		IndexEnabled: strings.ToLower(r.Options[plan.IndexEnabledOption]), IndexThreads: r.Options[plan.IndexThreadsOption],
-	}
-	if err := view.SetWriters(r.Options); err != nil || r.AsOf == "" {
+func viewOf(r wire.Request) (view plan.View, err error) {
+	view = plan.View{Version: r.Version, Since: r.Since, ReadOptimized: r.QueryType == wire.ReadOptimized}
+	if view.Options, err = reader.ParseOptions(r.Options); err != nil || r.AsOf == "" {
 		return view, err
 	}
 	moment, err := time.Parse(time.RFC3339, strings.ToUpper(r.AsOf))
@@ -130,7 +94,7 @@ func (e *Engine) bind(ctx context.Context, request wire.Request) (b bound, err e
 		ctx = catalog.WithStaleness(ctx, staleness)
 	}
 	b = bound{engine: e, request: request}
-	err = e.catalog.Use(ctx, request.Table, func(table *catalog.Table) (err error) {
+	err = e.Catalog.Use(ctx, request.Table, func(table *catalog.Table) (err error) {
 		b.table = table
 		b.reader, err = table.Open(ctx, view)
 		return err

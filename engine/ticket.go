@@ -96,7 +96,7 @@ func (e *Engine) Redeem(ctx context.Context, t Ticket) (*Read, error) {
 	case t.Request.Version == "" || t.First < 0 || t.End <= t.First || t.Share < 0 || t.Share >= max(t.Shares, 1) || t.Shares < 0 || t.Shares > maxShares:
 		return nil, fault.New(fault.Invalid, "malformed ticket")
 	}
-	if _, err := e.catalog.Table(ctx, t.Request.Table); err != nil {
+	if _, err := e.Catalog.Table(ctx, t.Request.Table); err != nil {
 		return nil, err
 	}
 	r, err := e.Read(ctx, t.Request)

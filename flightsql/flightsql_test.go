@@ -11,14 +11,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/lakeflight/lakeflight/catalog"
 	"github.com/lakeflight/lakeflight/engine"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
-	"github.com/lakeflight/lakeflight/reader"
 )
 
 func must[T any](value T, err error) T {
@@ -90,10 +88,10 @@ func FuzzHandle(f *testing.F) {
 	env := must(work.NewEnv(64 << 20))
 	defer env.Cache.Close()
 	stores := must(storage.NewConnector(storage.Config{}))
-	service := New(engine.New(engine.Config{
-		Env: env, Roots: []catalog.Root{must(catalog.ParseRoot(stores, "t=../internal/demo/table", reader.Options{}))},
-		Indexes: must(stores.Open(f.TempDir())), MaxStaleness: math.MaxInt32, Log: slog.New(slog.DiscardHandler),
-	}))
+	service := New(must(engine.New(engine.Config{
+		Env: env, Stores: stores, Tables: []string{"t=../internal/demo/table"},
+		IndexDir: f.TempDir(), MaxStaleness: math.MaxInt32, Log: slog.New(slog.DiscardHandler),
+	})))
 	for _, h := range []handle{
 		{SQL: "SELECT id, 1 FROM t WHERE id = ? AND fare > 2", Sets: new(2), values: []byte("'trip-001','it''s'")},
 		{SQL: "SELECT count(*) FROM t$ro WHERE updated_at < ? LIMIT ?", Sets: new(1), values: []byte("TIMESTAMP'2030-01-01 00:00:00Z',1")},

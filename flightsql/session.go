@@ -48,8 +48,8 @@ func (s *session) check() error {
 	_, err := engine.ParseStaleness(cmp.Or(s.MaxStaleness, "0"))
 	return cmp.Or(
 		err,
-		engine.OneOf("query_type", s.QueryType, wire.Snapshot, wire.ReadOptimized),
-		engine.OneOf("timestamp_zone", s.TimestampZone, utcZone, noZone),
+		fault.OneOf("query_type", s.QueryType, wire.Snapshot, wire.ReadOptimized),
+		fault.OneOf("timestamp_zone", s.TimestampZone, utcZone, noZone),
 	)
 }
 

@@ -9,7 +9,6 @@ import (
 	"sort"
 	"sync/atomic"
 
-	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/keyset"
 	"github.com/lakeflight/lakeflight/internal/memory"
 	"github.com/lakeflight/lakeflight/internal/storage"
@@ -120,7 +119,7 @@ func (p *prober) expect(ctx context.Context, s *segment, src *storage.Reader, fi
 	}
 	var spans []storage.Span
 	for number := range p.pages(s, first, end) {
-		if !p.index.env.Cache.Has(s.pageKey(number)) {
+		if !cachedPages.Has(p.index.env.Cache, s.pageKey(number)) {
 			spans = append(spans, s.pages[number].span())
 		}
 	}
@@ -159,7 +158,7 @@ func (p *prober) load(ctx context.Context, s *segment, src *storage.Reader, numb
 		found, err = s.cachedPage(ctx, env, src, number)
 		return found, true, err
 	}
-	if cached, ok := cache.Peek[*page](env.Cache, s.pageKey(number)); ok {
+	if cached, ok := cachedPages.Peek(env.Cache, s.pageKey(number)); ok {
 		return cached, true, nil
 	}
 	p.passing = memory.Resize(p.passing[:0], int(s.pages[number].length))

@@ -177,9 +177,11 @@ func (s *segment) readPageInto(ctx context.Context, src *storage.Reader, number 
 // A segment's name is never used twice, so it is key enough.
 func (s *segment) pageKey(number int) string { return s.file.Path + strconv.Itoa(number) }
 
+var cachedPages = cache.NewKind[*page]("index page")
+
 // cachedPage is readPage behind the cache.
 func (s *segment) cachedPage(ctx context.Context, env *work.Env, src *storage.Reader, number int) (*page, error) {
-	return cache.Load(ctx, env.Cache, s.pageKey(number), func() (*page, int, error) {
+	return cachedPages.Load(ctx, env.Cache, s.pageKey(number), func() (*page, int, error) {
 		p, err := s.readPage(ctx, src, number)
 		return p, int(s.pages[number].length), err
 	})

@@ -12,21 +12,21 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 	"github.com/lakeflight/lakeflight/reader/internal/table/plain"
-	"github.com/lakeflight/lakeflight/reader/internal/table/provenance"
 )
 
 // choice finds, among the formats whose metadata a folder holds, the one that the table's writers commit
 // to. The others are copies, which may be behind. It chooses anew at each check, as that can change.
 type choice struct {
-	formats []format
-	entries []storage.Entry
-	options Options
+	formats  []table.Format
+	entries  []storage.Entry
+	settings Settings
 }
 
 // member is one format's metadata. Its state is nil if another's shows it to be a copy.
 type member struct {
-	provenance.Origin
+	table.Origin
 	name  string
 	state plan.State
 	// refusal is set where the state is good only for learning the origin.
@@ -59,7 +59,7 @@ func (c *choice) load(ctx context.Context, env *work.Env, store storage.Store, p
 		before.members = members // only one check of a table runs at a time
 		return before, nil
 	case source.Copy && !slices.ContainsFunc(before.members, func(m member) bool { return m.state == before.State && m.Copy }):
-		cmp.Or(c.options.Log, slog.Default()).Warn("the table is a copy, and may be behind its source; --table-format accepts that",
+		cmp.Or(c.settings.Log, slog.Default()).Warn("the table is a copy, and may be behind its source; --table-format accepts that",
 			"location", store.Location("."), "format", source.name, "source", source.Source)
 	}
 	return &chosen{source.state, members}, nil
@@ -69,17 +69,17 @@ func (c *choice) load(ctx context.Context, env *work.Env, store storage.Store, p
 func (c *choice) loadMembers(ctx context.Context, env *work.Env, store storage.Store, before *chosen) ([]member, error) {
 	var members, empty []member
 	for _, f := range c.formats {
-		if at := slices.IndexFunc(members, func(m member) bool { return slices.Contains(m.Exports, f.name) }); at >= 0 {
-			members = append(members, member{Origin: provenance.Origin{Copy: true, Source: members[at].name}, name: f.name})
+		if at := slices.IndexFunc(members, func(m member) bool { return slices.Contains(m.Exports, f.Name) }); at >= 0 {
+			members = append(members, member{Origin: table.Origin{Copy: true, Source: members[at].name}, name: f.Name})
 			continue
 		}
 		var known member
-		if at := slices.IndexFunc(before.members, func(m member) bool { return m.name == f.name }); at >= 0 {
+		if at := slices.IndexFunc(before.members, func(m member) bool { return m.name == f.Name }); at >= 0 {
 			known = before.members[at]
 		}
 		switch m, err := c.loadMember(ctx, env, store, f, known); {
 		case fault.KindOf(err) == fault.NotFound:
-			empty = append(empty, member{name: f.name, refusal: err})
+			empty = append(empty, member{name: f.Name, refusal: err})
 		case len(c.formats) > 1 && (fault.KindOf(err) == fault.Unsupported || fault.KindOf(err) == fault.Corrupt):
 			return nil, fmt.Errorf("%w; the folder has the metadata of several formats, and you can %s", err, howToChoose)
 		case err != nil:
@@ -96,16 +96,16 @@ func (c *choice) loadMembers(ctx context.Context, env *work.Env, store storage.S
 	return members, nil
 }
 
-func (c *choice) loadMember(ctx context.Context, env *work.Env, store storage.Store, f format, known member) (m member, err error) {
-	m.name = f.name
-	m.state, err = f.load(ctx, env, store, known.state)
-	if f.name == "iceberg" && len(c.formats) > 1 && fault.KindOf(err) == fault.Unsupported {
-		// Only a catalog knows the current metadata file, but the last one shows whether the table is a copy.
+func (c *choice) loadMember(ctx context.Context, env *work.Env, store storage.Store, f table.Format, known member) (m member, err error) {
+	m.name = f.Name
+	m.state, err = f.Load(ctx, env, store, known.state)
+	if f.Guess != nil && len(c.formats) > 1 && fault.KindOf(err) == fault.Unsupported {
+		// Only a catalog knows the current version, but the likeliest shows whether the table is a copy.
 		m.refusal = err
-		m.state, err = icebergLoader(true)(ctx, env, store, known.state)
+		m.state, err = f.Guess(ctx, env, store, known.state)
 	}
 	if m.Origin = known.Origin; err == nil && m.state != known.state {
-		m.Origin, err = f.origin(ctx, m.state)
+		m.Origin, err = f.Origin(ctx, m.state)
 	}
 	return m, err
 }

@@ -14,18 +14,26 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
-	"github.com/lakeflight/lakeflight/reader/internal/table/delta"
-	"github.com/lakeflight/lakeflight/reader/internal/table/iceberg"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 const sinkFolder = "_spark_metadata"
 
-var (
-	// formatMarkers are the folders that hold a table format's metadata.
-	formatMarkers = []string{delta.LogFolder, ".hoodie", iceberg.MetadataFolder, "schema"}
-	// markers are the folders that may make a table of their parent.
-	markers = append(slices.Clone(formatMarkers), sinkFolder)
-)
+// metadataFolders returns the folders that hold the metadata of some formats.
+func metadataFolders(wanted func(table.Format) bool) (names []string) {
+	for _, f := range formats {
+		if wanted(f) {
+			names = append(names, f.Folder)
+		}
+	}
+	return names
+}
+
+// markers are the folders that may make a table of their parent.
+var markers = slices.Concat(inPlaceMarkers, metadataFolders(func(f table.Format) bool { return !f.InPlace }), []string{sinkFolder})
+
+// inPlaceMarkers are those that can appear above plain files.
+var inPlaceMarkers = metadataFolders(func(f table.Format) bool { return f.InPlace })
 
 // KindOfTable returns, for people, the kind of table whose metadata a folder holds, or "". It does not list the
 // folder, which may be very large. What the server may not see counts as absent.
@@ -60,8 +68,8 @@ func kindOfTable(ctx context.Context, folder storage.Store) (string, error) {
 		} else if markers[i] == sinkFolder {
 			return "Spark streaming sink", nil
 		}
-		if formats, err := markedFormats(ctx, folder, entries, Options{}); len(formats) > 0 {
-			return strings.ToUpper(formats[0].name[:1]) + formats[0].name[1:], nil
+		if held, err := formatsIn(ctx, folder, entries, Settings{}); len(held) > 0 {
+			return title(held[0].Name), nil
 		} else if unlessAbsent(err) != nil {
 			return "", err
 		}
@@ -79,18 +87,18 @@ func unlessAbsent(err error) error {
 
 // RefuseInside fails if a folder or a file of a store lies inside a table. Only that table's metadata knows which of
 // the files there are current, and which of their rows are deleted.
-func (o Options) RefuseInside(ctx context.Context, store storage.Store, name string) error {
-	_, err := o.lookAbove(ctx, store, name)
+func (s Settings) RefuseInside(ctx context.Context, store storage.Store, name string) error {
+	_, err := s.lookAbove(ctx, store, name)
 	return err
 }
 
 // lookAbove is RefuseInside. It also returns the folders of any plain table of which this is a file or a partition.
-func (o Options) lookAbove(ctx context.Context, store storage.Store, name string) (whole []storage.Store, _ error) {
-	if o.Above == nil || o.format == plainFormat {
+func (s Settings) lookAbove(ctx context.Context, store storage.Store, name string) (whole []storage.Store, _ error) {
+	if s.Above == nil || s.format == plainFormat {
 		return nil, nil
 	}
 	location := store.Location(name)
-	above, err := o.Above(location)
+	above, err := s.Above(location)
 	if err != nil {
 		return nil, err
 	}
@@ -116,9 +124,9 @@ func (o Options) lookAbove(ctx context.Context, store storage.Store, name string
 }
 
 // alone makes the loader of a folder or a file refuse one that lies inside a table.
-func (o Options) alone(name string, load Loader) Loader {
+func (s Settings) alone(name string, load plan.Loader) plan.Loader {
 	return func(ctx context.Context, env *work.Env, store storage.Store, previous plan.State) (plan.State, error) {
-		whole, err := o.lookAbove(ctx, store, name)
+		whole, err := s.lookAbove(ctx, store, name)
 		if err != nil {
 			return nil, err
 		}
@@ -126,7 +134,7 @@ func (o Options) alone(name string, load Loader) Loader {
 		// Converting the whole in place changes nothing in this part. With an empty watch, each check is a load.
 		if watch := storage.WatchOf(ctx); watch != nil && !watch.Empty() {
 			for _, folder := range whole {
-				watch.NoFolders(folder, delta.LogFolder, ".hoodie")
+				watch.NoFolders(folder, inPlaceMarkers...)
 			}
 		}
 		return state, err

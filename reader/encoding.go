@@ -26,6 +26,8 @@ type decodable interface {
 	Footprint(fields []int) int64
 }
 
+var cachedLengths = cache.NewKind[int64]("file length")
+
 // openSource opens the part's bytes. A loose length is tried first, as asking for the real one costs a request.
 func (p *openPart) openSource(ctx context.Context) error {
 	store, values, stored := p.reader.snapshot.Store, p.reader.env.Cache, p.part.Range
@@ -34,15 +36,15 @@ func (p *openPart) openSource(ctx context.Context) error {
 	if !p.part.LooseLength {
 		return p.openEncoding(ctx)
 	}
-	key := "length" + p.src.ID()
-	if !values.Has(key) {
+	key := p.src.ID()
+	if !cachedLengths.Has(values, key) {
 		err := p.openEncoding(ctx)
 		if kind := fault.KindOf(err); err == nil && p.Rows() == p.part.Records || kind == fault.Precondition || kind == fault.Unavailable {
 			return err
 		}
 	}
 	var err error
-	stored.Length, err = cache.Load(ctx, values, key, func() (int64, int, error) {
+	stored.Length, err = cachedLengths.Load(ctx, values, key, func() (int64, int, error) {
 		size, err := manifest.FileSize(ctx, store, stored.Path)
 		if errors.Is(err, fs.ErrNotExist) {
 			err = fault.Expired("%s is gone", p.location())

@@ -5,28 +5,41 @@ import (
 	"log/slog"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 	"github.com/lakeflight/lakeflight/reader/internal/table/delta"
 	"github.com/lakeflight/lakeflight/reader/internal/table/hudi"
 	"github.com/lakeflight/lakeflight/reader/internal/table/iceberg"
 	"github.com/lakeflight/lakeflight/reader/internal/table/paimon"
 	"github.com/lakeflight/lakeflight/reader/internal/table/plain"
-	"github.com/lakeflight/lakeflight/reader/internal/table/provenance"
 )
 
-// Loader reads a table's current metadata. Given what it returned before, or nil, it reads only
-// what is new, and returns that same state if nothing is. It notes in the context's storage.Watch what any
-// commit must change.
-type Loader func(ctx context.Context, env *work.Env, store storage.Store, previous plan.State) (plan.State, error)
+// formats lists each format before any that its writers can export to.
+var formats = []table.Format{paimon.Format, delta.Format, hudi.Format, iceberg.Format(readAlone)}
 
-// Options is what an operator says of how to read tables.
-type Options struct {
-	// GuessIcebergVersion takes the metadata file with the highest number where only a catalog knows the current one.
-	GuessIcebergVersion bool
+// plainFormat names a table with no metadata: just the files in its folder.
+const plainFormat = plain.Name
+
+// FormatNames returns the formats that a table can be read as.
+func FormatNames() (names []string) {
+	for _, f := range formats {
+		names = append(names, f.Name)
+	}
+	slices.Sort(names)
+	return append(names, plainFormat)
+}
+
+func title(format string) string { return strings.ToUpper(format[:1]) + format[1:] }
+
+// Settings is what an operator says of how to tell tables' formats.
+type Settings struct {
+	// GuessVersion takes the likeliest version of a table whose current one only its catalog knows.
+	GuessVersion bool
 	// Formats holds, by table name, the one of FormatNames to read a table as, whatever else its folder holds.
 	Formats map[string]string
 	// Above opens the folders above a location, to see whether it lies inside a table. It may be nil.
@@ -37,113 +50,105 @@ type Options struct {
 	format string
 }
 
-// For returns the options for the table with a name.
-func (o Options) For(table string) Options {
-	o.format = o.Formats[table]
-	return o
-}
-
-const plainFormat = "parquet"
-
-// FormatNames returns the formats that a table can be read as.
-func FormatNames() []string { return []string{"delta", "hudi", "iceberg", "paimon", plainFormat} }
-
-// format is one whose metadata a folder holds.
-type format struct {
-	name   string
-	load   Loader
-	origin func(context.Context, plan.State) (provenance.Origin, error)
+// For returns the settings for the table with a name.
+func (s Settings) For(table string) Settings {
+	s.format = s.Formats[table]
+	return s
 }
 
 // Detect returns the loader of the table at the root of a store that holds these entries, or nil
 // if it is no table. It also returns those of the entries under which other tables may lie.
-func Detect(ctx context.Context, store storage.Store, entries []storage.Entry, options Options) (Loader, []storage.Entry, error) {
-	if hudi.IsPartition(entries) && !hudi.IsTable(entries) {
-		return options.alone(".", refuse("it is a partition of a Hudi table; name the folder that holds .hoodie instead")), nil, nil
+func Detect(ctx context.Context, store storage.Store, entries []storage.Entry, settings Settings) (plan.Loader, []storage.Entry, error) {
+	for _, f := range formats {
+		if f.Fragment != nil && f.Fragment(entries) != "" {
+			return settings.alone(".", refuse(f.Fragment(entries))), nil, nil
+		}
 	}
-	formats, err := markedFormats(ctx, store, entries, options)
-	switch setting := options.format; {
+	found, err := formatsIn(ctx, store, entries, settings)
+	switch setting := settings.format; {
 	case err != nil:
 		return nil, nil, err
-	case len(formats) > 0 && formats[0].name == "paimon" && paimon.IsBranch(store):
-		table := storage.Parent(storage.Parent(store.Location(".")))
-		return refuse("it is a branch of a Paimon table; name " + table + ", and the branch in the option branch"), nil, nil
-	case len(formats) > 0 && setting == "":
-		return (&choice{formats, entries, options}).load, nil, nil
-	case len(formats) > 0 && setting == plainFormat:
+	case len(found) > 0 && setting == "":
+		return (&choice{found, entries, settings}).load, nil, nil
+	case len(found) > 0 && setting == plainFormat:
 		return plain.Load, nil, nil
 	case setting != "" && setting != plainFormat:
-		if at := slices.IndexFunc(formats, func(f format) bool { return f.name == setting }); at >= 0 {
-			return formats[at].load, nil, nil
+		if at := slices.IndexFunc(found, func(f table.Format) bool { return f.Name == setting }); at >= 0 {
+			return found[at].Load, nil, nil
 		}
 		return refuse("--table-format says " + setting + ", and the folder has no metadata of that format"), nil, nil
-	case hasFolder(entries, sinkFolder):
+	case table.HasFolder(entries, sinkFolder):
 		return refuse("Spark streaming sink tables are not supported"), nil, nil
 	}
 	isTable, others, err := plain.Detect(ctx, store, entries)
 	if isTable {
-		return options.alone(".", plain.Load), others, err
+		return settings.alone(".", plain.Load), others, err
 	}
 	return nil, others, err
 }
 
-// DetectFile returns the loader of a table that is one file of a store.
-func DetectFile(name string, options Options) Loader {
-	if iceberg.IsMetadataFile(name) {
-		return func(ctx context.Context, env *work.Env, store storage.Store, previous plan.State) (plan.State, error) {
-			return LoadIceberg(ctx, env, iceberg.InFile(store, name), previous)
+// formatsIn returns the formats whose metadata a folder holds. It notes in the context's storage.Watch
+// where another's would appear.
+func formatsIn(ctx context.Context, store storage.Store, entries []storage.Entry, settings Settings) (found []table.Format, err error) {
+	var absent []string
+	for _, f := range formats {
+		holds := table.HasFolder(entries, f.Folder)
+		if !holds {
+			absent = append(absent, f.Folder)
+		}
+		if f.Detect != nil {
+			if holds, err = f.Detect(ctx, store, entries); err != nil {
+				return nil, err
+			}
+		}
+		if settings.GuessVersion && f.Guess != nil {
+			f.Load = f.Guess
+		}
+		if holds {
+			found = append(found, f)
 		}
 	}
-	return options.alone(name, func(ctx context.Context, env *work.Env, store storage.Store, previous plan.State) (plan.State, error) {
+	if found != nil { // without any, the whole folder is watched
+		storage.WatchOf(ctx).NoFolders(store, absent...)
+	}
+	return found, nil
+}
+
+// DetectFile returns the loader of a table that is one file of a store: a data file, or a plan.Document.
+func DetectFile(name string, settings Settings) plan.Loader {
+	if f, ok := formatOfDocument(name); ok {
+		return f.LoadFile(name)
+	}
+	return settings.alone(name, func(ctx context.Context, env *work.Env, store storage.Store, previous plan.State) (plan.State, error) {
 		return plain.LoadFile(ctx, env, store, name, previous)
 	})
 }
 
-func hasFolder(entries []storage.Entry, name string) bool {
-	return slices.ContainsFunc(entries, func(e storage.Entry) bool { return e.Dir && e.Name == name })
+func formatOfDocument(file string) (table.Format, bool) {
+	for _, f := range formats {
+		if f.IsDocument != nil && f.IsDocument(file) {
+			return f, true
+		}
+	}
+	return table.Format{}, false
+}
+
+// IsDocumentInTable reports whether a file, given with its folder, is a plan.Document that lies where its table keeps it.
+func IsDocumentInTable(file string) bool {
+	f, ok := formatOfDocument(file)
+	return ok && path.Base(path.Dir(file)) == f.Folder
+}
+
+// LoadDocument is a plan.Loader for a table of some format, whose current metadata a catalog gives through find.
+func LoadDocument(ctx context.Context, env *work.Env, format string, find func(context.Context) (plan.Document, error), previous plan.State) (plan.State, error) {
+	at := slices.IndexFunc(formats, func(f table.Format) bool { return f.Name == format })
+	return formats[at].LoadDocument(ctx, env, find, previous)
 }
 
 // HasMetadata reports whether a table has metadata of its own, and is not just what its folder holds.
 func HasMetadata(state plan.State) bool { return state.Format() != plainFormat }
 
-// markedFormats returns each format before any that its writers can export to. It notes in the context's
-// storage.Watch where another format's metadata would appear.
-func markedFormats(ctx context.Context, store storage.Store, entries []storage.Entry, options Options) (formats []format, _ error) {
-	watch := storage.WatchOf(ctx)
-	if hasFolder(entries, "schema") {
-		names, err := store.Names(ctx, "schema")
-		if err != nil {
-			return nil, err
-		}
-		if slices.ContainsFunc(names, func(name string) bool {
-			matched, _ := path.Match("schema-[0-9]*", name)
-			return matched
-		}) {
-			formats = append(formats, format{"paimon", paimon.Load, paimon.Origin})
-		} else {
-			watch.Names(store, "schema", names, storage.Selection{Prefix: "schema-"})
-		}
-	}
-	if hasFolder(entries, delta.LogFolder) {
-		formats = append(formats, format{"delta", delta.Load, delta.Origin})
-	}
-	if hudi.IsTable(entries) {
-		formats = append(formats, format{"hudi", hudi.Load, hudi.Origin})
-	}
-	if hasFolder(entries, iceberg.MetadataFolder) {
-		if isTable, err := iceberg.IsTable(ctx, store); err != nil {
-			return nil, err
-		} else if isTable {
-			formats = append(formats, format{"iceberg", icebergLoader(options.GuessIcebergVersion), iceberg.Origin})
-		}
-	}
-	if formats != nil { // without any, the whole folder is watched
-		watch.NoFolders(store, slices.DeleteFunc(slices.Clone(formatMarkers), func(name string) bool { return hasFolder(entries, name) })...)
-	}
-	return formats, nil
-}
-
-func refuse(reason string) Loader {
+func refuse(reason string) plan.Loader {
 	return func(_ context.Context, _ *work.Env, store storage.Store, _ plan.State) (plan.State, error) {
 		return nil, fault.New(fault.Unsupported, "cannot read %s: %s", store.Location("."), reason)
 	}

@@ -36,12 +36,14 @@ func (p *openPart) pruneByUniform(ctx context.Context, rows *roaring.Bitmap, fil
 
 var errSeveralValues = errors.New("the column has several values")
 
+var cachedOnlyValues = cache.NewKind[*column.Vector]("only value")
+
 // onlyValue returns the value that all the part's records have in a column, or nil if they differ.
 func (p *openPart) onlyValue(ctx context.Context, name string) (*column.Vector, error) {
 	snapshot := p.reader.snapshot
-	key := "only" + snapshot.Store.Location(".") + p.part.String() + p.part.Layout.Only(name).String() +
+	key := snapshot.Store.Location(".") + p.part.String() + p.part.Layout.Only(name).String() +
 		snapshot.Mapping(snapshot.Splits[p.part.Split], []string{name})
-	return cache.Load(ctx, p.reader.env.Cache, key, func() (only *column.Vector, _ int, err error) {
+	return cachedOnlyValues.Load(ctx, p.reader.env.Cache, key, func() (only *column.Vector, _ int, err error) {
 		err = p.visit(ctx, p.allRows(), []string{name}, func(_ []uint32, values []*column.Vector) error {
 			if only == nil {
 				first := values[0].Repeated(0, 1)

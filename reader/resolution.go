@@ -23,6 +23,8 @@ type Resolution struct {
 	byPosition bool
 }
 
+var cachedResolutions = cache.NewKind[*Resolution]("resolution")
+
 // Resolve returns which rows of a split are live, or nil if all its records are. If alone is set
 // the caller has no other work for the cores, so this uses them all.
 func (r *Reader) Resolve(ctx context.Context, split int, alone bool) (*Resolution, error) {
@@ -30,7 +32,7 @@ func (r *Reader) Resolve(ctx context.Context, split int, alone bool) (*Resolutio
 	if !s.Resolves {
 		return nil, nil
 	}
-	return cache.Load(ctx, r.env.Cache, r.resolutionKey(s.Digest), func() (*Resolution, int, error) {
+	return cachedResolutions.Load(ctx, r.env.Cache, r.resolutionKey(s.Digest), func() (*Resolution, int, error) {
 		resolution, err := r.resolve(ctx, s, alone)
 		if err != nil {
 			return nil, 0, err
@@ -41,12 +43,12 @@ func (r *Reader) Resolve(ctx context.Context, split int, alone bool) (*Resolutio
 
 // Resolved returns a split's resolution if the cache has it, and otherwise nil.
 func (r *Reader) Resolved(split int) *Resolution {
-	resolution, _ := cache.Peek[*Resolution](r.env.Cache, r.resolutionKey(r.snapshot.Splits[split].Digest))
+	resolution, _ := cachedResolutions.Peek(r.env.Cache, r.resolutionKey(r.snapshot.Splits[split].Digest))
 	return resolution
 }
 
 func (r *Reader) resolutionKey(digest string) string {
-	return "live" + r.snapshot.Store.Location(".") + digest
+	return r.snapshot.Store.Location(".") + digest
 }
 
 func (r *Reader) resolve(ctx context.Context, split plan.Split, alone bool) (*Resolution, error) {

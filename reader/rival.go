@@ -18,9 +18,11 @@ import (
 
 var errRivalDiffers = errors.New("the rival has other rows")
 
-// CheckRival refuses a snapshot whose rival, if it has one, gives other rows. That takes the keys of all
+var cachedAgreements = cache.NewKind[bool]("rival agrees")
+
+// checkRival refuses a snapshot whose rival, if it has one, gives other rows. That takes the keys of all
 // splits with changes, so each split's answer is cached.
-func CheckRival(ctx context.Context, env *work.Env, snapshot *plan.Snapshot) error {
+func checkRival(ctx context.Context, env *work.Env, snapshot *plan.Snapshot) error {
 	if snapshot.Rival == nil {
 		return nil
 	}
@@ -28,8 +30,8 @@ func CheckRival(ctx context.Context, env *work.Env, snapshot *plan.Snapshot) err
 	return work.Each(ctx, env.Workers, len(snapshot.Splits), func(ctx context.Context, number int) error {
 		split, rival := snapshot.Splits[number], theirs.snapshot.Splits[number]
 		columns := slices.DeleteFunc(slices.Sorted(maps.Keys(rival.Constants)), func(name string) bool { return split.Constants[name] != nil })
-		key := fmt.Sprint("rival", snapshot.Store.Location("."), split.Digest, rival.Digest, theirs.snapshot.Mapping(rival, columns))
-		same, err := cache.Load(ctx, env.Cache, key, func() (bool, int, error) {
+		key := fmt.Sprint(snapshot.Store.Location("."), split.Digest, rival.Digest, theirs.snapshot.Mapping(rival, columns))
+		same, err := cachedAgreements.Load(ctx, env.Cache, key, func() (bool, int, error) {
 			err := sameLiveRecords(ctx, ours, theirs, number)
 			if err == nil && len(columns) > 0 {
 				err = ours.storesConstants(ctx, number, columns, rival.Constants)

@@ -34,7 +34,7 @@ func (s *scanner) chooseMerging() map[int]bool {
 		if split.Runs != nil {
 			longest, pays = s.longestRun(split)
 		}
-		chosen[number] = pays && longest <= max(total/int64(r.env.Workers), r.env.MinShare) && !r.env.Cache.Has(r.resolutionKey(split.Digest))
+		chosen[number] = pays && longest <= max(total/int64(r.env.Workers), r.env.MinShare) && !cachedResolutions.Has(r.env.Cache, r.resolutionKey(split.Digest))
 	}
 	return chosen
 }
@@ -77,7 +77,7 @@ func (s *scanner) sendWhileMerging(ctx context.Context, split plan.Split, sent [
 	}
 	resolution, err := resolve(memory.Bulk(ctx))
 	if resolution != nil && err == nil {
-		s.reader.env.Cache.Put(s.reader.resolutionKey(split.Digest), resolution, resolution.size())
+		cachedResolutions.Put(s.reader.env.Cache, s.reader.resolutionKey(split.Digest), resolution, resolution.size())
 	}
 	return resolution, err
 }

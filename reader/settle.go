@@ -8,7 +8,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/keyset"
 	"github.com/lakeflight/lakeflight/internal/plan"
@@ -142,7 +141,7 @@ func (s *settler) earlier() (_ *Resolution, known int) {
 		base = 1
 	}
 	for known = len(s.lists) - 1; known > base && known >= len(s.lists)-maxNewParts; known-- {
-		resolution, ok := cache.Peek[*Resolution](s.env.Cache, s.resolutionKey(s.snapshot.DigestOfFirst(s.split, known)))
+		resolution, ok := cachedResolutions.Peek(s.env.Cache, s.resolutionKey(s.snapshot.DigestOfFirst(s.split, known)))
 		if ok && resolution.byPosition == s.byPosition {
 			return resolution, known
 		}

@@ -38,6 +38,8 @@ func (s *settler) list(ctx context.Context, spelling *Spelling) error {
 	return s.loadLists(ctx, func(part int) bool { return !spelling.Keyed(s.split.First + part) })
 }
 
+var cachedIdentities = cache.NewKind[*identityList]("record identities")
+
 func (s *settler) loadLists(ctx context.Context, needed func(part int) bool) error {
 	var listed []int
 	records := 0
@@ -51,10 +53,10 @@ func (s *settler) loadLists(ctx context.Context, needed func(part int) bool) err
 	}
 	s.lists = make([]*identityList, len(s.parts()))
 	// What the rules make of a part's bytes is the same in each split that has the part.
-	prefix := fmt.Sprint("identities", s.byPosition, s.snapshot.Store.Location("."), s.rules.Name, s.snapshot.Mapping(s.split, s.rules.Ordering))
+	prefix := fmt.Sprint(s.byPosition, s.snapshot.Store.Location("."), s.rules.Name, s.snapshot.Mapping(s.split, s.rules.Ordering))
 	return work.Each(ctx, storage.Parallel(s.snapshot.Store, 1), len(listed), func(ctx context.Context, i int) (err error) {
 		stored := &s.parts()[listed[i]]
-		s.lists[listed[i]], err = cache.Load(ctx, s.env.Cache, prefix+stored.String()+stored.Layout.String(), func() (*identityList, int, error) {
+		s.lists[listed[i]], err = cachedIdentities.Load(ctx, s.env.Cache, prefix+stored.String()+stored.Layout.String(), func() (*identityList, int, error) {
 			list, err := s.readList(ctx, listed[i])
 			if err != nil {
 				return nil, 0, err

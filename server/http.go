@@ -27,7 +27,7 @@ func (s *Server) ServeStatus(listener net.Listener) error {
 }
 
 // Ready is closed once the server has warmed, or at once if it was not asked to.
-func (s *Server) Ready() <-chan struct{} { return s.ready }
+func (s *Server) Ready() <-chan struct{} { return s.upkeep.Ready }
 
 // Drain makes /readyz fail, so that load balancers turn away. Calls are accepted until Shutdown.
 func (s *Server) Drain() { s.draining.Store(true) }
@@ -43,7 +43,7 @@ func (s *Server) phase() string {
 		return phaseDraining
 	}
 	select {
-	case <-s.ready:
+	case <-s.upkeep.Ready:
 		return phaseReady
 	default:
 		return phaseWarming

@@ -5,7 +5,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/lakeflight/lakeflight/engine"
+	"github.com/lakeflight/lakeflight/engine/upkeep"
 	"github.com/lakeflight/lakeflight/internal/process"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/wire"
@@ -22,11 +22,11 @@ type metrics struct {
 
 var latencyBuckets = []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 10, 60, 300}
 
-func newMetrics(e *engine.Engine, gate *gate) *metrics {
+func newMetrics(u *upkeep.Upkeep, gate *gate) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	add := promauto.With(prometheus.WrapRegistererWithPrefix("lakeflight_", registry))
-	addReadings(add, e, gate)
+	addReadings(add, u, gate)
 	return &metrics{
 		registry: registry,
 		calls:    add.NewCounterVec(prometheus.CounterOpts{Name: "calls_total", Help: "Calls that have ended."}, []string{"method", "code"}),
@@ -42,7 +42,7 @@ func newMetrics(e *engine.Engine, gate *gate) *metrics {
 }
 
 // addReadings adds the metrics that are read when they are scraped. None of them touches storage.
-func addReadings(add promauto.Factory, e *engine.Engine, gate *gate) {
+func addReadings(add promauto.Factory, u *upkeep.Upkeep, gate *gate) {
 	type labels = prometheus.Labels
 	counter := func(name, help string, l labels, read func() int64) {
 		add.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help, ConstLabels: l}, func() float64 { return float64(read()) })
@@ -50,7 +50,7 @@ func addReadings(add promauto.Factory, e *engine.Engine, gate *gate) {
 	gauge := func(name, help string, l labels, read func() int64) {
 		add.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: l}, func() float64 { return float64(read()) })
 	}
-	cache, budget, totals := e.Env.Cache, e.Env.Budget, &e.Totals
+	cache, budget, totals := u.Env.Cache, u.Env.Budget, &u.Totals
 
 	gauge("build_info", "Always 1.", labels{"release": process.Release()}, func() int64 { return 1 })
 	gauge("streams_open", "Calls that are running, or whose last messages are unread.", nil, gate.streams.Load)
@@ -64,13 +64,13 @@ func addReadings(add promauto.Factory, e *engine.Engine, gate *gate) {
 	gauge("cache_limit_bytes", "The size of the cache.", nil, cache.Size)
 	gauge("memory_reserved_bytes", "Bytes reserved by work in progress.", nil, budget.Used)
 	gauge("memory_budget_bytes", "Bytes that work in progress may reserve.", nil, budget.Size)
-	gauge("memory_backlog_bytes", "Bytes of input and of unread batches that are held for clients.", nil, e.Env.Backlog.Used)
+	gauge("memory_backlog_bytes", "Bytes of input and of unread batches that are held for clients.", nil, u.Env.Backlog.Used)
 
 	counter("index_sync_failures_total", "Syncs that failed, and failures to look for indexes.", nil, totals.SyncFailures.Load)
 	for _, state := range []string{wire.Ready, wire.Behind, wire.Failed} {
-		gauge("indexes", "Indexes, as the background sync last saw them.", labels{"state": state}, func() int64 { return e.IndexHealth().States[state] })
+		gauge("indexes", "Indexes, as the background sync last saw them.", labels{"state": state}, func() int64 { return u.IndexHealth().States[state] })
 	}
-	gauge("index_lag_files", "Files that indexes do not cover.", nil, func() int64 { return e.IndexHealth().MissingFiles })
+	gauge("index_lag_files", "Files that indexes do not cover.", nil, func() int64 { return u.IndexHealth().MissingFiles })
 	add.NewGaugeFunc(prometheus.GaugeOpts{Name: "index_lag_seconds", Help: "The longest time since an index was seen to cover its whole table."},
-		func() float64 { return e.IndexHealth().Lag.Seconds() })
+		func() float64 { return u.IndexHealth().Lag.Seconds() })
 }

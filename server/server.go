@@ -10,8 +10,6 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -21,13 +19,12 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/keepalive"
 
-	"github.com/lakeflight/lakeflight/catalog"
 	"github.com/lakeflight/lakeflight/engine"
+	"github.com/lakeflight/lakeflight/engine/upkeep"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/limits"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/storage/cloud"
-	"github.com/lakeflight/lakeflight/internal/wire"
 	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader"
 )
@@ -101,7 +98,7 @@ type Server struct {
 	page     *statusPage
 	gate     *gate
 	service  *service
-	ready    chan struct{}
+	upkeep   *upkeep.Upkeep
 	draining atomic.Bool
 	// stop ends the background work and frees the cache.
 	stop func()
@@ -124,60 +121,21 @@ func New(config Config) (*Server, error) {
 	return s, err
 }
 
-func engineConfig(config Config, env *work.Env, stores *storage.Connector) (c engine.Config, err error) {
-	c = engine.Config{
-		Env: env, MaxStaleness: config.MaxStaleness, DefaultQueryType: config.DefaultQueryType,
-		BackgroundSync: !config.NoBackgroundSync, Log: cmp.Or(config.Logger, slog.Default()),
-		PurgeAfter: cmp.Or(config.PurgeAfter, time.Hour), Stores: stores, Vantage: vantage(),
-		Guarded: slices.ContainsFunc(config.Users, func(u User) bool { return !u.MayReadEverything() }),
-	}
-	if config.PurgeAfter < 0 {
-		return c, fault.New(fault.Invalid, "--purge-after cannot be negative")
-	}
-	if err := engine.OneOf("--default-query-type", config.DefaultQueryType, wire.Snapshot, wire.ReadOptimized); err != nil {
-		return c, err
-	}
-	if config.MaxStaleness < 0 {
-		return c, fault.New(fault.Invalid, "--max-staleness cannot be negative")
-	}
+func newEngine(config Config, env *work.Env, buckets storage.Buckets) (*engine.Engine, error) {
 	if err := env.Limit(config.Limits); err != nil {
-		return c, err
+		return nil, err
 	}
-	c.Roots, err = catalog.ParseCatalogs(stores, config.Catalogs, config.StorageTimeout, func(err error) {
-		c.Log.Warn("cannot list the tables of a catalog", "error", err)
+	stores, err := storage.NewConnector(storage.Config{Allow: config.AllowLocations, Buckets: buckets})
+	if err != nil {
+		return nil, err
+	}
+	return engine.New(engine.Config{
+		Env: env, Stores: stores, Tables: config.Tables, Catalogs: config.Catalogs, TableOptions: config.TableOptions,
+		Detection: reader.Settings{GuessVersion: config.GuessIcebergVersion, Formats: maps.Clone(config.TableFormats)},
+		IndexDir:  config.IndexDir, MaxStaleness: config.MaxStaleness, DefaultQueryType: config.DefaultQueryType,
+		StorageTimeout: config.StorageTimeout, PurgeAfter: config.PurgeAfter, Vantage: vantage(), Log: config.Logger,
+		Guarded: slices.ContainsFunc(config.Users, func(u User) bool { return !u.MayReadEverything() }),
 	})
-	if err != nil {
-		return c, err
-	}
-	for name, format := range config.TableFormats {
-		if err := engine.OneOf("--table-format for "+name, format, reader.FormatNames()...); err != nil {
-			return c, err
-		}
-	}
-	options := reader.Options{GuessIcebergVersion: config.GuessIcebergVersion, Formats: maps.Clone(config.TableFormats), Log: c.Log}
-	for _, spec := range config.Tables {
-		root, err := catalog.ParseRoot(stores, spec, options)
-		if err != nil {
-			return c, err
-		}
-		c.Roots = append(c.Roots, root)
-	}
-	tableOptions, err := catalog.ParseTableOptions(config.TableOptions)
-	if err != nil {
-		return c, err
-	}
-	for i := range c.Roots {
-		c.Roots[i].TableOptions = tableOptions
-	}
-	if config.IndexDir == "" {
-		cache, err := os.UserCacheDir()
-		if err != nil {
-			return c, fault.New(fault.Invalid, "give --index-dir, as there is no cache directory: %w", err)
-		}
-		config.IndexDir = filepath.Join(cache, "lakeflight", "indexes")
-	}
-	c.Indexes, err = stores.Open(config.IndexDir)
-	return c, err
 }
 
 func newServer(config Config, env *work.Env) (*Server, error) {
@@ -191,17 +149,15 @@ func newServer(config Config, env *work.Env) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	stores, err := storage.NewConnector(storage.Config{Allow: config.AllowLocations, Buckets: cmp.Or[storage.Buckets](config.buckets, buckets)})
+	e, err := newEngine(config, env, cmp.Or[storage.Buckets](config.buckets, buckets))
 	if err != nil {
 		return nil, err
 	}
-	settings, err := engineConfig(config, env, stores)
-	if err != nil {
-		return nil, err
-	}
-	svc := &service{engine: engine.New(settings), guard: guard}
-	s := &Server{gate: &gate{env: env}, service: svc, ready: make(chan struct{})}
-	svc.metrics = newMetrics(svc.engine, s.gate)
+	syncs := !config.NoBackgroundSync
+	background := upkeep.Start(e, upkeep.Config{Sync: syncs, Purge: syncs || config.PurgeAfter > 0, Warm: config.Warm})
+	svc := &service{engine: e, guard: guard}
+	s := &Server{gate: &gate{env: env}, service: svc, upkeep: background}
+	svc.metrics = newMetrics(background, s.gate)
 	s.http = s.newHTTP(config.Debug)
 	s.grpc = grpc.NewServer(append(s.gate.options(),
 		grpc.ForceServerCodecV2(newCodec()),
@@ -213,31 +169,10 @@ func newServer(config Config, env *work.Env) (*Server, error) {
 	)...)
 	s.grpc.RegisterService(s.gate.service(svc.attend), svc)
 
-	ctx, cancel := context.WithCancel(context.Background())
-	var background sync.WaitGroup
-	if settings.BackgroundSync {
-		background.Go(func() { svc.engine.KeepInStep(ctx) })
-		background.Go(func() { svc.engine.KeepProving(ctx) })
-		background.Go(func() { svc.engine.KeepResolving(ctx) })
-	}
-	if settings.BackgroundSync || config.PurgeAfter > 0 {
-		background.Go(func() { svc.engine.KeepPurging(ctx) })
-	}
-	if config.Warm {
-		background.Go(func() {
-			svc.engine.Warm(ctx)
-			close(s.ready)
-		})
-	} else {
-		close(s.ready)
-	}
 	s.stop = sync.OnceFunc(func() {
 		s.closeHTTP()
-		cancel()
-		background.Wait()
-		for _, root := range settings.Roots {
-			root.Close()
-		}
+		background.Stop()
+		e.Close()
 		buckets.Close()
 		env.Cache.Close()
 	})
@@ -266,7 +201,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	return nil
 }
 
-// service translates between Flight and the query engine.
+// service translates between Flight and the engine.
 type service struct {
 	flight.BaseFlightServer
 	engine  *engine.Engine

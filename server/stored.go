@@ -5,29 +5,29 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/lakeflight/lakeflight/engine"
+	"github.com/lakeflight/lakeflight/engine/upkeep"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage/cloud"
 )
 
 // StoredIndex is an index in Config.IndexDir: the location of its Table, that table's TableState, the columns
 // that it is On, and its Bytes.
-type StoredIndex = engine.StoredIndex
+type StoredIndex = upkeep.StoredIndex
 
 // StoredIndexes returns every index in Config.IndexDir, also of tables that the server does not serve.
 func (s *Server) StoredIndexes(ctx context.Context) ([]StoredIndex, error) {
-	return s.service.engine.StoredIndexes(ctx)
+	return s.upkeep.StoredIndexes(ctx)
 }
 
 // DropIndexesOfGoneTables deletes and returns the stored indexes whose TableState is "gone".
 func (s *Server) DropIndexesOfGoneTables(ctx context.Context) ([]StoredIndex, error) {
-	return s.service.engine.DropIndexesOfGoneTables(ctx)
+	return s.upkeep.DropIndexesOfGoneTables(ctx)
 }
 
 // DropIndexesAt deletes the index on some columns, or without any all indexes, of a table that is gone from a
 // location. It returns how many.
 func (s *Server) DropIndexesAt(ctx context.Context, location string, on []string) (int, error) {
-	return s.service.engine.DropIndexesAt(ctx, location, on)
+	return s.upkeep.DropIndexesAt(ctx, location, on)
 }
 
 // vantage is the same for processes to which a location means the same: those of one machine, with the same

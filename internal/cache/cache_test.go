@@ -9,6 +9,8 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 )
 
+var numbers, texts = NewKind[int]("number"), NewKind[string]("text")
+
 func withCache(t *testing.T, test func(t *testing.T, c *Cache)) {
 	synctest.Test(t, func(t *testing.T) {
 		c, err := New(1 << 20)
@@ -36,7 +38,7 @@ func TestOnlyValuesThatFitAreKept(t *testing.T) {
 			{"large", 2 << 20, nil, 3, nil},
 			{"large", 2 << 20, nil, 4, nil},
 		} {
-			got, err := Load(t.Context(), c, step.key, func() (int, int, error) { return i, step.size, step.err })
+			got, err := numbers.Load(t.Context(), c, step.key, func() (int, int, error) { return i, step.size, step.err })
 			if got != step.want || !errors.Is(err, step.wantError) {
 				t.Errorf("step %d: got %d, %v", i, got, err)
 			}
@@ -62,14 +64,14 @@ func TestCallersShareALoad(t *testing.T) {
 		withCache(t, func(t *testing.T, values *Cache) {
 			finish := make(chan struct{})
 			go func() {
-				_, _ = Load(t.Context(), values, "key", func() (string, int, error) {
+				_, _ = texts.Load(t.Context(), values, "key", func() (string, int, error) {
 					<-finish
 					return c.first()
 				})
 			}()
 			synctest.Wait()
 			go func() {
-				got, err := Load(t.Context(), values, "key", func() (string, int, error) { return "second", 1, nil })
+				got, err := texts.Load(t.Context(), values, "key", func() (string, int, error) { return "second", 1, nil })
 				if got != c.want || fault.KindOf(err) != c.kind {
 					t.Errorf("a load %s: got %q, %v", name, got, err)
 				}
@@ -79,4 +81,28 @@ func TestCallersShareALoad(t *testing.T) {
 			synctest.Wait()
 		})
 	}
+}
+
+func TestKindsDoNotShareKeys(t *testing.T) {
+	withCache(t, func(t *testing.T, c *Cache) {
+		numbers.Put(c, "key", 7, 1)
+		synctest.Wait()
+		if text, ok := texts.Peek(c, "key"); ok {
+			t.Errorf("another kind has %q", text)
+		}
+		texts.Put(c, "key", "seven", 1)
+		synctest.Wait()
+		if number, ok := numbers.Peek(c, "key"); !ok || number != 7 {
+			t.Errorf("got %d, %t", number, ok)
+		}
+	})
+}
+
+func TestAKindsNameIsItsOwn(t *testing.T) {
+	defer func() {
+		if recover() == nil {
+			t.Error("a second kind took the name")
+		}
+	}()
+	NewKind[bool]("number")
 }

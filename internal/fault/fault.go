@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"slices"
 )
 
 // Kind is the class of an error. The server maps each to a gRPC code.
@@ -96,4 +97,12 @@ func Recover(err *error) {
 // IsCancellation reports whether err comes from a context that ended.
 func IsCancellation(err error) bool {
 	return errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+}
+
+// OneOf refuses a value that is neither empty nor among the allowed ones.
+func OneOf(field, value string, allowed ...string) error {
+	if value == "" || slices.Contains(allowed, value) {
+		return nil
+	}
+	return New(Invalid, "%s must be one of %q, not %q%s", field, allowed, value, Hint(value, allowed))
 }

@@ -2,7 +2,11 @@ package plan
 
 import (
 	"context"
+	"maps"
 	"time"
+
+	"github.com/lakeflight/lakeflight/internal/storage"
+	"github.com/lakeflight/lakeflight/internal/work"
 )
 
 // State is a table's metadata as it was at one moment.
@@ -15,49 +19,38 @@ type State interface {
 	Plan(ctx context.Context, view View) (*Snapshot, error)
 }
 
-// The read options of a request.
-const (
-	// TimeZoneOption gives the time zone in which a Hudi table's writers ran, for View.AsOf.
-	TimeZoneOption = "hoodie.table.timeline.timezone"
-	// HudiReleaseOption says whose rows a Hudi table has: Hudi0 or Hudi1.
-	HudiReleaseOption = "hudi.release"
+// Loader reads a table's current metadata. Given what it returned before, or nil, it reads only
+// what is new, and returns that same state if nothing is. It notes in the context's storage.Watch what any
+// commit must change.
+type Loader func(ctx context.Context, env *work.Env, store storage.Store, previous State) (State, error)
 
-	// The others are Paimon's.
-	BranchOption       = "branch"
-	MergeOnReadOption  = "deletion-vectors.merge-on-read"
-	IndexEnabledOption = "global-index.enabled"
-	IndexThreadsOption = "global-index.thread-num"
-)
+// Document is a metadata file that names all of one version of a table. It need not have been read yet.
+type Document struct {
+	// Store is rooted at the table's folder.
+	Store storage.Store
+	// Location is where the document lies, and Stamp tells it from others that have lain there.
+	Location, Stamp string
+	// Detached says that Store may not be the folder which the document gives as the table's location.
+	Detached bool
+	Read     func(ctx context.Context) ([]byte, error)
+}
 
-// The values of HudiReleaseOption.
-const (
-	Hudi0 = "0.x"
-	Hudi1 = "1.x"
-)
-
-// View names a snapshot. The zero View is the latest. Views can be compared.
+// View names a snapshot. The zero View is the latest.
 type View struct {
 	// At most one of Version and AsOf is set.
 	Version string
 	AsOf    time.Time
-	// TimeZone is the value of TimeZoneOption, or "".
-	TimeZone string
-	// HudiRelease is the value of HudiReleaseOption, or "".
-	HudiRelease string
-	// WriterZone and PaimonRelease are the values of their options, or zero.
-	WriterZone    Zone
-	PaimonRelease Release
 	// Since is the version after which a row must have changed, or "".
 	Since         string
 	ReadOptimized bool
-	Paimon        PaimonOptions
+	// Options holds read options by name, none of them empty. It is shared, and never changed.
+	Options map[string]string
 }
 
-// PaimonOptions holds the values of Paimon's read options. One that is "" is left to the table.
-type PaimonOptions struct {
-	Branch string
-	// MergeOnRead and IndexEnabled are "true" or "false", and IndexThreads is a positive number.
-	MergeOnRead, IndexEnabled, IndexThreads string
+// Equal reports whether two views name the same snapshot in the same way.
+func (v View) Equal(other View) bool {
+	return v.Version == other.Version && v.AsOf.Equal(other.AsOf) && v.Since == other.Since &&
+		v.ReadOptimized == other.ReadOptimized && maps.Equal(v.Options, other.Options)
 }
 
 // Since limits a snapshot to the rows that changed after some version.

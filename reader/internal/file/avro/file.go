@@ -45,11 +45,13 @@ type blockPlace struct {
 	size       int
 }
 
+var cachedDirectories = cache.NewKind[*directory]("avro container")
+
 // OpenFile lists a file's blocks, or finds the list in the cache.
 func OpenFile(ctx context.Context, env *work.Env, src *storage.Reader) (*File, error) {
 	f := &File{env: env, src: src}
 	var err error
-	f.directory, err = cache.Load(ctx, env.Cache, "container"+src.ID(), func() (*directory, int, error) {
+	f.directory, err = cachedDirectories.Load(ctx, env.Cache, src.ID(), func() (*directory, int, error) {
 		// A small file takes one read. Of a large one, only the headers are read.
 		ahead := 0
 		if src.Length <= readAhead {
@@ -90,6 +92,8 @@ func (f *File) ReadAll(ctx context.Context) ([]*column.Vector, error) {
 	return decode.All(ctx, f.env, f.src, f)
 }
 
+var cachedNullableSchemas = cache.NewKind[*Schema]("avro nullable schema")
+
 // readHeader returns the marker that ends each block.
 func (d *directory) readHeader(ctx context.Context, f *File, window *storage.Window) ([]byte, error) {
 	for size := min(4<<10, f.src.Length); ; size = min(4*size, f.src.Length) {
@@ -122,7 +126,7 @@ func (d *directory) readHeader(ctx context.Context, f *File, window *storage.Win
 		}
 		if err == nil {
 			text := metadata["avro.schema"]
-			d.schema, err = cache.Load(ctx, f.env.Cache, "nullable avro"+text, func() (*Schema, int, error) {
+			d.schema, err = cachedNullableSchemas.Load(ctx, f.env.Cache, text, func() (*Schema, int, error) {
 				schema, err := compileNullable(text, true)
 				return schema, 8 * len(text), err
 			})

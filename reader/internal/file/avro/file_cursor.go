@@ -57,7 +57,7 @@ func (c *FileCursor) Close() {
 // Read appends the given rows to one vector for each field. They ascend, and follow those read before.
 func (c *FileCursor) Read(ctx context.Context, rows []uint32, dst []*column.Vector) error {
 	if f := c.file; c.sparse && f.src.Remote() {
-		defer expectUncached(ctx, f.env, f.src, rows, func(row int) (string, storage.Span, int) {
+		defer expectUncached(ctx, f.env, cachedBlocks, f.src, rows, func(row int) (string, storage.Span, int) {
 			at := min(f.blockOf(row), len(f.blocks)-1)
 			b := f.blocks[at]
 			return f.blockKey(at), storage.Span{Start: b.offset, End: min(b.offset+int64(b.size)+storage.WindowExtra, f.src.Length)}, b.end
@@ -98,7 +98,9 @@ func (f *File) blockOf(row int) int {
 	return sort.Search(len(f.blocks), func(i int) bool { return f.blocks[i].end > row })
 }
 
-func (f *File) blockKey(at int) string { return "block" + f.src.ID() + "/" + strconv.Itoa(at) }
+func (f *File) blockKey(at int) string { return f.src.ID() + "/" + strconv.Itoa(at) }
+
+var cachedBlocks = cache.NewKind[*records]("avro block")
 
 // enter moves to the block that holds a row.
 func (c *FileCursor) enter(ctx context.Context, row int) (err error) {
@@ -113,7 +115,7 @@ func (c *FileCursor) enter(ctx context.Context, row int) (err error) {
 		}
 		return c.load(ctx)
 	}
-	c.current, err = cache.Load(ctx, f.env.Cache, f.blockKey(at), func() (*records, int, error) {
+	c.current, err = cachedBlocks.Load(ctx, f.env.Cache, f.blockKey(at), func() (*records, int, error) {
 		if err := c.load(ctx); err != nil {
 			return nil, 0, err
 		}

@@ -102,13 +102,15 @@ func (g *cellGroup) restoreKeys(dst, stored *column.Vector, rows []uint32) {
 	stored.Reset()
 }
 
+var cachedCells = cache.NewKind[*cellGroup]("avro hfile cells")
+
 // enter moves to the group that starts with a row.
 func (c *HFileCursor) enter(ctx context.Context, first int) (err error) {
 	load := func() (*cellGroup, int, error) { return c.load(ctx, first) }
 	switch b := c.block; {
 	case c.group != nil && c.group.first == first:
 	case c.sparse:
-		c.group, err = cache.Load(ctx, b.Env.Cache, "cells"+b.Source.ID()+"/"+strconv.Itoa(first), load)
+		c.group, err = cachedCells.Load(ctx, b.Env.Cache, b.Source.ID()+"/"+strconv.Itoa(first), load)
 	default:
 		c.group, _, err = load()
 	}

@@ -21,11 +21,13 @@ type piece struct {
 	offset int64
 }
 
+var cachedPieceLists = cache.NewKind[[]piece]("avro piece list")
+
 // findPieces lists the block's pieces, and asks an object store for those of some rows.
 func (c *Cursor) findPieces(ctx context.Context, rows []uint32) (_ *storage.Ahead, err error) {
 	b := c.block
 	if c.pieces == nil {
-		c.pieces, err = cache.Load(ctx, b.Env.Cache, "pieces"+b.Source.ID(), func() ([]piece, int, error) {
+		c.pieces, err = cachedPieceLists.Load(ctx, b.Env.Cache, b.Source.ID(), func() ([]piece, int, error) {
 			if pieces := b.landmarkedPieces(); pieces != nil {
 				return pieces, 16 * len(pieces), nil
 			}
@@ -36,20 +38,20 @@ func (c *Cursor) findPieces(ctx context.Context, rows []uint32) (_ *storage.Ahea
 	if err != nil || !b.Source.Remote() {
 		return nil, err
 	}
-	return expectUncached(ctx, b.Env, b.Source, rows, func(row int) (string, storage.Span, int) {
+	return expectUncached(ctx, b.Env, cachedPieces, b.Source, rows, func(row int) (string, storage.Span, int) {
 		at := c.pieceOf(row)
 		return c.pieceKey(at), storage.Span{Start: c.pieces[at].offset, End: c.pieces[at+1].offset}, c.pieces[at+1].row
 	}), nil
 }
 
 // expectUncached asks an object store for the stretches that hold ascending rows, unless they are cached.
-func expectUncached(ctx context.Context, env *work.Env, src *storage.Reader, rows []uint32,
+func expectUncached[T any](ctx context.Context, env *work.Env, kind cache.Kind[T], src *storage.Reader, rows []uint32,
 	stretch func(row int) (key string, place storage.Span, endRow int),
 ) *storage.Ahead {
 	var spans []storage.Span
 	for len(rows) > 0 {
 		key, place, end := stretch(int(rows[0]))
-		if !env.Cache.Has(key) {
+		if !kind.Has(env.Cache, key) {
 			spans = append(spans, place)
 		}
 		n, _ := slices.BinarySearch(rows, uint32(end))
@@ -64,8 +66,10 @@ func (c *Cursor) pieceOf(row int) int {
 
 // pieceKey goes by place, as another release's landmarks may cut the block elsewhere.
 func (c *Cursor) pieceKey(at int) string {
-	return "piece" + c.block.Source.ID() + "/" + strconv.FormatInt(c.pieces[at].offset, 10) + "-" + strconv.FormatInt(c.pieces[at+1].offset, 10)
+	return c.block.Source.ID() + "/" + strconv.FormatInt(c.pieces[at].offset, 10) + "-" + strconv.FormatInt(c.pieces[at+1].offset, 10)
 }
+
+var cachedPieces = cache.NewKind[[]byte]("avro piece")
 
 // jump moves to the start of the cached piece that holds a row, unless the cursor is in it.
 func (c *Cursor) jump(ctx context.Context, row int) (err error) {
@@ -75,7 +79,7 @@ func (c *Cursor) jump(ctx context.Context, row int) (err error) {
 		return nil
 	}
 	c.row, c.offset = start.row, start.offset
-	c.data, err = cache.Load(ctx, b.Env.Cache, c.pieceKey(at), func() ([]byte, int, error) {
+	c.data, err = cachedPieces.Load(ctx, b.Env.Cache, c.pieceKey(at), func() ([]byte, int, error) {
 		if err := b.Env.CheckBlock("a record", end.offset-start.offset-pieceBytes); err != nil {
 			return nil, 0, b.Source.Damaged(start.offset, err)
 		}

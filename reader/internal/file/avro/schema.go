@@ -63,9 +63,11 @@ func (s *Schema) Fields() []arrow.Field { return s.fields }
 // maxSteps bounds a schema whose named types are used again and again.
 const maxSteps = 1 << 18
 
+var cachedSchemas = cache.NewKind[*Schema]("avro schema")
+
 // Load is Compile behind a cache, since all blocks and commits of a table repeat a few schemas.
 func Load(ctx context.Context, values *cache.Cache, text string) (*Schema, error) {
-	return cache.Load(ctx, values, "avro"+text, func() (*Schema, int, error) {
+	return cachedSchemas.Load(ctx, values, text, func() (*Schema, int, error) {
 		schema, err := Compile(text)
 		return schema, 8 * len(text), err
 	})

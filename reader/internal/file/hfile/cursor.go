@@ -104,6 +104,8 @@ func (c *Cursor) advance(ctx context.Context, prefix string) bool {
 	return c.err == nil
 }
 
+var cachedBlocks = cache.NewKind[*block]("hfile block")
+
 // enter loads the block that the current entry at a level points to.
 func (c *Cursor) enter(ctx context.Context, level int) bool {
 	at, below := c.path[level].child(c.path[level].at), &c.path[level+1]
@@ -131,7 +133,7 @@ func (c *Cursor) enter(ctx context.Context, level int) bool {
 	if below.offset = at.offset; c.id == "" {
 		below.block, _, c.err = load()
 	} else {
-		below.block, c.err = cache.Load(ctx, c.file.env.Cache, c.id+magic+strconv.FormatInt(at.offset, 10), load)
+		below.block, c.err = cachedBlocks.Load(ctx, c.file.env.Cache, c.id+magic+strconv.FormatInt(at.offset, 10), load)
 	}
 	return c.err == nil
 }

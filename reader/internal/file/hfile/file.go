@@ -55,9 +55,11 @@ type File struct {
 	info  map[string][]byte
 }
 
+var cachedFiles = cache.NewKind[*File]("hfile")
+
 // Open reads the end of a file, or takes it from the cache.
 func Open(ctx context.Context, env *work.Env, src *storage.Reader) (*File, error) {
-	return cache.Load(ctx, env.Cache, "hfile"+src.ID(), func() (*File, int, error) {
+	return cachedFiles.Load(ctx, env.Cache, src.ID(), func() (*File, int, error) {
 		f := &File{env: env, info: map[string][]byte{}}
 		size, err := f.read(ctx, src)
 		return f, size, err

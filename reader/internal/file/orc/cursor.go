@@ -137,6 +137,8 @@ func (c *Cursor) take(dst, src *column.Vector, rows []uint32, first int) {
 	dst.Take(src, c.offsets)
 }
 
+var cachedRowGroups = cache.NewKind[*column.Vector]("orc row group")
+
 // readCached takes rows from whole decoded row groups, since the next call will want their neighbours.
 func (c *Cursor) readCached(f *fieldReader, rows []uint32, dst *column.Vector) {
 	s, stride := &c.file.stripes[c.stripe], c.file.stride
@@ -147,7 +149,7 @@ func (c *Cursor) readCached(f *fieldReader, rows []uint32, dst *column.Vector) {
 		end := min(first+stride, s.end-s.first)
 		n, _ := slices.BinarySearch(rows, uint32(s.first+end))
 		var group *column.Vector
-		group, c.err = cache.Load(c.ctx, c.file.env.Cache, c.file.key(form, s.first+first, f.node.id), func() (*column.Vector, int, error) {
+		group, c.err = cachedRowGroups.Load(c.ctx, c.file.env.Cache, c.file.key(s.first+first, f.node.id)+" "+form, func() (*column.Vector, int, error) {
 			values := column.New(dst.Type)
 			defer column.Free(values)
 			if !c.decodeSpare(f, first, end-first, values) {

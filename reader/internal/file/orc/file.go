@@ -31,11 +31,13 @@ type File struct {
 	id  string
 }
 
+var cachedFooters = cache.NewKind[*footer]("orc footer")
+
 // Open reads a file's footer, or finds it in the cache.
 func Open(ctx context.Context, env *work.Env, src *storage.Reader) (*File, error) {
-	f := &File{env: env, src: src, id: "orc" + src.ID()}
+	f := &File{env: env, src: src, id: src.ID()}
 	var err error
-	f.footer, err = cache.Load(ctx, env.Cache, f.id, func() (*footer, int, error) { return readFooter(ctx, env, src) })
+	f.footer, err = cachedFooters.Load(ctx, env.Cache, f.id, func() (*footer, int, error) { return readFooter(ctx, env, src) })
 	return f, err
 }
 

@@ -86,6 +86,8 @@ func track[S seeker](r *columnReader, s S) S {
 	return s
 }
 
+var cachedDictionaries = cache.NewKind[*column.Vector]("orc dictionary")
+
 // dictionary returns a column's distinct values in the cursor's stripe. A sparse cursor caches them.
 func (c *Cursor) dictionary(n *node) *column.Vector {
 	if c.err != nil {
@@ -97,7 +99,7 @@ func (c *Cursor) dictionary(n *node) *column.Vector {
 		return values
 	}
 	var values *column.Vector
-	values, c.err = cache.Load(c.ctx, c.file.env.Cache, c.file.key("dictionary", c.stripe, n.id), func() (*column.Vector, int, error) {
+	values, c.err = cachedDictionaries.Load(c.ctx, c.file.env.Cache, c.file.key(c.stripe, n.id), func() (*column.Vector, int, error) {
 		values := c.readDictionary(n)
 		defer column.Free(values)
 		return values.Exact(), values.Size(), c.err

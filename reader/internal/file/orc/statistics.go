@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
+	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/column"
 )
 
@@ -59,12 +60,14 @@ func elementAt[T any](s []T, i int) (element T) {
 	return element
 }
 
+var cachedStatistics = cache.NewKind[[][][]byte]("orc statistics")
+
 // readStripeStatistics returns encoded statistics by stripe and column. A lone stripe has the file's.
 func (f *File) readStripeStatistics(ctx context.Context) ([][][]byte, error) {
 	if len(f.stripes) < 2 {
 		return nil, nil
 	}
-	return loadMessage(ctx, f, f.key("statistics"), f.stripeStatistics, func(data []byte) (stripes [][][]byte, size int, err error) {
+	return loadMessage(ctx, f, cachedStatistics, f.id, f.stripeStatistics, func(data []byte) (stripes [][][]byte, size int, err error) {
 		var p parser
 		if messages := p.repeated(data); len(messages) == len(f.stripes) {
 			for _, message := range messages {

@@ -36,8 +36,8 @@ type storedColumn struct {
 func (c *storedColumn) has(stream int) bool { return c.streams[stream].end > c.streams[stream].start }
 
 // key names something of a stripe in the cache.
-func (f *File) key(what string, numbers ...int) string {
-	key := append(append(make([]byte, 0, len(f.id)+64), f.id...), what...)
+func (f *File) key(numbers ...int) string {
+	key := append(make([]byte, 0, len(f.id)+32), f.id...)
 	for _, n := range numbers {
 		key = strconv.AppendInt(append(key, ' '), int64(n), 10)
 	}
@@ -45,8 +45,8 @@ func (f *File) key(what string, numbers ...int) string {
 }
 
 // loadMessage reads and parses the message at a place, or finds the result in the cache.
-func loadMessage[T any](ctx context.Context, f *File, key string, place span, parse func(data []byte) (T, int, error)) (T, error) {
-	return cache.Load(ctx, f.env.Cache, key, func() (value T, size int, err error) {
+func loadMessage[T any](ctx context.Context, f *File, kind cache.Kind[T], key string, place span, parse func(data []byte) (T, int, error)) (T, error) {
+	return kind.Load(ctx, f.env.Cache, key, func() (value T, size int, err error) {
 		data, err := f.readMessage(ctx, f.env, f.src, place)
 		if err != nil {
 			return value, 0, err
@@ -56,8 +56,10 @@ func loadMessage[T any](ctx context.Context, f *File, key string, place span, pa
 	})
 }
 
+var cachedStripeFooters = cache.NewKind[*stripeFooter]("orc stripe footer")
+
 func (f *File) stripeFooter(ctx context.Context, at int) (*stripeFooter, error) {
-	return loadMessage(ctx, f, f.key("stripe", at), f.stripes[at].footer, func(data []byte) (*stripeFooter, int, error) {
+	return loadMessage(ctx, f, cachedStripeFooters, f.key(at), f.stripes[at].footer, func(data []byte) (*stripeFooter, int, error) {
 		const perColumn = 128
 		footer, err := parseStripeFooter(data, f.stripes[at].streams, f.root.end)
 		return footer, perColumn * f.root.end, err
@@ -109,13 +111,15 @@ type indexEntry struct {
 	statistics []byte
 }
 
+var cachedRowIndexes = cache.NewKind[[]indexEntry]("orc row index")
+
 // rowIndex returns an entry for each row group of a stripe, or none if the column has no such index.
 func (f *File) rowIndex(ctx context.Context, at int, footer *stripeFooter, id int) ([]indexEntry, error) {
 	c := &footer.columns[id]
 	if f.stride == 0 || !c.has(streamRowIndex) {
 		return nil, nil
 	}
-	return loadMessage(ctx, f, f.key("index", at, id), c.streams[streamRowIndex], func(data []byte) ([]indexEntry, int, error) {
+	return loadMessage(ctx, f, cachedRowIndexes, f.key(at, id), c.streams[streamRowIndex], func(data []byte) ([]indexEntry, int, error) {
 		var p parser
 		messages := p.repeated(data)
 		if rows := f.stripes[at].end - f.stripes[at].first; len(messages) != (rows+f.stride-1)/f.stride {

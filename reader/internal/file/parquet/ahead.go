@@ -34,7 +34,7 @@ func (c *Cursor) expectGroup(ctx context.Context) {
 	for c.expected = c.group; c.expected < min(len(f.groups), c.group+groups) && size < enoughBytes; c.expected++ {
 		for l := range c.readers {
 			switch chunk := &f.groups[c.expected].chunks[l.index]; {
-			case c.sparse && f.env.Cache.Has(f.pagesKey(l, chunk)):
+			case c.sparse && cachedDirectories.Has(f.env.Cache, f.pagesKey(l, chunk)):
 			case c.sparse && f.usesOffsetIndex(l, chunk):
 				index := chunk.offsetIndex
 				spans = append(spans, storage.Span{Start: index.offset, End: index.offset + int64(index.length)},
@@ -64,7 +64,7 @@ func (c *Cursor) expectPages(ctx context.Context, rows []uint32) *storage.Ahead 
 				break
 			}
 			place := p.directory.pages[at]
-			if !f.env.Cache.Has(p.key + strconv.Itoa(at)) {
+			if !cachedPages.Has(f.env.Cache, p.key+strconv.Itoa(at)) {
 				spans = append(spans, storage.Span{Start: place.start, End: place.end})
 			}
 			n, _ := slices.BinarySearch(rest, uint32(first+place.rowEnd))

@@ -66,13 +66,15 @@ func (l *leaf) bloomHashes(values *column.Vector) (hashes []uint64, ok bool) {
 	return hashes, true
 }
 
+var cachedBlooms = cache.NewKind[bloom.SplitBlockFilter]("parquet bloom filter")
+
 // bloom returns a chunk's filter, which is empty if it is missing or makes no sense.
 func (f *File) bloom(ctx context.Context, c *chunk) (bloom.SplitBlockFilter, error) {
 	if c.bloomOffset <= 0 || c.bloomOffset >= f.src.Length {
 		return nil, nil
 	}
-	key := "bloom" + f.id + string(binary.AppendVarint(nil, c.bloomOffset))
-	return cache.Load(ctx, f.env.Cache, key, func() (bloom.SplitBlockFilter, int, error) {
+	key := f.id + string(binary.AppendVarint(nil, c.bloomOffset))
+	return cachedBlooms.Load(ctx, f.env.Cache, key, func() (bloom.SplitBlockFilter, int, error) {
 		const headerBytes = 64
 		room := f.src.Length - c.bloomOffset
 		header := make([]byte, min(headerBytes, room))

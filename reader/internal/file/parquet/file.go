@@ -88,8 +88,10 @@ func openFile(ctx context.Context, env *work.Env, src *storage.Reader, nanos boo
 	return f, err
 }
 
+var cachedFooters = cache.NewKind[*footer]("parquet footer")
+
 func (f *File) loadFooter(ctx context.Context, read func() (*footer, error)) (*footer, error) {
-	return cache.Load(ctx, f.env.Cache, "footer"+f.id, func() (*footer, int, error) {
+	return cachedFooters.Load(ctx, f.env.Cache, f.id, func() (*footer, int, error) {
 		footer, err := read()
 		if err != nil {
 			return nil, 0, err

@@ -201,13 +201,15 @@ type pagePlace struct {
 }
 
 func (f *File) pagesKey(l *leaf, c *chunk) string {
-	return "page" + f.id + "/" + strconv.FormatInt(c.start, 10) + "/" + strconv.Itoa(l.index) + "/"
+	return f.id + "/" + strconv.FormatInt(c.start, 10) + "/" + strconv.Itoa(l.index) + "/"
 }
+
+var cachedDirectories = cache.NewKind[*pageDirectory]("parquet page directory")
 
 func (f *File) cached(ctx context.Context, l *leaf, c *chunk) (*cachedPager, error) {
 	p := &cachedPager{file: f, leaf: l, chunk: c, key: f.pagesKey(l, c)}
 	var err error
-	p.directory, err = cache.Load(ctx, f.env.Cache, p.key, func() (*pageDirectory, int, error) { return f.listPages(ctx, l, c) })
+	p.directory, err = cachedDirectories.Load(ctx, f.env.Cache, p.key, func() (*pageDirectory, int, error) { return f.listPages(ctx, l, c) })
 	return p, err
 }
 
@@ -263,8 +265,10 @@ func (p *cachedPager) next(ctx context.Context) (*page, error) {
 	return p.load(ctx)
 }
 
+var cachedPages = cache.NewKind[*page]("parquet page")
+
 func (p *cachedPager) load(ctx context.Context) (*page, error) {
-	return cache.Load(ctx, p.file.env.Cache, p.key+strconv.Itoa(p.at), func() (*page, int, error) {
+	return cachedPages.Load(ctx, p.file.env.Cache, p.key+strconv.Itoa(p.at), func() (*page, int, error) {
 		one := *p.chunk
 		one.start, one.end = p.directory.pages[p.at].start, p.directory.pages[p.at].end
 		s := p.file.stream(p.leaf, &one, int(one.end-one.start))

@@ -101,13 +101,15 @@ func (f *File) hasSpan(s span) bool {
 	return s.length > 0 && s.offset > 0 && s.offset <= f.src.Length-int64(s.length) && int64(s.length) <= f.env.MaxBlock
 }
 
+var cachedPageBounds = cache.NewKind[[]pageBounds]("parquet page bounds")
+
 // pageBounds reads a chunk's page index. One that is missing or makes no sense prunes nothing.
 func (f *File) pageBounds(ctx context.Context, c *chunk, rows int) ([]pageBounds, error) {
 	if !f.hasSpan(c.columnIndex) || !f.hasSpan(c.offsetIndex) {
 		return nil, nil
 	}
-	key := "bounds" + f.id + string(binary.AppendVarint(nil, c.columnIndex.offset))
-	return cache.Load(ctx, f.env.Cache, key, func() ([]pageBounds, int, error) {
+	key := f.id + string(binary.AppendVarint(nil, c.columnIndex.offset))
+	return cachedPageBounds.Load(ctx, f.env.Cache, key, func() ([]pageBounds, int, error) {
 		columnBytes, offsetBytes := make([]byte, c.columnIndex.length), make([]byte, c.offsetIndex.length)
 		if err := f.src.ReadAt(ctx, columnBytes, c.columnIndex.offset); err != nil {
 			return nil, 0, err

@@ -62,7 +62,7 @@ func (c *changes) take(a *action) {
 }
 
 // readLogFile returns a decoder of the actions in a commit or a JSON checkpoint.
-func (t *table) readLogFile(ctx context.Context, name string) (*json.Decoder, error) {
+func (t *history) readLogFile(ctx context.Context, name string) (*json.Decoder, error) {
 	data, err := storage.ReadFile(ctx, t.store, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.Expired("%s is gone", t.store.Location(name))
@@ -70,7 +70,7 @@ func (t *table) readLogFile(ctx context.Context, name string) (*json.Decoder, er
 	return json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff")))), fault.At(t.store.Location(name), 0, err)
 }
 
-func (t *table) readJSON(ctx context.Context, name string) (*changes, error) {
+func (t *history) readJSON(ctx context.Context, name string) (*changes, error) {
 	decoder, err := t.readLogFile(ctx, name)
 	if err != nil {
 		return nil, err

@@ -17,7 +17,7 @@ import (
 )
 
 // readCheckpoint reads every part of a checkpoint, and every sidecar that they name.
-func (t *table) readCheckpoint(ctx context.Context, c checkpoint) (*version, error) {
+func (t *history) readCheckpoint(ctx context.Context, c checkpoint) (*version, error) {
 	pieces, err := t.readCheckpointFiles(ctx, c.files)
 	if err != nil {
 		return nil, err
@@ -28,7 +28,7 @@ func (t *table) readCheckpoint(ctx context.Context, c checkpoint) (*version, err
 		v.protocol, v.metadata = cmp.Or(v.protocol, piece.protocol), cmp.Or(v.metadata, piece.metadata)
 		for _, uri := range piece.sidecars {
 			// A sidecar may be named by its whole location, but always lies in the table's own log.
-			sidecars = append(sidecars, path.Join(LogFolder, "_sidecars", path.Base(hive.Unescape(uri))))
+			sidecars = append(sidecars, path.Join(logFolder, "_sidecars", path.Base(hive.Unescape(uri))))
 		}
 	}
 	if v.protocol == nil || v.metadata == nil {
@@ -51,7 +51,7 @@ func (t *table) readCheckpoint(ctx context.Context, c checkpoint) (*version, err
 }
 
 // readCheckpointFiles cuts files into pieces if they are fewer than the cores.
-func (t *table) readCheckpointFiles(ctx context.Context, names []string) ([]*changes, error) {
+func (t *history) readCheckpointFiles(ctx context.Context, names []string) ([]*changes, error) {
 	var total atomic.Int64
 	count := func(files int) error { return t.env.CheckFiles(int(total.Add(int64(files)))) }
 	pieces := make([][]*changes, len(names))
@@ -80,7 +80,7 @@ func (t *table) readCheckpointFiles(ctx context.Context, names []string) ([]*cha
 }
 
 // withParquet takes an error of use's that has no kind for damage to the file.
-func (t *table) withParquet(ctx context.Context, stored storage.Range, use func(*parquet.File) error) error {
+func (t *history) withParquet(ctx context.Context, stored storage.Range, use func(*parquet.File) error) error {
 	src := storage.NewReader(t.store, stored, storage.Metadata)
 	defer src.Close()
 	file, err := parquet.Open(ctx, t.env, src)

@@ -10,17 +10,16 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
 )
 
-// LogFolder is the folder that makes a table of its parent.
-const LogFolder = "_delta_log"
+// logFolder is the folder that makes a table of its parent.
+const logFolder = "_delta_log"
 
-// table is what the states of one table share.
-type table struct {
+// history is what the states of one table share.
+type history struct {
 	env   *work.Env
 	store storage.Store
 
@@ -33,7 +32,7 @@ type table struct {
 
 // state is a table's log as it was listed once.
 type state struct {
-	*table
+	*history
 	log    *listing
 	latest *version
 	// tip is the log's last file. If it changes, another table has taken the folder.
@@ -43,9 +42,9 @@ type state struct {
 // Load finds a table's latest version.
 func Load(ctx context.Context, env *work.Env, store storage.Store, previous plan.State) (_ plan.State, err error) {
 	before, _ := previous.(*state)
-	s := &state{table: &table{env: env, store: store}}
+	s := &state{history: &history{env: env, store: store}}
 	if before != nil {
-		s.table, s.log = before.table, before.log
+		s.history, s.log = before.history, before.log
 	}
 	if s.log, err = list(ctx, store, s.log); err != nil {
 		return nil, err
@@ -101,14 +100,6 @@ func (s *state) Versions() (versions []string) {
 }
 
 func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error) {
-	switch {
-	case view.Since != "":
-		return nil, fault.New(fault.Invalid, "since applies to Hudi tables, and not to a Delta table")
-	case view.TimeZone != "":
-		return nil, fault.New(fault.Invalid, "the option %s does not apply to a Delta table", plan.TimeZoneOption)
-	case view.HudiRelease != "":
-		return nil, fault.New(fault.Invalid, "the option %s does not apply to a Delta table", plan.HudiReleaseOption)
-	}
 	ctx = storage.WithWatch(ctx, nil) // earlier versions do not change
 	number, err := s.travel(ctx, view)
 	if err != nil {
@@ -120,10 +111,10 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 			return nil, err
 		}
 	}
-	return s.snapshot(v, view.WriterZone)
+	return s.snapshot(v, view.WriterZone())
 }
 
-func (t *table) remember(v *version) {
+func (t *history) remember(v *version) {
 	const kept = 4
 	t.mu.Lock()
 	defer t.mu.Unlock()

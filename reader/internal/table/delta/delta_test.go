@@ -142,7 +142,7 @@ func fuzzLog(f *testing.F, suffix string) {
 	env := fake.Env(f, 64<<20)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		dir := t.TempDir()
-		tables.WriteFile(t, filepath.Join(dir, LogFolder, strings.Repeat("0", versionDigits)+suffix), data)
+		tables.WriteFile(t, filepath.Join(dir, logFolder, strings.Repeat("0", versionDigits)+suffix), data)
 		classified := func(err error) bool {
 			if err != nil && fault.KindOf(err) == fault.Internal {
 				t.Error(err)

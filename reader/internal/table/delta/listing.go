@@ -33,7 +33,7 @@ const versionDigits = 20
 
 var checkpointSuffix = regexp.MustCompile(`^\.checkpoint\.(?:parquet|(\d{10})\.(\d{10})\.parquet|[^.]+\.(?:json|parquet))$`)
 
-func commitPath(number int64) string { return fmt.Sprintf("%s/%020d.json", LogFolder, number) }
+func commitPath(number int64) string { return fmt.Sprintf("%s/%020d.json", logFolder, number) }
 
 // list finds the files of the log. Given an earlier listing of the same table, or nil, it may ask only for new ones.
 func list(ctx context.Context, store storage.Store, earlier *listing) (_ *listing, err error) {
@@ -42,14 +42,14 @@ func list(ctx context.Context, store storage.Store, earlier *listing) (_ *listin
 		names, err = earlier.names.WithNew(ctx, earlier.end())
 	}
 	if names == nil && err == nil {
-		names, err = storage.ListNames(ctx, store, LogFolder)
+		names, err = storage.ListNames(ctx, store, logFolder)
 	}
 	if err != nil {
 		return nil, err
 	}
 	l := parseListing(names.Sorted)
 	if len(l.commits) == 0 && len(l.checkpoints) == 0 {
-		return nil, fault.New(fault.NotFound, "%s holds no commit", store.Location(LogFolder))
+		return nil, fault.New(fault.NotFound, "%s holds no commit", store.Location(logFolder))
 	}
 	l.names = names
 	names.Watch(ctx, l.end())
@@ -85,7 +85,7 @@ func parseListing(names []string) *listing {
 		part, _ := strconv.ParseInt(cmp.Or(match[1], "1"), 10, 64)
 		count, _ := strconv.ParseInt(cmp.Or(match[2], "1"), 10, 64)
 		if key := [2]int64{number, count}; part >= 1 && part <= count {
-			if parts[key] = append(parts[key], LogFolder+"/"+name); int64(len(parts[key])) == count {
+			if parts[key] = append(parts[key], logFolder+"/"+name); int64(len(parts[key])) == count {
 				l.checkpoints = append(l.checkpoints, checkpoint{number, parts[key]})
 				delete(parts, key)
 			}

@@ -12,7 +12,7 @@ import (
 
 // nativeIndex is the statistics that the log has for each file.
 type nativeIndex struct {
-	*table
+	*history
 	schema *schema
 	// files holds the file of each part.
 	files []*file

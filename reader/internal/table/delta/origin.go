@@ -5,21 +5,21 @@ import (
 	"strings"
 
 	"github.com/lakeflight/lakeflight/internal/plan"
-	"github.com/lakeflight/lakeflight/reader/internal/table/provenance"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
-// Origin goes by the table's configuration. XTable's mark stays in that when others write to its copy,
+// origin goes by the table's configuration. XTable's mark stays in that when others write to its copy,
 // so the table is a copy only if no rows changed after the mark last did.
-func Origin(ctx context.Context, table plan.State) (o provenance.Origin, err error) {
-	s := table.(*state)
+func origin(ctx context.Context, loaded plan.State) (o table.Origin, err error) {
+	s := loaded.(*state)
 	config := s.latest.metadata.Configuration
-	if mark, marked := config[provenance.XTableKey]; marked {
+	if mark, marked := config[table.XTableKey]; marked {
 		written, err := s.writtenSince(ctx, mark)
 		if err != nil {
 			return o, err
 		}
 		if !written {
-			o = provenance.Of(config)
+			o = table.OriginOf(config)
 		}
 	}
 	for format := range strings.SplitSeq(config["delta.universalFormat.enabledFormats"], ",") {
@@ -44,7 +44,7 @@ func (s *state) writtenSince(ctx context.Context, mark string) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if c.metadata != nil && c.metadata.Configuration[provenance.XTableKey] != mark {
+		if c.metadata != nil && c.metadata.Configuration[table.XTableKey] != mark {
 			return false, nil
 		}
 		written = c.metadata != nil && changed || c.metadata == nil && c.changesRows && !candidate

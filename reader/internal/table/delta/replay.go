@@ -32,7 +32,7 @@ func (s *state) version(ctx context.Context, number int64) (*version, error) {
 		return nil, err
 	}
 	if v.protocol == nil || v.metadata == nil {
-		return nil, fault.New(fault.Corrupt, "%s is damaged: version %d lacks a protocol or a metaData action", s.store.Location(LogFolder), number)
+		return nil, fault.New(fault.Corrupt, "%s is damaged: version %d lacks a protocol or a metaData action", s.store.Location(logFolder), number)
 	}
 	s.remember(v)
 	return v, nil
@@ -72,7 +72,7 @@ func (s *state) base(ctx context.Context, number int64) (*version, error) {
 }
 
 // replay applies the commits after base, up to number.
-func (t *table) replay(ctx context.Context, base *version, number int64) (*version, error) {
+func (t *history) replay(ctx context.Context, base *version, number int64) (*version, error) {
 	const window = 1024
 	v := *base
 	for v.number < number {

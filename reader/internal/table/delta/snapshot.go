@@ -16,7 +16,7 @@ import (
 )
 
 // snapshot makes a split of each of a version's files.
-func (t *table) snapshot(v *version, zone plan.Zone) (*plan.Snapshot, error) {
+func (t *history) snapshot(v *version, zone plan.Zone) (*plan.Snapshot, error) {
 	if err := v.checkSupport(); err != nil {
 		return nil, err
 	}
@@ -25,7 +25,7 @@ func (t *table) snapshot(v *version, zone plan.Zone) (*plan.Snapshot, error) {
 	}
 	s, err := parseSchema(v.metadata, v.protocol.mapsColumns())
 	if fault.KindOf(err) == fault.Internal && err != nil {
-		err = fault.New(fault.Corrupt, "%s is damaged at version %d: %w", t.store.Location(LogFolder), v.number, err)
+		err = fault.New(fault.Corrupt, "%s is damaged at version %d: %w", t.store.Location(logFolder), v.number, err)
 	}
 	if err != nil {
 		return nil, err
@@ -34,7 +34,7 @@ func (t *table) snapshot(v *version, zone plan.Zone) (*plan.Snapshot, error) {
 	snapshot := &plan.Snapshot{
 		Store: store, Version: strconv.FormatInt(v.number, 10), Fields: arrowFields(s.columns), Unreadable: s.unreadable, ColumnIDs: map[string]string{},
 		Splits: make([]plan.Split, 0, len(v.files)), Parts: make([]plan.Part, 0, len(v.files)),
-		Native: &nativeIndex{table: t, schema: s, files: v.files},
+		Native: &nativeIndex{history: t, schema: s, files: v.files},
 	}
 	for _, f := range s.columns {
 		snapshot.ColumnIDs[f.Name] = f.physical
@@ -44,7 +44,7 @@ func (t *table) snapshot(v *version, zone plan.Zone) (*plan.Snapshot, error) {
 	for i, f := range v.files {
 		if i > 0 && f.path == v.files[i-1].path {
 			return nil, fault.New(fault.Corrupt, "%s is damaged: version %d has %s twice, with different deletion vectors",
-				store.Location(LogFolder), v.number, f.path)
+				store.Location(logFolder), v.number, f.path)
 		}
 		part := plan.Part{Range: storage.Range{Length: f.size, Generation: storage.Generation(v.metadata.ID, f.modified)}, Layout: s.layout, SparkCalendar: true}
 		if part.Path, err = store.locate(f.path, f.absolute); err == nil && f.vector != nil {

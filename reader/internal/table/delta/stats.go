@@ -37,7 +37,9 @@ func (s *columnStats) bounds(row int) expr.Bounds {
 	return expr.Bounds{MinMax: array.NewSlice(s.ends, int64(2*row), int64(2*row+2)), MayBeNull: !s.noNulls[row], MayBeValue: !s.noValue[row]}
 }
 
-func (t *table) statsOf(ctx context.Context, source *statsSource, f *field) (*columnStats, error) {
+var cachedStats = cache.NewKind[*columnStats]("delta statistics")
+
+func (t *history) statsOf(ctx context.Context, source *statsSource, f *field) (*columnStats, error) {
 	key := strconv.Quote(f.physical) + f.Type.String()
 	if source.checkpoint.Path == "" {
 		if known, ok := source.decoded.Load(key); ok {
@@ -51,7 +53,7 @@ func (t *table) statsOf(ctx context.Context, source *statsSource, f *field) (*co
 		source.decoded.Store(key, stats)
 		return stats, nil
 	}
-	return cache.Load(ctx, t.env.Cache, "delta stats"+key+t.store.Location(".")+source.checkpoint.String(), func() (*columnStats, int, error) {
+	return cachedStats.Load(ctx, t.env.Cache, key+t.store.Location(".")+source.checkpoint.String(), func() (*columnStats, int, error) {
 		b := newStatsBuilder(f)
 		err := t.withParquet(ctx, source.checkpoint, func(file *parquet.File) error { return b.addCheckpoint(ctx, file) })
 		stats, size := b.finish()

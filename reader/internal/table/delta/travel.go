@@ -53,7 +53,7 @@ func (s *state) asOf(ctx context.Context, at time.Time) (int64, error) {
 }
 
 // searchStamps goes by the times that commits hold. It returns -1 if all are later.
-func (t *table) searchStamps(ctx context.Context, commits []int64, millis int64) (int64, error) {
+func (t *history) searchStamps(ctx context.Context, commits []int64, millis int64) (int64, error) {
 	found := int64(-1)
 	for len(commits) > 0 {
 		middle := len(commits) / 2
@@ -70,7 +70,7 @@ func (t *table) searchStamps(ctx context.Context, commits []int64, millis int64)
 	return found, nil
 }
 
-func (t *table) readStamp(ctx context.Context, name string) (int64, error) {
+func (t *history) readStamp(ctx context.Context, name string) (int64, error) {
 	decoder, err := t.readLogFile(ctx, name)
 	if err != nil {
 		return 0, err
@@ -91,14 +91,14 @@ func (t *table) readStamp(ctx context.Context, name string) (int64, error) {
 
 // searchFileTimes goes by when the files were written. As in Spark, a commit whose file is no later than
 // the one before it counts as a millisecond after that. It returns -1 if all are later.
-func (t *table) searchFileTimes(ctx context.Context, commits []int64, millis int64) (int64, error) {
-	entries, err := t.store.List(ctx, LogFolder)
+func (t *history) searchFileTimes(ctx context.Context, commits []int64, millis int64) (int64, error) {
+	entries, err := t.store.List(ctx, logFolder)
 	if err != nil {
 		return 0, err
 	}
 	found, committed := int64(-1), int64(-1)
 	for _, number := range commits {
-		at, ok := slices.BinarySearchFunc(entries, strings.TrimPrefix(commitPath(number), LogFolder+"/"),
+		at, ok := slices.BinarySearchFunc(entries, strings.TrimPrefix(commitPath(number), logFolder+"/"),
 			func(e storage.Entry, name string) int { return strings.Compare(e.Name, name) })
 		if !ok {
 			return 0, fault.Expired("%s is gone", t.store.Location(commitPath(number)))

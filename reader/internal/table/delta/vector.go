@@ -36,7 +36,7 @@ func (v *vector) id() string {
 // deletions returns a vector that is read when a call first needs it.
 func (v *vector) deletions(store snapshotStore) (*plan.DeletionVector, error) {
 	damaged := func(err error) error {
-		return fault.New(fault.Corrupt, "%s is damaged: the deletion vector %.60q: %w", store.Location(LogFolder), v.PathOrInlineDv, err)
+		return fault.New(fault.Corrupt, "%s is damaged: the deletion vector %.60q: %w", store.Location(logFolder), v.PathOrInlineDv, err)
 	}
 	at := storage.Range{Offset: v.Offset, Length: v.SizeInBytes + decode.DeletionsFrame}
 	load := func(ctx context.Context) (*roaring.Bitmap, error) {

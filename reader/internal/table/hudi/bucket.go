@@ -149,6 +149,8 @@ func (ix bucketIndex) claimed(ctx context.Context) (*roaring.Bitmap, error) {
 	return splitsWhere(len(buckets), func(split int) bool { return ix.alone && buckets[split].recorded }), err
 }
 
+var cachedBucketChecks = cache.NewKind[bool]("hudi bucket check")
+
 // prove checks that each live row is in the bucket where locate would look for it. That is a fact about
 // the split alone, so it holds for every snapshot that has the split.
 func (ix bucketIndex) prove(ctx context.Context, read plan.ReadLive) (*roaring.Bitmap, error) {
@@ -162,8 +164,8 @@ func (ix bucketIndex) prove(ctx context.Context, read plan.ReadLive) (*roaring.B
 		if b.count < 2 {
 			return nil
 		}
-		key := fmt.Sprint("bucket", b, ix.named, ix.rowsID(split, ix.hashed))
-		holds[split], err = cache.Load(ctx, ix.env.Cache, key, func() (bool, int, error) {
+		key := fmt.Sprint(b, ix.named, ix.rowsID(split, ix.hashed))
+		holds[split], err = cachedBucketChecks.Load(ctx, ix.env.Cache, key, func() (bool, int, error) {
 			err := read(ctx, split, ix.hashed, func(values []*column.Vector) error { return ix.check(b, values) })
 			if errors.Is(err, errMisplaced) {
 				return false, len(key), nil

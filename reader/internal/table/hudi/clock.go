@@ -9,7 +9,6 @@ import (
 	_ "time/tzdata" // a container may have no zones of its own
 
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
@@ -33,7 +32,7 @@ func (s *state) instantAt(ctx context.Context, moment time.Time, given string) (
 	switch {
 	case unsure && zone == nil:
 		return "", fault.New(fault.Invalid, "as_of depends on the time zone of the table's writers, which %s=LOCAL does not record; "+
-			"set the option %[1]s to a zone such as UTC, Asia/Kolkata or +02:00, or give a version", plan.TimeZoneOption)
+			"set the option %[1]s to a zone such as UTC, Asia/Kolkata or +02:00, or give a version", timeZoneOption)
 	case unsure:
 		return "", fault.New(fault.Invalid, "as_of falls in an hour that clocks in %s repeat, and the table was written then; give a version", zone)
 	}
@@ -70,7 +69,7 @@ func (s *state) writerZone(ctx context.Context, given string) (*time.Location, e
 	switch {
 	case err != nil:
 		return nil, err
-	case strings.EqualFold(s.config.get(plan.TimeZoneOption, ""), "UTC"):
+	case strings.EqualFold(s.config.get(timeZoneOption, ""), "UTC"):
 		return time.UTC, nil
 	case zone != nil:
 		return zone, nil
@@ -89,7 +88,7 @@ func parseZone(name string) (*time.Location, error) {
 	}
 	zone, err := time.LoadLocation(name)
 	if err != nil {
-		return nil, fault.New(fault.Invalid, "the option %s must be a zone such as UTC, Asia/Kolkata or +02:00, not %q", plan.TimeZoneOption, name)
+		return nil, fault.New(fault.Invalid, "the option %s must be a zone such as UTC, Asia/Kolkata or +02:00, not %q", timeZoneOption, name)
 	}
 	return zone, nil
 }

@@ -70,9 +70,11 @@ type container struct {
 
 var containerSchema = avro.MustSchemaFor[container]()
 
+var cachedInstantSchemas = cache.NewKind[*avro.Schema]("hudi instant schema")
+
 // writerSchema compiles each schema once. That takes several times as long as decoding a commit.
 func writerSchema(ctx context.Context, env *work.Env, text string) (*avro.Schema, error) {
-	return cache.Load(ctx, env.Cache, "instant"+text, func() (*avro.Schema, int, error) {
+	return cachedInstantSchemas.Load(ctx, env.Cache, text, func() (*avro.Schema, int, error) {
 		schema, err := avro.Parse(text)
 		return schema, 50 * len(text), err
 	})

@@ -157,10 +157,10 @@ func (s *state) walkFolders(ctx context.Context, named map[string]bool) error {
 
 // addFolder adds a folder's data files, and returns those of its subfolders that may have more.
 func (s *state) addFolder(dir string, entries []storage.Entry, named map[string]bool) (subfolders []string) {
-	if dir != "." && IsTable(entries) {
+	if dir != "." && isTable(entries) {
 		return nil
 	}
-	isPartition := IsPartition(entries) || named[partitionOf(path.Join(dir, "file"))]
+	isPartition := marksPartition(entries) || named[partitionOf(path.Join(dir, "file"))]
 	// An unpartitioned table's subfolders are not its own, even if they hold copies of its files.
 	descend := dir != "." || !isPartition || len(s.config.list(partitionFieldsKey)) > 0
 	for _, e := range entries {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
@@ -16,16 +15,6 @@ import (
 )
 
 const partitionMarker = ".hoodie_partition_metadata"
-
-// IsTable reports whether a folder with these entries is a Hudi table.
-func IsTable(entries []storage.Entry) bool {
-	return slices.ContainsFunc(entries, func(e storage.Entry) bool { return e.Name == metaFolder })
-}
-
-// IsPartition reports whether a folder with these entries holds a Hudi table's data files.
-func IsPartition(entries []storage.Entry) bool {
-	return slices.ContainsFunc(entries, func(e storage.Entry) bool { return strings.HasPrefix(e.Name, partitionMarker) })
-}
 
 // state is a table's properties, timeline and files, all of one moment.
 type state struct {
@@ -135,14 +124,14 @@ func (s *state) Versions() []string {
 	return versions
 }
 
-// planAs plans a view as the release that it names would read it.
-func (s *state) planAs(ctx context.Context, view plan.View) (*plan.Snapshot, error) {
+// planAs plans a view as one release would read it.
+func (s *state) planAs(ctx context.Context, view plan.View, release string) (*plan.Snapshot, error) {
 	s, v, err := s.travel(ctx, view)
 	if err != nil {
 		return nil, err
 	}
 	snapshot := &plan.Snapshot{Store: s.store, Version: v.version(), Key: s.config.list("hoodie.table.recordkey.fields")}
-	snapshot.WriterZone = view.WriterZone
+	snapshot.WriterZone = view.WriterZone()
 	chosen, err := s.chooseSlices(ctx, v, view.ReadOptimized)
 	if err != nil {
 		return nil, err
@@ -170,7 +159,7 @@ func (s *state) planAs(ctx context.Context, view plan.View) (*plan.Snapshot, err
 		return nil, err
 	}
 	if slices.ContainsFunc(parts, func(p []plan.Part) bool { return len(p) > 0 && p[len(p)-1].Change }) {
-		if snapshot.Rules, err = s.rules(v, view.HudiRelease, snapshot, parts); err != nil {
+		if snapshot.Rules, err = s.rules(v, release, snapshot, parts); err != nil {
 			return nil, err
 		}
 	}
@@ -178,7 +167,7 @@ func (s *state) planAs(ctx context.Context, view plan.View) (*plan.Snapshot, err
 		return nil, err
 	}
 	partitions := newPartitionParser(s.config, snapshot)
-	if s.storesPartitionValues(v, view) {
+	if s.storesPartitionValues(v, view, release) {
 		snapshot.Uniform, partitions.names = partitions.names, nil
 	}
 	count := 0

@@ -80,7 +80,7 @@ func (s *state) legacyRules(v view, snapshot *plan.Snapshot, parts [][]plan.Part
 		return nil, err
 	}
 	rules := &plan.Rules{
-		Name: fmt.Sprint(plan.Hudi0, m, by.avroType), Policy: changelog.Policy{Judge: by},
+		Name: fmt.Sprint(release0, m, by.avroType), Policy: changelog.Policy{Judge: by},
 		Ordering: by.columns(), AppendOrder: by.appendRow, OrdersOnlyChanges: by.base == nil,
 		ReadDeletes: func(ctx context.Context, part *plan.Part) (keys, orders *column.Vector, err error) {
 			return s.readDeleteBlock(ctx, part, by.deleteOrderer())

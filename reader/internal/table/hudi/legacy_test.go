@@ -17,9 +17,9 @@ import (
 
 func TestReleaseIsToldByTheStatisticsOfAWrite(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"fileId": "f", "numWrites": 3, "numUpdateWrites": 3}`: plan.Hudi0,
-		`{"numWrites": 3, "prevBaseFile": null}`:                plan.Hudi1,
-		`{"numUpdates": 0, "numWrites": 3}`:                     plan.Hudi1,
+		`{"fileId": "f", "numWrites": 3, "numUpdateWrites": 3}`: release0,
+		`{"numWrites": 3, "prevBaseFile": null}`:                release1,
+		`{"numUpdates": 0, "numWrites": 3}`:                     release1,
 		`{"fileId": "f"}`:                                       "",
 	} {
 		var stat writeStat

@@ -79,10 +79,12 @@ type logFile struct {
 	damaged []int64
 }
 
+var cachedLogs = cache.NewKind[*logFile]("hudi log")
+
 func readLog(ctx context.Context, env *work.Env, store storage.Store, file storage.Range) (*logFile, error) {
 	src := storage.NewReader(store, file, storage.Metadata)
 	defer src.Close()
-	return cache.Load(ctx, env.Cache, "log"+src.ID(), func() (*logFile, int, error) {
+	return cachedLogs.Load(ctx, env.Cache, src.ID(), func() (*logFile, int, error) {
 		scanner := logScanner{ctx: ctx, env: env, store: store, src: src}
 		log, err := scanner.scan()
 		if err != nil {
@@ -111,10 +113,12 @@ func readDataLog(ctx context.Context, env *work.Env, store storage.Store, file s
 	return &counted, nil
 }
 
+var cachedRecordCounts = cache.NewKind[int]("hudi record count")
+
 func countCells(ctx context.Context, env *work.Env, store storage.Store, content storage.Range) (int, error) {
 	src := storage.NewReader(store, content, storage.Metadata)
 	defer src.Close()
-	return cache.Load(ctx, env.Cache, "count"+src.ID(), func() (n, size int, err error) {
+	return cachedRecordCounts.Load(ctx, env.Cache, src.ID(), func() (n, size int, err error) {
 		file, err := hfile.Open(ctx, env, src)
 		if err == nil {
 			n, err = file.Count(ctx, src)

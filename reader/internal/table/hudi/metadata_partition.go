@@ -130,6 +130,8 @@ func (o *partitionOpener) readCommits(ctx context.Context, data view) error {
 	return nil
 }
 
+var cachedCommits = cache.NewKind[*commit]("hudi commit")
+
 // readCommit is behind the cache, since each partition of each state reads the same few commits.
 func (o *partitionOpener) readCommit(ctx context.Context, in *instant) (*commit, error) {
 	name := path.Join(o.config.timelineDir, in.file)
@@ -139,8 +141,8 @@ func (o *partitionOpener) readCommit(ctx context.Context, in *instant) (*commit,
 	}
 	stat := object.Stat()
 	_ = object.Close() // nothing was written
-	key := "commit" + o.store.Location(name) + stat.Range("").String()
-	return cache.Load(ctx, o.own.env.Cache, key, func() (*commit, int, error) {
+	key := o.store.Location(name) + stat.Range("").String()
+	return cachedCommits.Load(ctx, o.own.env.Cache, key, func() (*commit, int, error) {
 		c := new(commit)
 		return c, int(stat.Size), o.own.readInstant(ctx, in.file, c)
 	})

@@ -107,17 +107,21 @@ func (sh *metadataShard) scanLayer(ctx context.Context, layer *block, visit reco
 	return cells.Err()
 }
 
+var cachedShardSchemas = cache.NewKind[*recordSchema]("hudi metadata file schema")
+
+var cachedRecordSchemas = cache.NewKind[*recordSchema]("hudi metadata record schema")
+
 func (sh *metadataShard) open(ctx context.Context, layer *block, src *storage.Reader) (*hfile.File, *recordDecoder, error) {
 	file, err := hfile.Open(ctx, sh.env, src)
 	if err != nil {
 		return nil, nil, err
 	}
-	schema, err := cache.Load(ctx, sh.env.Cache, "metadata schema"+src.ID(), func() (*recordSchema, int, error) {
+	schema, err := cachedShardSchemas.Load(ctx, sh.env.Cache, src.ID(), func() (*recordSchema, int, error) {
 		text := string(file.Info("schema"))
 		if layer.schema != (unique.Handle[string]{}) && layer.schema.Value() != "" {
 			text = layer.schema.Value()
 		}
-		schema, err := cache.Load(ctx, sh.env.Cache, "metadata schema"+text, func() (*recordSchema, int, error) {
+		schema, err := cachedRecordSchemas.Load(ctx, sh.env.Cache, text, func() (*recordSchema, int, error) {
 			schema, err := compileRecordSchema(text)
 			return schema, 2 * len(text), err
 		})
@@ -136,9 +140,11 @@ func (sh *metadataShard) lastKey(ctx context.Context, layer *block) ([]byte, err
 	return file.LastKey(), nil
 }
 
+var cachedDeletedKeys = cache.NewKind[[]string]("hudi metadata deleted keys")
+
 // deletedKeys returns the keys of a delete block, sorted.
 func (sh *metadataShard) deletedKeys(ctx context.Context, layer *block, src *storage.Reader) ([]string, error) {
-	return cache.Load(ctx, sh.env.Cache, "deleted keys"+src.ID(), func() ([]string, int, error) {
+	return cachedDeletedKeys.Load(ctx, sh.env.Cache, src.ID(), func() ([]string, int, error) {
 		if err := sh.env.CheckBlock("a delete block", src.Length); err != nil {
 			return nil, 0, src.Damaged(0, err)
 		}

@@ -48,6 +48,8 @@ func (n *nativeIndex) pruneByBlooms(ctx context.Context, parts []int, wanted pla
 	return parts, nil
 }
 
+var cachedKeyFilters = cache.NewKind[keyFilter]("hudi key filter")
+
 // mayStore reports whether a part may store any of the keys, which the columns spell.
 func (n *nativeIndex) mayStore(ctx context.Context, part *plan.Part, columns keyColumns, keys []string, filters []*expr.Filter) (bool, error) {
 	constants := n.snapshot.Splits[part.Split].Constants
@@ -70,7 +72,7 @@ func (n *nativeIndex) mayStore(ctx context.Context, part *plan.Part, columns key
 	if may, err := boundsAllow(ctx, file, columns, filters); !may || err != nil {
 		return false, err
 	}
-	filter, err := cache.Load(ctx, n.env.Cache, "key filter"+src.ID(), func() (keyFilter, int, error) {
+	filter, err := cachedKeyFilters.Load(ctx, n.env.Cache, src.ID(), func() (keyFilter, int, error) {
 		footer, err := readKeyMetadata(ctx, src, file)
 		filter := parseKeyFilter(footer)
 		return filter, filter.bytes(), err

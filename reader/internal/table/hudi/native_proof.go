@@ -113,6 +113,8 @@ func (n *nativeIndex) tallyIndex(ctx context.Context, partition string) (map[gro
 	return total, err
 }
 
+var cachedShardTallies = cache.NewKind[map[groupID]tally]("hudi shard tally")
+
 func (n *nativeIndex) tallyShard(ctx context.Context, shard *metadataShard, secondary bool) (map[groupID]tally, error) {
 	of := func(entry *indexEntry) tally {
 		if !secondary {
@@ -124,7 +126,7 @@ func (n *nativeIndex) tallyShard(ctx context.Context, shard *metadataShard, seco
 		}
 		return tallyOf(appendPair([]byte(value), []byte(key)))
 	}
-	base, err := cache.Load(ctx, n.env.Cache, "tally"+shard.baseID(), func() (map[groupID]tally, int, error) {
+	base, err := cachedShardTallies.Load(ctx, n.env.Cache, shard.baseID(), func() (map[groupID]tally, int, error) {
 		tallies := map[groupID]tally{}
 		err := shard.walkBase(ctx, func(entry indexEntry) error {
 			tallies[entry.group] = tallies[entry.group].plus(of(&entry))
@@ -156,6 +158,8 @@ type splitTally struct {
 	scratch []byte
 }
 
+var cachedSplitTallies = cache.NewKind[splitTally]("hudi split tally")
+
 // tallySplits tallies each split's record keys, and calls note with each of them and the row's values in
 // the columns. Tallies are cached under the purpose, so a commit costs only the splits that it changed.
 func (n *nativeIndex) tallySplits(ctx context.Context, read plan.ReadLive, purpose string, columns []string,
@@ -175,7 +179,7 @@ func (n *nativeIndex) tallySplits(ctx context.Context, read plan.ReadLive, purpo
 	tallies := make([]splitTally, len(n.slices))
 	return tallies, work.Each(ctx, n.env.Workers, len(tallies), func(ctx context.Context, split int) (err error) {
 		id := fmt.Sprint(purpose, len(columns), n.rowsID(split, slices.Concat(columns, source)))
-		tallies[split], err = cache.Load(ctx, n.env.Cache, id, func() (t splitTally, _ int, err error) {
+		tallies[split], err = cachedSplitTallies.Load(ctx, n.env.Cache, id, func() (t splitTally, _ int, err error) {
 			var key []byte
 			err = read(ctx, split, all, func(values []*column.Vector) error {
 				keyValues, noted := pick(values, source), pick(values, columns)

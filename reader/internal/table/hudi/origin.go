@@ -4,15 +4,15 @@ import (
 	"context"
 
 	"github.com/lakeflight/lakeflight/internal/plan"
-	"github.com/lakeflight/lakeflight/reader/internal/table/provenance"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
-// Origin goes by the latest commit, as a translator marks each of its own.
-func Origin(_ context.Context, table plan.State) (provenance.Origin, error) {
-	s := table.(*state)
+// origin goes by the latest commit, as a translator marks each of its own.
+func origin(_ context.Context, loaded plan.State) (table.Origin, error) {
+	s := loaded.(*state)
 	latest := s.commit(s.timeline.lastCompleted)
 	if latest == nil {
-		return provenance.Origin{Empty: true}, nil
+		return table.Origin{Empty: true}, nil
 	}
-	return provenance.Of(latest.Extra), nil
+	return table.OriginOf(latest.Extra), nil
 }

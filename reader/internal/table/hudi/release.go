@@ -31,9 +31,9 @@ type releaseMarks struct {
 func (m releaseMarks) release() string {
 	switch {
 	case bool(m.Updates || m.PreviousBase):
-		return plan.Hudi1
+		return release1
 	case bool(m.Writes):
-		return plan.Hudi0
+		return release0
 	}
 	return ""
 }
@@ -42,9 +42,9 @@ func (m releaseMarks) release() string {
 func (s *state) maintainer() string {
 	switch {
 	case s.config.version < 6: // 1.x upgrades such a table before it writes
-		return plan.Hudi0
+		return release0
 	case s.config.version > 6:
-		return plan.Hudi1
+		return release1
 	}
 	for _, time := range slices.Backward(s.timeline.times) {
 		c := s.commit(time)
@@ -62,11 +62,12 @@ func (s *state) maintainer() string {
 
 func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error) {
 	// No 0.x reads a later version, and a server may give the option to all its tables.
-	if view.HudiRelease == "" || s.config.version > 6 {
-		view.HudiRelease = s.maintainer()
+	release := view.Options[releaseOption]
+	if release == "" || s.config.version > 6 {
+		release = s.maintainer()
 	}
-	if view.HudiRelease != "" {
-		return s.planAs(ctx, view)
+	if release != "" {
+		return s.planAs(ctx, view, release)
 	}
 	return s.planAsBoth(ctx, view)
 }
@@ -75,11 +76,9 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 func (s *state) planAsBoth(ctx context.Context, view plan.View) (*plan.Snapshot, error) {
 	refusal := fault.New(fault.Unsupported,
 		"Hudi 0.x and 1.x read different rows from %s, and its commits do not show which of them maintains it; set the option %s to %s or %s",
-		s.store.Location("."), plan.HudiReleaseOption, plan.Hudi0, plan.Hudi1)
-	view.HudiRelease = plan.Hudi0
-	snapshot, oldErr := s.planAs(ctx, view)
-	view.HudiRelease = plan.Hudi1
-	rival, newErr := s.planAs(ctx, view)
+		s.store.Location("."), releaseOption, release0, release1)
+	snapshot, oldErr := s.planAs(ctx, view, release0)
+	rival, newErr := s.planAs(ctx, view, release1)
 	switch err := cmp.Or(oldErr, newErr); {
 	case err == nil:
 		snapshot.Rival = &plan.Rival{Snapshot: rival, Refusal: refusal}
@@ -93,8 +92,8 @@ func (s *state) planAsBoth(ctx context.Context, view plan.View) (*plan.Snapshot,
 
 // storesPartitionValues reports whether Spark takes the partition columns from the files, not from the
 // path. Hudi 0.x does so wherever it does not hand the files to Spark's own reader.
-func (s *state) storesPartitionValues(v view, asked plan.View) bool {
-	if asked.HudiRelease != plan.Hudi0 || s.config.flag(dropPartitionsKey, false) {
+func (s *state) storesPartitionValues(v view, asked plan.View, release string) bool {
+	if release != release0 || s.config.flag(dropPartitionsKey, false) {
 		return false
 	}
 	last := s.commit(s.lastWrite(v))

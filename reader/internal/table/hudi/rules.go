@@ -18,7 +18,7 @@ const recordKeyField = "_hoodie_record_key"
 
 // rules returns how a snapshot's logs merge, or refuses to merge them.
 func (s *state) rules(v view, release string, snapshot *plan.Snapshot, parts [][]plan.Part) (*plan.Rules, error) {
-	if release == plan.Hudi0 {
+	if release == release0 {
 		return s.legacyRules(v, snapshot, parts)
 	}
 	m, err := s.config.mergeMode()

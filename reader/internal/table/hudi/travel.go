@@ -16,7 +16,7 @@ func (s *state) travel(ctx context.Context, asked plan.View) (_ *state, v view, 
 	case asked.Version != "":
 		time, hidden, err = s.parseVersion(ctx, asked.Version)
 	case !asked.AsOf.IsZero():
-		time, err = s.instantAt(ctx, asked.AsOf, asked.TimeZone)
+		time, err = s.instantAt(ctx, asked.AsOf, asked.Options[timeZoneOption])
 	}
 	if err != nil {
 		return nil, v, err

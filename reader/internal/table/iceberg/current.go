@@ -17,12 +17,13 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
-// MetadataFolder is the folder of a table that holds its metadata files.
-const MetadataFolder = "metadata"
+// metadataFolder is the folder of a table that holds its metadata files.
+const metadataFolder = "metadata"
 
-const hintFile = MetadataFolder + "/version-hint.text"
+const hintFile = metadataFolder + "/version-hint.text"
 
 var (
 	suffixes = []string{".metadata.json", ".gz.metadata.json", ".metadata.json.gz"}
@@ -31,49 +32,52 @@ var (
 	catalogName    = regexp.MustCompile(`^(\d{1,18})-.*\.metadata\.json(?:\.gz)?$`)
 )
 
-// IsMetadataFile reports whether a name is that of a table's metadata file.
-func IsMetadataFile(name string) bool {
+// isMetadataFile reports whether a name is that of a table's metadata file.
+func isMetadataFile(name string) bool {
 	return !strings.HasPrefix(path.Base(name), ".") && strings.HasSuffix(strings.TrimSuffix(name, ".gz"), suffixes[0])
 }
 
-// IsTable reports whether the store's MetadataFolder is Iceberg's.
-func IsTable(ctx context.Context, store storage.Store) (bool, error) {
+// detect looks for a metadata file, since any folder may be called metadata.
+func detect(ctx context.Context, store storage.Store, entries []storage.Entry) (bool, error) {
+	if !table.HasFolder(entries, metadataFolder) {
+		return false, nil
+	}
 	// The hint spares a listing of all manifests.
 	if _, err := storage.ReadFile(ctx, store, hintFile); !errors.Is(err, fs.ErrNotExist) {
 		return err == nil, err
 	}
-	names, err := store.Names(ctx, MetadataFolder)
-	isTable := slices.ContainsFunc(names, IsMetadataFile)
+	names, err := store.Names(ctx, metadataFolder)
+	isTable := slices.ContainsFunc(names, isMetadataFile)
 	if !isTable { // a new table's manifests come first
-		storage.WatchOf(ctx).Names(store, MetadataFolder, names)
+		storage.WatchOf(ctx).Names(store, metadataFolder, names)
 	}
 	return isTable, err
 }
 
-// InFile finds a table whose state is fixed by one metadata file of the store.
-func InFile(store storage.Store, name string) Finder {
-	return func(ctx context.Context) (Document, error) {
+// inFile finds a table whose state is fixed by one metadata file of the store.
+func inFile(store storage.Store, name string) finder {
+	return func(ctx context.Context) (document, error) {
 		document, err := stat(ctx, store, name)
-		if document.Detached = path.Dir(name) != MetadataFolder; errors.Is(err, fs.ErrNotExist) {
+		if document.Detached = path.Dir(name) != metadataFolder; errors.Is(err, fs.ErrNotExist) {
 			err = fault.New(fault.NotFound, "%s is gone", store.Location(name))
 		}
 		return document, err
 	}
 }
 
-// InFolder finds the table at the root of a store. Where only a catalog knows which metadata file is
+// inFolder finds the table at the root of a store. Where only a catalog knows which metadata file is
 // current, guess says to take the one with the highest number. previous may be nil.
-func InFolder(env *work.Env, store storage.Store, guess bool, previous plan.State) Finder {
+func inFolder(env *work.Env, store storage.Store, guess bool, previous plan.State) finder {
 	var last *survey
 	if before, ok := previous.(*state); ok {
 		last = before.survey.Load()
 	}
-	return func(ctx context.Context) (document Document, err error) {
+	return func(ctx context.Context) (document document, err error) {
 		const attempts = 4
 		for range attempts {
 			var now *survey
 			if now, err = surveyFolder(ctx, env, store, guess, last); err == nil {
-				document, err = stat(ctx, store, path.Join(MetadataFolder, now.current))
+				document, err = stat(ctx, store, path.Join(metadataFolder, now.current))
 				document.survey = now
 			}
 			if !errors.Is(err, fs.ErrNotExist) {
@@ -84,19 +88,19 @@ func InFolder(env *work.Env, store storage.Store, guess bool, previous plan.Stat
 	}
 }
 
-func stat(ctx context.Context, store storage.Store, name string) (Document, error) {
+func stat(ctx context.Context, store storage.Store, name string) (document, error) {
 	object, err := storage.OpenWatched(ctx, store, name)
 	if err != nil {
-		return Document{}, err
+		return document{}, err
 	}
 	defer object.Close()
-	return Document{
+	return document{Document: plan.Document{
 		Store: store, Location: store.Location(name), Stamp: fmt.Sprint(object.Stat().Size, object.Stat().Modified.UnixNano(), object.Stat().Tag),
 		Read: func(ctx context.Context) ([]byte, error) { return storage.ReadFile(ctx, store, name) },
-	}, nil
+	}}, nil
 }
 
-// survey is what one look at a table's MetadataFolder found. It does not change once it is made.
+// survey is what one look at a table's metadataFolder found. It does not change once it is made.
 type survey struct {
 	// seen stands for the hint and the names of the metadata files. While they stay, so does current.
 	seen string
@@ -124,7 +128,7 @@ func surveyFolder(ctx context.Context, env *work.Env, store storage.Store, guess
 			return now, nil
 		}
 	}
-	all, err := storage.ListNames(ctx, store, MetadataFolder)
+	all, err := storage.ListNames(ctx, store, metadataFolder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -154,7 +158,7 @@ func (s *survey) withNewNames(ctx context.Context, env *work.Env, store storage.
 }
 
 func metadataFiles(all *storage.FolderNames) []string {
-	return slices.DeleteFunc(slices.Clone(all.Sorted), func(name string) bool { return !IsMetadataFile(name) })
+	return slices.DeleteFunc(slices.Clone(all.Sorted), func(name string) bool { return !isMetadataFile(name) })
 }
 
 // surveyNames is given the text of the hint and the folder's names.

@@ -31,11 +31,11 @@ func found(t *testing.T, hint string, guess bool, files map[string]string) strin
 	t.Helper()
 	dir := t.TempDir()
 	write := func(name, text string) {
-		if err := os.WriteFile(filepath.Join(dir, MetadataFolder, name), []byte(text), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, metadataFolder, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if err := os.Mkdir(filepath.Join(dir, MetadataFolder), 0o700); err != nil {
+	if err := os.Mkdir(filepath.Join(dir, metadataFolder), 0o700); err != nil {
 		t.Fatal(err)
 	}
 	for stem, text := range files {
@@ -44,7 +44,7 @@ func found(t *testing.T, hint string, guess bool, files map[string]string) strin
 	if hint != "" {
 		write(path.Base(hintFile), hint)
 	}
-	document, err := InFolder(&work.Env{MaxBlock: 1 << 20}, storage.Local(dir), guess, nil)(t.Context())
+	document, err := inFolder(&work.Env{MaxBlock: 1 << 20}, storage.Local(dir), guess, nil)(t.Context())
 	if fault.KindOf(err) == fault.Unsupported {
 		return err.Error()
 	} else if err != nil {

@@ -161,19 +161,24 @@ func (d *deletes) of(data *liveFile) (*plan.DeletionVector, error) {
 	}}, nil
 }
 
+var (
+	cachedPositions   = cache.NewKind[*positions]("iceberg position deletes")
+	cachedDeletedKeys = cache.NewKind[*deletedKeys]("iceberg deleted keys")
+)
+
 // shared is something decoded that many data files need. The cache takes a value in only after a
 // while, and may not have room for it, so it is also found here for as long as anything holds it.
 type shared[T any] struct {
 	last atomic.Pointer[weak.Pointer[T]]
 }
 
-func (s *shared[T]) load(ctx context.Context, values *cache.Cache, key string, decode func() (*T, int, error)) (*T, error) {
-	if last := s.last.Load(); last != nil && !values.Has(key) {
+func (s *shared[T]) load(ctx context.Context, values *cache.Cache, kind cache.Kind[*T], key string, decode func() (*T, int, error)) (*T, error) {
+	if last := s.last.Load(); last != nil && !kind.Has(values, key) {
 		if value := last.Value(); value != nil {
 			return value, nil
 		}
 	}
-	return cache.Load(ctx, values, key, func() (*T, int, error) {
+	return kind.Load(ctx, values, key, func() (*T, int, error) {
 		value, size, err := decode()
 		if err == nil {
 			s.last.Store(new(weak.Make(value)))

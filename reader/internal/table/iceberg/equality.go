@@ -153,7 +153,7 @@ func (p *planner) addEqual(ctx context.Context, deleted *roaring.Bitmap, data *l
 	if !slices.ContainsFunc(later, func(f *deleteFile) bool { return !g.key.apart(data, f.liveFile) }) {
 		return nil
 	}
-	set, err := g.merged.load(ctx, p.env.Cache, "deleted keys"+g.digests[0]+g.key.digest+p.store.Location("."),
+	set, err := g.merged.load(ctx, p.env.Cache, cachedDeletedKeys, g.digests[0]+g.key.digest+p.store.Location("."),
 		func() (*deletedKeys, int, error) { return p.mergeKeys(ctx, g) })
 	if err != nil {
 		return err
@@ -202,9 +202,11 @@ func (p *planner) mergeKeys(ctx context.Context, g *equalityGroup) (*deletedKeys
 	return set, size, err
 }
 
+var cachedEqualityKeys = cache.NewKind[*column.Vector]("iceberg equality keys")
+
 // readKeys caches a file's keys, so that the next commit's group is merged without reading it again.
 func (p *planner) readKeys(ctx context.Context, f *liveFile, k *equalityKey) (*column.Vector, error) {
-	return cache.Load(ctx, p.env.Cache, fmt.Sprint("equality keys", k.digest, f.size, f.generation, p.store.Location(f.name)), func() (*column.Vector, int, error) {
+	return cachedEqualityKeys.Load(ctx, p.env.Cache, fmt.Sprintln(k.digest, f.size, f.generation, p.store.Location(f.name)), func() (*column.Vector, int, error) {
 		keys := column.New(arrow.BinaryTypes.Binary)
 		defer column.Free(keys)
 		err := p.read(ctx, f, k.projection, func(_ []uint32, values []*column.Vector) error {

@@ -14,22 +14,14 @@ import (
 	"github.com/lakeflight/lakeflight/internal/work"
 )
 
-// Document is a table's metadata file, which need not have been read yet.
-type Document struct {
-	// Store is rooted at the table's folder.
-	Store storage.Store
-	// Location is where the document lies, and Stamp tells it from others that have lain there.
-	Location, Stamp string
-	// Detached says that Store may not be the folder which the document gives as the table's location.
-	Detached bool
-	Read     func(ctx context.Context) ([]byte, error)
-
-	// survey is nil unless the document was found in a folder.
+// document is a metadata file. Its survey is nil unless it was found in a folder.
+type document struct {
+	plan.Document
 	survey *survey
 }
 
-// Finder returns the document that is current.
-type Finder func(ctx context.Context) (Document, error)
+// finder returns the document that is current.
+type finder func(ctx context.Context) (document, error)
 
 // ReadRows calls visit with batches of all columns of a snapshot's only part. A batch is recycled after the call.
 type ReadRows func(ctx context.Context, env *work.Env, snapshot *plan.Snapshot, visit func(rows []uint32, values []*column.Vector) error) error
@@ -38,7 +30,7 @@ type ReadRows func(ctx context.Context, env *work.Env, snapshot *plan.Snapshot, 
 type state struct {
 	*metadata
 	env      *work.Env
-	find     Finder
+	find     finder
 	readRows ReadRows
 	store    storage.Store
 	// source and stamp are those of the document.
@@ -51,8 +43,8 @@ type state struct {
 	kept atomic.Pointer[map[string]*manifestFile]
 }
 
-// Load reads a table's current metadata, unless that is still the previous one.
-func Load(ctx context.Context, env *work.Env, find Finder, readRows ReadRows, previous plan.State) (plan.State, error) {
+// load reads a table's current metadata, unless that is still the previous one.
+func load(ctx context.Context, env *work.Env, find finder, readRows ReadRows, previous plan.State) (plan.State, error) {
 	document, err := find(ctx)
 	if err != nil {
 		return nil, err
@@ -87,14 +79,6 @@ func (s *state) Format() string { return "iceberg" }
 func (s *state) damaged(err error) error { return fault.At(s.source, 0, err) }
 
 func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error) {
-	switch {
-	case view.Since != "":
-		return nil, fault.New(fault.Invalid, "since applies to Hudi tables, and not to an Iceberg table")
-	case view.TimeZone != "":
-		return nil, fault.New(fault.Invalid, "the option %s does not apply to an Iceberg table", plan.TimeZoneOption)
-	case view.HudiRelease != "":
-		return nil, fault.New(fault.Invalid, "the option %s does not apply to an Iceberg table", plan.HudiReleaseOption)
-	}
 	at, err := s.travel(view)
 	if err != nil {
 		return nil, err
@@ -103,7 +87,7 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 	if err != nil {
 		return nil, err
 	}
-	p.out.WriterZone = view.WriterZone
+	p.out.WriterZone = view.WriterZone()
 	return p.plan(ctx)
 }
 
@@ -118,7 +102,7 @@ type snapshotStore struct {
 func (s snapshotStore) Open(ctx context.Context, name string) (storage.Object, error) {
 	object, err := s.Store.Open(ctx, name)
 	if errors.Is(err, fs.ErrNotExist) {
-		if now, failed := Load(ctx, s.state.env, s.state.find, nil, s.state); failed == nil && now.(*state).snapshot(s.id) != nil {
+		if now, failed := load(ctx, s.state.env, s.state.find, nil, s.state); failed == nil && now.(*state).snapshot(s.id) != nil {
 			return nil, fault.New(fault.Corrupt, "%s is missing, though snapshot %d names it", s.Location(name), s.id)
 		}
 	}

@@ -223,7 +223,7 @@ func FuzzMetadata(f *testing.F) {
 			return
 		}
 		store := storage.Local(w.Dir)
-		s := &state{metadata: m, env: env, store: store, find: InFolder(env, store, false, nil)}
+		s := &state{metadata: m, env: env, store: store, find: inFolder(env, store, false, nil)}
 		for _, view := range []plan.View{{}, {Version: fmt.Sprint(w.Snapshot() - 1)}, {AsOf: time.Unix(1, 0)}} {
 			if _, err := s.Plan(t.Context(), view); err != nil && fault.KindOf(err) == fault.Internal {
 				t.Error(err)

@@ -93,7 +93,7 @@ func (r *objectReader) Read(p []byte) (int, error) {
 func (f *folder) lineages(ctx context.Context, names []string, uuidOnly bool) ([]lineage, error) {
 	found := make([]lineage, len(names))
 	return found, work.Each(ctx, filesAtOnce, len(names), func(ctx context.Context, i int) (err error) {
-		found[i], err = readLineage(ctx, f.store, path.Join(MetadataFolder, names[i]), f.env.MaxBlock, uuidOnly)
+		found[i], err = readLineage(ctx, f.store, path.Join(metadataFolder, names[i]), f.env.MaxBlock, uuidOnly)
 		return err
 	})
 }

@@ -36,6 +36,11 @@ type listedManifest struct {
 	snapshot int64
 }
 
+var (
+	cachedManifestLists = cache.NewKind[[]listedManifest]("iceberg manifest list")
+	cachedManifests     = cache.NewKind[*manifestFile]("iceberg manifest")
+)
+
 // manifestFile is a decoded manifest. It is shared, and its entries never change.
 type manifestFile struct {
 	location string
@@ -182,13 +187,13 @@ func (e *entry) damaged(err error) error {
 }
 
 // loadRecords decodes a manifest or a list of them. Such files never change, so the result is cached.
-func loadRecords[T any](ctx context.Context, p *planner, recorded string, decode func(r manifest.Records, location string) T) (decoded T, _ error) {
+func loadRecords[T any](ctx context.Context, p *planner, kind cache.Kind[T], recorded string, decode func(r manifest.Records, location string) T) (decoded T, _ error) {
 	name, err := p.locate(recorded)
 	if err != nil {
 		return decoded, err
 	}
 	location := p.store.Location(name)
-	return cache.Load(ctx, p.env.Cache, fmt.Sprintf("%T %s %s", decoded, p.UUID, location), func() (decoded T, _ int, _ error) {
+	return kind.Load(ctx, p.env.Cache, p.UUID+" "+location, func() (decoded T, _ int, _ error) {
 		r, err := manifest.Read(ctx, p.env, p.out.Store, name)
 		if err != nil {
 			return decoded, 0, err
@@ -207,7 +212,7 @@ func (p *planner) listManifests(ctx context.Context) ([]listedManifest, error) {
 	case s.KeyID != "":
 		return nil, fault.New(fault.Unsupported, "encryption (key-id=%s) is not supported", s.KeyID)
 	case s.ManifestList != "":
-		return loadRecords(ctx, p, s.ManifestList, func(r manifest.Records, _ string) []listedManifest { return decodeManifestList(r) })
+		return loadRecords(ctx, p, cachedManifestLists, s.ManifestList, func(r manifest.Records, _ string) []listedManifest { return decodeManifestList(r) })
 	case s.Manifests == nil:
 		return nil, p.damaged(errors.New("a snapshot has no manifest list"))
 	}
@@ -227,7 +232,7 @@ func (p *planner) loadManifests(ctx context.Context, listed []listedManifest) ([
 	files := make([]*manifestFile, len(listed))
 	err := work.Each(ctx, storage.Parallel(p.store, p.env.Workers), len(listed), func(ctx context.Context, i int) (err error) {
 		if files[i] = kept[listed[i].path]; files[i] == nil {
-			files[i], err = loadRecords(ctx, p, listed[i].path, func(r manifest.Records, location string) *manifestFile {
+			files[i], err = loadRecords(ctx, p, cachedManifests, listed[i].path, func(r manifest.Records, location string) *manifestFile {
 				m := decodeManifest(r)
 				m.location = location
 				return m

@@ -25,7 +25,7 @@ func (s *state) locate(recorded string) (string, error) {
 	return storage.Locate(s.store, recorded)
 }
 
-var origin = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+:(?://[^/]*)?`)
+var originPattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+:(?://[^/]*)?`)
 
 // under returns the path from a folder to a file in it. Neither need be on storage that we can open.
 func under(folder, file string) (string, bool) {
@@ -39,7 +39,7 @@ func under(folder, file string) (string, bool) {
 		return name, true
 	}
 	// Hadoop's writers may leave the default file system out of either.
-	a, b := origin.FindString(folder), origin.FindString(file)
+	a, b := originPattern.FindString(folder), originPattern.FindString(file)
 	if a != b && a != "" && b != "" {
 		return "", false
 	}

@@ -40,7 +40,7 @@ func (p *planner) addPositions(ctx context.Context, deleted *roaring.Bitmap, dat
 		if lower, upper, ok := f.bounds(pathField.id); ok && f.referenced == "" && (data.path < string(lower) || data.path > string(upper)+"\xff") {
 			return nil
 		}
-		all, err := f.positions.load(ctx, p.env.Cache, fmt.Sprint("positions", f.size, p.store.Location(f.name), "\x00", f.target()),
+		all, err := f.positions.load(ctx, p.env.Cache, cachedPositions, fmt.Sprint(f.size, " ", p.store.Location(f.name), "\x00", f.target()),
 			func() (*positions, int, error) { return p.readPositions(ctx, f.liveFile) })
 		if err == nil && all.rows[data.path] != nil {
 			mu.Lock()

@@ -14,7 +14,6 @@ import (
 	"sync/atomic"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader/internal/table/manifest"
@@ -32,7 +31,7 @@ type snapshot struct {
 	BaseManifestList, DeltaManifestList, IndexManifest string
 
 	// release is that of the snapshot's writer, if it shows.
-	release plan.Release
+	release release
 }
 
 func parseSnapshot(data []byte) (*snapshot, error) {

@@ -47,9 +47,11 @@ type btreeLeaf struct {
 	starts, ordinals []uint32
 }
 
+var cachedBTreeIndexes = cache.NewKind[*btreeIndex]("paimon btree index")
+
 func openBTree(ctx context.Context, env *work.Env, src *storage.Reader, p *payload, rows int64) (_ *btree, err error) {
 	b := &btree{env: env, src: src, keyType: p.keyType, rows: rows}
-	b.btreeIndex, err = cache.Load(ctx, env.Cache, b.cacheKey(-1), func() (*btreeIndex, int, error) {
+	b.btreeIndex, err = cachedBTreeIndexes.Load(ctx, env.Cache, b.cacheKey(-1), func() (*btreeIndex, int, error) {
 		index, err := b.readIndex(ctx)
 		if err != nil {
 			return nil, 0, err
@@ -63,7 +65,7 @@ func openBTree(ctx context.Context, env *work.Env, src *storage.Reader, p *paylo
 }
 
 func (b *btree) cacheKey(block int) string {
-	return fmt.Sprint("btree", b.src.ID(), b.keyType.name, b.rows, block)
+	return fmt.Sprint(b.src.ID(), b.keyType.name, b.rows, block)
 }
 
 func (b *btree) readIndex(ctx context.Context) (*btreeIndex, error) {
@@ -165,8 +167,10 @@ func (b *btree) nullRows(ctx context.Context) (*roaring.Bitmap, error) {
 
 var errStrayOrdinal = errors.New("the BTree names a row beyond its files")
 
+var cachedBTreeLeaves = cache.NewKind[*btreeLeaf]("paimon btree leaf")
+
 func (b *btree) leaf(ctx context.Context, block int) (*btreeLeaf, error) {
-	return cache.Load(ctx, b.env.Cache, b.cacheKey(block), func() (*btreeLeaf, int, error) {
+	return cachedBTreeLeaves.Load(ctx, b.env.Cache, b.cacheKey(block), func() (*btreeLeaf, int, error) {
 		keys := column.New(b.lastKeys.Type)
 		defer column.Free(keys)
 		leaf, appendKey := &btreeLeaf{starts: []uint32{0}}, keyAppender(keys, b.keyType)

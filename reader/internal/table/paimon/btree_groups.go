@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
@@ -66,7 +65,7 @@ func (n *nativeIndex) indexGroups() (indexed []*indexGroup, _ error) {
 
 func (s *source) usesBTrees() bool {
 	o := s.current.options
-	return o[btreeColumnsOption] != "" && o.choice(plan.IndexEnabledOption, "true") == "true"
+	return o[btreeColumnsOption] != "" && o.choice(indexEnabledOption, "true") == "true"
 }
 
 // addPayloads returns the first reason why one of a source's payloads could not be judged.

@@ -89,7 +89,7 @@ func (l *btreeLocator) locate(ctx context.Context, parts []int, wanted plan.Want
 
 func (s *source) indexWorkers() int {
 	const byDefault = 32
-	threads, err := s.current.options.number(plan.IndexThreadsOption, byDefault)
+	threads, err := s.current.options.number(indexThreadsOption, byDefault)
 	if err != nil || threads < 1 {
 		threads = byDefault
 	}

@@ -101,6 +101,8 @@ func pythonText(x value, t *dataType) string {
 	return strconv.FormatFloat(x.float, 'f', -1, 64)
 }
 
+var cachedFolders = cache.NewKind[[]string]("paimon folders")
+
 // findFolders moves the files of some buckets to the folders that have them. It lists nothing for a partition
 // with one spelling, nor for a bucket whose files are the same as before.
 func (s *source) findFolders(ctx context.Context, buckets [][]*liveFile) error {
@@ -124,7 +126,7 @@ func (s *source) findFolders(ctx context.Context, buckets [][]*liveFile) error {
 		for _, f := range files {
 			key = append(append(key, '/'), f.part.Path...)
 		}
-		paths, err := cache.Load(ctx, s.env.Cache, "folders"+plan.Digest(key), func() ([]string, int, error) {
+		paths, err := cachedFolders.Load(ctx, s.env.Cache, plan.Digest(key), func() ([]string, int, error) {
 			paths, err := s.searchFolders(ctx, files, folders, instants)
 			return paths, len(key), err
 		})

@@ -2,8 +2,9 @@ package paimon
 
 import (
 	"context"
-	"github.com/lakeflight/lakeflight/reader/internal/table/manifest"
 	"slices"
+
+	"github.com/lakeflight/lakeflight/reader/internal/table/manifest"
 )
 
 // indexFile is an entry of an index manifest. It is shared, and never changes.
@@ -80,5 +81,5 @@ func (m moment) indexFiles(ctx context.Context) ([]*indexFile, error) {
 	if m.snapshot.IndexManifest == "" {
 		return nil, nil
 	}
-	return loadManifest(ctx, m.env, m.files(), m.snapshot.IndexManifest, decodeIndexManifest)
+	return loadManifest(ctx, m.env, cachedIndexManifests, m.files(), m.snapshot.IndexManifest, decodeIndexManifest)
 }

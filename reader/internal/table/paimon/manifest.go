@@ -145,7 +145,7 @@ func (m moment) liveFiles(ctx context.Context) ([]*dataFile, error) {
 	}
 	var names []string
 	for _, list := range []string{s.BaseManifestList, s.DeltaManifestList} {
-		listed, err := loadManifest(ctx, m.env, store, list, decodeManifestList)
+		listed, err := loadManifest(ctx, m.env, cachedManifestLists, store, list, decodeManifestList)
 		if err != nil {
 			return nil, err
 		}
@@ -153,7 +153,7 @@ func (m moment) liveFiles(ctx context.Context) ([]*dataFile, error) {
 	}
 	manifests := make([][]dataFile, len(names))
 	err := work.Each(ctx, storage.Parallel(store, m.env.Workers), len(names), func(ctx context.Context, i int) (err error) {
-		manifests[i], err = loadManifest(ctx, m.env, store, names[i], func(r manifest.Records) []dataFile {
+		manifests[i], err = loadManifest(ctx, m.env, cachedManifests, store, names[i], func(r manifest.Records) []dataFile {
 			files := decodeManifest(r)
 			for j := range files {
 				files[j].manifest = names[i]

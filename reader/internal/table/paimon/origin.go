@@ -5,12 +5,12 @@ import (
 	"strings"
 
 	"github.com/lakeflight/lakeflight/internal/plan"
-	"github.com/lakeflight/lakeflight/reader/internal/table/provenance"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
-// Origin says whether the table writes Iceberg metadata too. Nothing translates to Paimon.
-func Origin(ctx context.Context, table plan.State) (o provenance.Origin, _ error) {
-	main := table.(*state).main
+// origin says whether the table writes Iceberg metadata too. Nothing translates to Paimon.
+func origin(ctx context.Context, loaded plan.State) (o table.Origin, _ error) {
+	main := loaded.(*state).main
 	latest, err := main.schema(ctx, main.latestSchemaID())
 	if err == nil && !strings.EqualFold(latest.options.text("metadata.iceberg.storage", "disabled"), "disabled") {
 		o.Exports = []string{"iceberg"}

@@ -16,12 +16,6 @@ import (
 	"github.com/lakeflight/lakeflight/internal/work"
 )
 
-// IsBranch reports whether a folder with Paimon's schemas is only a branch, whose files lie in its table.
-func IsBranch(store storage.Store) bool {
-	parent, name := path.Split(store.Location("."))
-	return path.Base(parent) == "branch" && strings.HasPrefix(name, "branch-")
-}
-
 // state is a table's branches. All but main are read when a view first needs them, and are
 // checked from then on.
 type state struct {
@@ -33,6 +27,10 @@ type state struct {
 
 // Load finds a table's latest snapshot, schema and tags.
 func Load(ctx context.Context, env *work.Env, store storage.Store, previous plan.State) (plan.State, error) {
+	if parent, name := path.Split(store.Location(".")); path.Base(parent) == "branch" && strings.HasPrefix(name, "branch-") {
+		return nil, fault.New(fault.Unsupported, "cannot read %s: it is a branch of a Paimon table; name %s, and the branch in the option branch",
+			store.Location("."), storage.Parent(storage.Parent(store.Location("."))))
+	}
 	known := map[string]*branch{mainBranch: {env: env, store: store, name: mainBranch}}
 	before, _ := previous.(*state)
 	if before != nil {
@@ -81,15 +79,7 @@ func (s *state) branch(ctx context.Context, name string, watch bool) (*branch, e
 }
 
 func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error) {
-	switch {
-	case view.Since != "":
-		return nil, fault.New(fault.Invalid, "since applies to Hudi tables, and not to a Paimon table")
-	case view.TimeZone != "":
-		return nil, fault.New(fault.Invalid, "the option %s does not apply to a Paimon table", plan.TimeZoneOption)
-	case view.HudiRelease != "":
-		return nil, fault.New(fault.Invalid, "the option %s does not apply to a Paimon table", plan.HudiReleaseOption)
-	}
-	own, err := s.branch(ctx, cmp.Or(view.Paimon.Branch, mainBranch), false)
+	own, err := s.branch(ctx, cmp.Or(view.Options[branchOption], mainBranch), false)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +107,7 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 		}
 	}
 	snapshot := &plan.Snapshot{Store: snapshotStore{own.store, moments}, Version: version, Fields: arrowFields(sources[0].current.fields), Key: sources[0].current.primaryKeys}
-	snapshot.WriterZone = view.WriterZone
+	snapshot.WriterZone = view.WriterZone()
 	if own != s.main {
 		snapshot.BranchVersions = own.versions()
 	}

@@ -2,7 +2,6 @@ package paimon
 
 import (
 	"context"
-	"fmt"
 	"path"
 	"strings"
 
@@ -13,13 +12,19 @@ import (
 	"github.com/lakeflight/lakeflight/reader/internal/table/manifest"
 )
 
+var (
+	cachedManifestLists  = cache.NewKind[[]string]("paimon manifest list")
+	cachedManifests      = cache.NewKind[[]dataFile]("paimon manifest")
+	cachedIndexManifests = cache.NewKind[[]*indexFile]("paimon index manifest")
+)
+
 // loadManifest decodes a file of the manifest folder. Such files never change, so the result is cached.
-func loadManifest[T any](ctx context.Context, env *work.Env, store storage.Store, name string, decode func(manifest.Records) []T) ([]T, error) {
+func loadManifest[T any](ctx context.Context, env *work.Env, kind cache.Kind[[]T], store storage.Store, name string, decode func(manifest.Records) []T) ([]T, error) {
 	if name == "" || strings.Contains(name, "/") {
 		return nil, fault.New(fault.Corrupt, "%s is damaged: %q is not the name of a manifest", store.Location("."), name)
 	}
 	name = path.Join("manifest", name)
-	return cache.Load(ctx, env.Cache, fmt.Sprintf("%T %s", decode, store.Location(name)), func() ([]T, int, error) {
+	return kind.Load(ctx, env.Cache, store.Location(name), func() ([]T, int, error) {
 		r, err := manifest.Read(ctx, env, store, name)
 		if err != nil {
 			return nil, 0, err

@@ -8,6 +8,7 @@ import (
 	"math"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
@@ -31,7 +32,7 @@ type source struct {
 	// bucketTrust may be called if there are buckets, once the splits are added.
 	bucketTrust func() bucketTrust
 	// release maintains the table, unless it is zero, and its writers ran in zone.
-	release plan.Release
+	release release
 	zone    plan.Zone
 
 	indexes    []*indexFile
@@ -73,11 +74,9 @@ func newSource(ctx context.Context, m moment, view plan.View) (*source, error) {
 	}
 	current := *read
 	current.options = maps.Clone(latest.options)
-	for name, value := range map[string]string{
-		plan.MergeOnReadOption: view.Paimon.MergeOnRead, plan.IndexEnabledOption: view.Paimon.IndexEnabled, plan.IndexThreadsOption: view.Paimon.IndexThreads,
-	} {
-		if value != "" {
-			current.options[name] = value
+	for _, name := range []string{mergeOnReadOption, indexEnabledOption, indexThreadsOption} {
+		if value := view.Options[name]; value != "" {
+			current.options[name] = strings.ToLower(value)
 		}
 	}
 	s := &source{
@@ -87,7 +86,7 @@ func newSource(ctx context.Context, m moment, view plan.View) (*source, error) {
 	if err := cmp.Or(checkReadable(s.current, m.name), s.chooseLevels(view.ReadOptimized)); err != nil {
 		return nil, err
 	}
-	s.release, s.zone = cmp.Or(view.PaimonRelease, m.latest.release), view.WriterZone
+	s.release, s.zone = cmp.Or(parseRelease(view.Options[releaseOption]), m.latest.release), view.WriterZone()
 	s.buckets = s.findBucketing(ctx)
 	s.indexes, err = m.indexFiles(ctx)
 	return s, err
@@ -107,7 +106,7 @@ func (s *source) chooseLevels(readOptimized bool) error {
 		s.lowestLevel, s.highestLevel = levels-1, levels-1
 	}
 	// These tables are merged as they are written, and level 0 holds what has not been yet.
-	if o.hasDeletionVectors() && !o.isTrue(plan.MergeOnReadOption) || !o.hasDeletionVectors() && o.mergeEngine() == "first-row" {
+	if o.hasDeletionVectors() && !o.isTrue(mergeOnReadOption) || !o.hasDeletionVectors() && o.mergeEngine() == "first-row" {
 		s.lowestLevel = max(s.lowestLevel, 1)
 	}
 	return nil

@@ -20,10 +20,10 @@ func TestSnapshotsShowTheirRelease(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for text, want := range map[string]plan.Release{
-		string(java): {Major: 2},
-		`{"version" : 3, "baseManifestListSize" : 9, "commitKind" : "APPEND"}`:                     {Major: 1, Minor: 4},
-		`{"version" : 3, "baseManifestListSize" : 9, "commitKind" : "APPEND", "logOffsets" : { }}`: {Major: 1, Minor: 3},
+	for text, want := range map[string]release{
+		string(java): {major: 2},
+		`{"version" : 3, "baseManifestListSize" : 9, "commitKind" : "APPEND"}`:                     {major: 1, minor: 4},
+		`{"version" : 3, "baseManifestListSize" : 9, "commitKind" : "APPEND", "logOffsets" : { }}`: {major: 1, minor: 3},
 		`{"version": 3, "baseManifestListSize": 9, "commitKind": "APPEND"}`:                        {},
 		`{"version": 1, "logOffsets": {}, "nextRowId": null}`:                                      {},
 	} {

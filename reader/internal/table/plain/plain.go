@@ -76,19 +76,15 @@ func newState(env *work.Env, store storage.Store, files []storage.Range, previou
 	return s
 }
 
-func (s *state) Format() string     { return "parquet" }
+// Name is that of the format.
+const Name = "parquet"
+
+func (s *state) Format() string     { return Name }
 func (s *state) Versions() []string { return []string{s.version} }
 
 func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error) {
-	switch {
-	case !view.AsOf.IsZero():
+	if !view.AsOf.IsZero() {
 		return nil, fault.New(fault.Invalid, "as_of does not apply to a folder of Parquet files, which keeps no history")
-	case view.Since != "":
-		return nil, fault.New(fault.Invalid, "since does not apply to a folder of Parquet files, which keeps no history")
-	case view.TimeZone != "":
-		return nil, fault.New(fault.Invalid, "the option %s does not apply to a folder of Parquet files", plan.TimeZoneOption)
-	case view.HudiRelease != "":
-		return nil, fault.New(fault.Invalid, "the option %s does not apply to a folder of Parquet files", plan.HudiReleaseOption)
 	}
 	if version := view.Version; version != "" && version != s.version {
 		if len(version) == len(s.version) && strings.Trim(version, "0123456789abcdef") == "" {

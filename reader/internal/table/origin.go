@@ -1,6 +1,4 @@
-// Package provenance says whether a table's metadata was written by the table's own writers, or translated
-// from that of another format.
-package provenance
+package table
 
 import (
 	"encoding/json"
@@ -13,7 +11,8 @@ const (
 	UniFormKey = "delta-version"
 )
 
-// Origin is what one format's metadata says of itself. Formats are named in lower case.
+// Origin says whether a format's metadata was written by the table's own writers, or translated from that
+// of another format. Formats are named in lower case.
 type Origin struct {
 	// Empty says that nothing has been committed.
 	Empty bool
@@ -24,8 +23,8 @@ type Origin struct {
 	Exports []string
 }
 
-// Of reads the properties of a table, or of a commit.
-func Of(properties map[string]string) Origin {
+// OriginOf reads the properties of a table, or of a commit.
+func OriginOf(properties map[string]string) Origin {
 	if text, ok := properties[XTableKey]; ok {
 		var sync struct{ SourceTableFormat string }
 		_ = json.Unmarshal([]byte(text), &sync) // it is a copy even so

@@ -1,21 +1,17 @@
 package plan
 
 import (
-	"regexp"
-	"strconv"
 	"time"
 	_ "time/tzdata" // a container may have no zones of its own
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 )
 
-// These read options say what a table does not record of its writers. A table that has no use for one ignores it.
-const (
-	// WriterZoneOption gives the time zone of timestamps that were stored without theirs.
-	WriterZoneOption = "writer.timezone"
-	// PaimonReleaseOption gives the release of Paimon that maintains a table, such as 1.3.
-	PaimonReleaseOption = "paimon.release"
-)
+// WriterZoneOption is the read option that gives the time zone of timestamps that were stored without theirs.
+const WriterZoneOption = "writer.timezone"
+
+// WriterZone returns the value of WriterZoneOption.
+func (v View) WriterZone() Zone { return Zone(v.Options[WriterZoneOption]) }
 
 // Zone is the value of WriterZoneOption, or "".
 type Zone string
@@ -47,36 +43,4 @@ func isUTC(zone *time.Location) bool {
 	_, winter := time.Date(year, time.January, 1, 0, 0, 0, 0, zone).Zone()
 	_, summer := time.Date(year, time.July, 1, 0, 0, 0, 0, zone).Zone()
 	return winter == 0 && summer == 0
-}
-
-// Release is the first two numbers of a release. The zero Release is none.
-type Release struct{ Major, Minor int }
-
-// Before reports whether r is older than another release.
-func (r Release) Before(major, minor int) bool {
-	return r.Major < major || r.Major == major && r.Minor < minor
-}
-
-var releaseText = regexp.MustCompile(`^(\d{1,3})\.(\d{1,3})(?:\.\d+)?$`)
-
-// SetWriters takes the values of WriterZoneOption and PaimonReleaseOption, where options has them.
-func (v *View) SetWriters(options map[string]string) error {
-	if zone := Zone(options[WriterZoneOption]); zone != "" {
-		if _, err := zone.Location(""); err != nil {
-			return err
-		}
-		v.WriterZone = zone
-	}
-	if text := options[PaimonReleaseOption]; text != "" {
-		var release Release
-		if match := releaseText.FindStringSubmatch(text); match != nil {
-			release.Major, _ = strconv.Atoi(match[1])
-			release.Minor, _ = strconv.Atoi(match[2])
-		}
-		if release == (Release{}) {
-			return fault.New(fault.Invalid, "the option %s must be a release such as 1.3 or 2.0, not %q", PaimonReleaseOption, text)
-		}
-		v.PaimonRelease = release
-	}
-	return nil
 }

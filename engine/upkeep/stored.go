@@ -1,4 +1,4 @@
-package engine
+package upkeep
 
 import (
 	"context"
@@ -30,13 +30,13 @@ type StoredIndex struct {
 }
 
 // StoredIndexes returns every index in the index directory. It checks no grant.
-func (e *Engine) StoredIndexes(ctx context.Context) ([]StoredIndex, error) {
-	return e.eachStored(ctx, func(*index.Stored, string) (bool, error) { return true, nil })
+func (u *Upkeep) StoredIndexes(ctx context.Context) ([]StoredIndex, error) {
+	return u.eachStored(ctx, func(*index.Stored, string) (bool, error) { return true, nil })
 }
 
 // DropIndexesOfGoneTables returns those that it dropped. It checks no grant.
-func (e *Engine) DropIndexesOfGoneTables(ctx context.Context) ([]StoredIndex, error) {
-	return e.eachStored(ctx, func(stored *index.Stored, state string) (bool, error) {
+func (u *Upkeep) DropIndexesOfGoneTables(ctx context.Context) ([]StoredIndex, error) {
+	return u.eachStored(ctx, func(stored *index.Stored, state string) (bool, error) {
 		if state != TableGone {
 			return false, nil
 		}
@@ -46,17 +46,17 @@ func (e *Engine) DropIndexesOfGoneTables(ctx context.Context) ([]StoredIndex, er
 
 // DropIndexesAt drops the index on some columns, or without any all indexes, of a location that holds no table
 // any more. It returns how many, and checks no grant.
-func (e *Engine) DropIndexesAt(ctx context.Context, location string, on []string) (int, error) {
-	store, err := e.Stores.Open(location)
+func (u *Upkeep) DropIndexesAt(ctx context.Context, location string, on []string) (int, error) {
+	store, err := u.Stores.Open(location)
 	if err != nil {
 		return 0, nil //nolint:nilerr // No index can be of such a location.
 	}
-	all, err := index.ListStored(ctx, e.Indexes)
+	all, err := index.ListStored(ctx, u.IndexStore)
 	at := slices.IndexFunc(all, func(s *index.Stored) bool { return s.Table == store.Location(".") })
 	if at < 0 {
 		return 0, err
 	}
-	if gone, err := e.catalog.Gone(ctx, e.Stores, location); !gone {
+	if gone, err := u.Catalog.Gone(ctx, u.Stores, location); !gone {
 		return 0, err
 	}
 	sorted := func(names []string) []string { return slices.Sorted(slices.Values(names)) }
@@ -67,11 +67,11 @@ func (e *Engine) DropIndexesAt(ctx context.Context, location string, on []string
 }
 
 // eachStored returns the indexes of the tables that visit chooses.
-func (e *Engine) eachStored(ctx context.Context, visit func(stored *index.Stored, state string) (bool, error)) ([]StoredIndex, error) {
-	all, listErr := index.ListStored(ctx, e.Indexes)
+func (u *Upkeep) eachStored(ctx context.Context, visit func(stored *index.Stored, state string) (bool, error)) ([]StoredIndex, error) {
+	all, listErr := index.ListStored(ctx, u.IndexStore)
 	found := make([][]StoredIndex, len(all))
-	err := work.Each(ctx, storage.Parallel(e.Indexes, e.Env.Workers), len(all), func(ctx context.Context, i int) error {
-		described := e.describeStored(ctx, all[i])
+	err := work.Each(ctx, storage.Parallel(u.IndexStore, u.Env.Workers), len(all), func(ctx context.Context, i int) error {
+		described := u.describeStored(ctx, all[i])
 		chosen, err := visit(all[i], described.TableState)
 		for _, ix := range all[i].Indexes {
 			if described.On, described.Bytes = ix.On, ix.Bytes; chosen && err == nil {
@@ -83,12 +83,12 @@ func (e *Engine) eachStored(ctx context.Context, visit func(stored *index.Stored
 	return slices.Concat(found...), errors.Join(listErr, err)
 }
 
-func (e *Engine) describeStored(ctx context.Context, stored *index.Stored) StoredIndex {
+func (u *Upkeep) describeStored(ctx context.Context, stored *index.Stored) StoredIndex {
 	described := StoredIndex{Table: stored.Table, TableState: TablePresent}
-	switch gone, err := e.catalog.Gone(ctx, e.Stores, stored.Table); {
+	switch gone, err := u.Catalog.Gone(ctx, u.Stores, stored.Table); {
 	case err != nil:
 		described.TableState, described.Error = TableUnreachable, err.Error()
-	case gone && stored.SeenLately(e.Vantage):
+	case gone && stored.SeenLately(u.Vantage):
 		described.TableState = TableElsewhere
 	case gone:
 		described.TableState = TableGone

@@ -1,0 +1,97 @@
+// Package upkeep does an engine's work between requests: it syncs, purges and warms indexes, and runs the
+// tasks that calls leave behind. No answer depends on it.
+package upkeep
+
+import (
+	"context"
+	"sync"
+
+	"github.com/lakeflight/lakeflight/engine"
+)
+
+// Config says which work goes on in the background.
+type Config struct {
+	// Sync keeps the indexes in step with their tables, and makes the Upkeep the engine's Background.
+	Sync bool
+	// Purge takes out of the indexes what has left the tables.
+	Purge bool
+	// Warm loads the indexes into the cache, once.
+	Warm bool
+}
+
+// Upkeep is the background work of one engine. It is safe for concurrent use.
+type Upkeep struct {
+	*engine.Engine
+	// Ready is closed once warming, if any, is over.
+	Ready <-chan struct{}
+
+	observations observations
+	// wake asks the sync to look now.
+	wake chan struct{}
+	// Each queue has a goroutine of its own, as a long proof must not hold up resolving.
+	proofs, resolving queue
+
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+}
+
+// Start comes before any call of the engine. The upkeep must be stopped.
+func Start(e *engine.Engine, config Config) *Upkeep {
+	ctx, cancel := context.WithCancel(context.Background())
+	ready := make(chan struct{})
+	u := &Upkeep{Engine: e, Ready: ready, wake: make(chan struct{}, 1), proofs: make(queue, 1), resolving: make(queue, 1), cancel: cancel}
+	if config.Sync {
+		e.Background = u
+		u.running.Go(func() { u.keepInStep(ctx) })
+		u.running.Go(func() { u.proofs.serve(ctx) })
+		u.running.Go(func() { u.resolving.serve(ctx) })
+	}
+	if config.Purge {
+		u.running.Go(func() { u.keepPurging(ctx) })
+	}
+	if !config.Warm {
+		close(ready)
+		return u
+	}
+	u.running.Go(func() {
+		u.warmAll(ctx)
+		close(ready)
+	})
+	return u
+}
+
+// Stop ends the work, and waits until it has.
+func (u *Upkeep) Stop() {
+	u.cancel()
+	u.running.Wait()
+}
+
+// SyncSoon is engine.Background's.
+func (u *Upkeep) SyncSoon() { offer(u.wake, struct{}{}) }
+
+// Prove is engine.Background's.
+func (u *Upkeep) Prove(task func(context.Context)) { offer(u.proofs, task) }
+
+// Resolve is engine.Background's.
+func (u *Upkeep) Resolve(task func(context.Context)) { offer(u.resolving, task) }
+
+func offer[T any](to chan T, value T) {
+	select {
+	case to <- value:
+	default:
+	}
+}
+
+// queue holds the one task that may wait.
+type queue chan func(context.Context)
+
+func (q queue) serve(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case task := <-q:
+			task(ctx)
+		}
+	}
+}
