@@ -34,7 +34,7 @@ type File struct {
 type directory struct {
 	schema        *Schema
 	metadata      map[string]string
-	inflate       codec
+	inflate       inflater
 	blocks        []blockPlace
 	rows, largest int
 }

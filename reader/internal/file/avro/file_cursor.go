@@ -132,7 +132,7 @@ func (c *FileCursor) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if own.data, err = f.inflate(f.env, own.data[:0], stored[:c.place.size]); err != nil {
+	if own.data, err = f.inflate(f.env, "a block", own.data, stored[:c.place.size]); err != nil {
 		return f.src.Damaged(c.place.offset, err)
 	}
 	in := Input{data: own.data}

@@ -1,20 +1,16 @@
 package hfile
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
 	"slices"
-	"sync"
-
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
+	"github.com/lakeflight/lakeflight/reader/internal/file/codec"
 )
 
 const (
@@ -119,7 +115,8 @@ func (f *File) unpack(stored []byte, magic string) ([]byte, error) {
 		if err := f.env.CheckBlock("an HFile block", size); err != nil {
 			return nil, err
 		}
-		return gunzip(content, size)
+		plain := make([]byte, size)
+		return plain, codec.GzipMember.Fill(plain, content) // the checksums follow the member
 	}
 }
 
@@ -140,26 +137,6 @@ func verify(stored []byte) error {
 		sums = sums[4:]
 	}
 	return nil
-}
-
-var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
-
-func gunzip(packed []byte, size int64) ([]byte, error) {
-	r := gzipReaders.Get().(*gzip.Reader)
-	defer gzipReaders.Put(r)
-	if err := r.Reset(bytes.NewReader(packed)); err != nil {
-		return nil, err
-	}
-	r.Multistream(false) // the checksums follow
-	content := make([]byte, size)
-	if _, err := io.ReadFull(r, content); err != nil {
-		return nil, err
-	}
-	// Only the read that meets the end checks gzip's own checksum.
-	if n, err := r.Read(make([]byte, 1)); n > 0 || !errors.Is(err, io.EOF) {
-		return nil, errors.New("an HFile block fails gzip's checksum, or is longer than it says")
-	}
-	return content, nil
 }
 
 // parseCells reads a data block. A cell is two lengths, a key, a value and a version, which Hudi leaves 0.

@@ -86,12 +86,12 @@ func (f *footer) parsePostscript(data []byte, end int64) (span, error) {
 		return span{}, errors.New("the footer lies outside the file")
 	case fields[4].packed && len(version) == 2 && (version[0] > 0 || version[1] > 12):
 		return span{}, fault.New(fault.Unsupported, "ORC version %d.%d is not supported", version[0], version[1])
-	case codec >= uint64(len(inflaters)):
+	case codec >= uint64(len(codecs)):
 		return span{}, fault.New(fault.Unsupported, "ORC codec %d is not supported", codec)
 	case codec > 0 && (blockSize == 0 || blockSize > maxBlockSize):
 		return span{}, fmt.Errorf("impossible block size %d", blockSize)
 	case codec > 0:
-		f.compression = compression{inflaters[codec], int(blockSize)}
+		f.compression = compression{codecs[codec], int(blockSize)}
 	}
 	start := end - int64(footerSize)
 	f.writerVersion, f.stripeStatistics = fields[6].number, span{start - int64(statisticsSize), start}

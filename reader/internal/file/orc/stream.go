@@ -7,6 +7,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/memory"
 	"github.com/lakeflight/lakeflight/internal/storage"
+	"github.com/lakeflight/lakeflight/reader/internal/file/codec"
 )
 
 const (
@@ -19,9 +20,12 @@ var errShortStream = errors.New("a stream ends before its rows do")
 // span is some bytes of the file.
 type span struct{ start, end int64 }
 
-// compression is how a file's streams are cut into chunks. Without inflate, they are not.
+// codecs are in the order of ORC's CompressionKind, which starts with none. Its zlib is bare deflate.
+var codecs = []*codec.Codec{nil, codec.Deflate, codec.Snappy, codec.LZO, codec.LZ4, codec.Zstd, codec.Brotli}
+
+// compression is how a file's streams are cut into chunks. Without a codec, they are not.
 type compression struct {
-	inflate   inflater
+	codec     *codec.Codec
 	blockSize int
 }
 
@@ -85,7 +89,7 @@ func (s *stream) nextChunk() {
 	s.buffer = s.buffer[:copy(s.buffer, s.unread)]
 	kept := len(s.buffer)
 	s.chunkAt = s.window.Position()
-	if s.inflate == nil {
+	if s.codec == nil {
 		s.buffer = memory.Resize(s.buffer, kept+int(min(int64(s.readAhead), s.window.Left())))
 		s.err = s.src.ReadAt(s.ctx, s.buffer[kept:], s.chunkAt)
 		s.window.Skip(int64(len(s.buffer) - kept))
@@ -119,17 +123,17 @@ func (s *stream) inflateChunk() error {
 		// A small stream should not hold a whole block's memory.
 		block := memory.Resize([]byte(nil), s.blockSize)
 		defer memory.Free(block)
-		if n, err = s.inflate(block, stored); err == nil {
+		if n, err = s.codec.Decode(block, stored); err == nil {
 			s.buffer = memory.Append(s.buffer, block[:n]...)
 		}
 	default:
 		s.buffer = memory.Resize(s.buffer, kept+s.blockSize)
-		if n, err = s.inflate(s.buffer[kept:], stored); err == nil {
+		if n, err = s.codec.Decode(s.buffer[kept:], stored); err == nil {
 			s.buffer = s.buffer[:kept+n]
 		}
 	}
 	if err != nil {
-		return s.src.Damaged(s.chunkAt, fmt.Errorf("a chunk does not inflate: %w", err))
+		return s.src.Damaged(s.chunkAt, fmt.Errorf("a chunk does not inflate within the block size of %d: %w", s.blockSize, err))
 	}
 	return nil
 }
@@ -158,7 +162,7 @@ func (s *stream) skip(n int) {
 
 // places is how many numbers of a row index entry say where the stream stands.
 func (s *stream) places() int {
-	if s.inflate == nil {
+	if s.codec == nil {
 		return 1
 	}
 	return 2
@@ -166,7 +170,7 @@ func (s *stream) places() int {
 
 // seek moves to a chunk and to an offset among its inflated bytes, or simply to an offset.
 func (s *stream) seek(place []uint64) {
-	if place[0] > uint64(s.end-s.start) || s.inflate != nil && place[1] > uint64(s.blockSize) {
+	if place[0] > uint64(s.end-s.start) || s.codec != nil && place[1] > uint64(s.blockSize) {
 		s.damaged(errors.New("a row index points outside its stream"))
 		return
 	}
@@ -181,7 +185,7 @@ func (s *stream) seek(place []uint64) {
 		s.window.Close()
 		s.window, s.unread, s.chunk = s.src.Window(at, s.end, s.readAhead), nil, nil
 	}
-	if s.inflate != nil {
+	if s.codec != nil {
 		s.skip(int(place[1]))
 	}
 }

@@ -254,7 +254,7 @@ func parseChunk(stored *format.ColumnChunk, l *leaf, typeOrder bool, dataEnd int
 		return chunk{}, errEncrypted
 	case stored.FilePath != "":
 		return chunk{}, fault.New(fault.Unsupported, "a column stored in another file (%s) is not supported", stored.FilePath)
-	case decompressors[meta.Codec] == nil && meta.Codec != format.Uncompressed:
+	case codecs[meta.Codec] == nil && meta.Codec != format.Uncompressed:
 		return chunk{}, fault.New(fault.Unsupported, "Parquet codec %s is not supported", meta.Codec)
 	}
 	c := chunk{

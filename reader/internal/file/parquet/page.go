@@ -84,7 +84,7 @@ func (d *pageDecoder) inflate(stored []byte, size int) ([]byte, error) {
 	if size == 0 {
 		return d.inflated, nil
 	}
-	err := decompressors[d.codec](d.inflated, stored)
+	err := codecs[d.codec].Fill(d.inflated, stored)
 	if d.twins != nil && err == nil {
 		d.twins.offer(d, stored)
 	}

@@ -8,11 +8,10 @@ import (
 	"path"
 	"slices"
 
-	"github.com/klauspost/compress/gzip"
-
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/file/codec"
 )
 
 // filesAtOnce is how many metadata files are looked into at a time.
@@ -38,7 +37,7 @@ func (l lineage) descendsFrom(name string) bool {
 func decodeLineage(file io.Reader, limit int64, uuidOnly bool) (l lineage) {
 	in := bufio.NewReader(file)
 	if start, _ := in.Peek(len(gzipMagic)); string(start) == gzipMagic {
-		inflated, err := gzip.NewReader(in)
+		inflated, err := codec.OpenGzip(in)
 		if err != nil {
 			return l
 		}

@@ -5,13 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/file/codec"
 )
 
 const (
@@ -76,14 +74,7 @@ func inflate(env *work.Env, data []byte) ([]byte, error) {
 	if !bytes.HasPrefix(data, []byte(gzipMagic)) {
 		return data, nil
 	}
-	in, err := gzip.NewReader(bytes.NewReader(data))
-	if err != nil {
-		return nil, err
-	}
-	if data, err = io.ReadAll(io.LimitReader(in, env.MaxBlock+1)); err != nil {
-		return nil, err
-	}
-	return data, env.CheckBlock("a metadata file", int64(len(data)))
+	return codec.Gzip.Grow(env, "a metadata file", nil, data)
 }
 
 func parseMetadata(env *work.Env, data []byte) (*metadata, error) {

@@ -8,12 +8,9 @@ import (
 	"hash/crc32"
 	"io"
 
-	"github.com/anchore/go-lzo"
-	"github.com/pierrec/lz4/v4"
-
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
-	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
+	"github.com/lakeflight/lakeflight/reader/internal/file/codec"
 )
 
 // blockHandle is where a block of a payload lies, without the checksum that follows it.
@@ -75,16 +72,13 @@ func inflateBlock(env *work.Env, stored []byte, compression byte) (data []byte, 
 	data, stored = make([]byte, size), stored[n:]
 	switch compression {
 	case zstdCompressed:
-		n, err = decode.Zstd(data, stored)
+		err = codec.Zstd.Fill(data, stored)
 	case lz4Compressed:
-		n, err = lz4.UncompressBlock(stored[lengths:], data)
+		err = codec.LZ4.Fill(data, stored[lengths:])
 	case lzoCompressed:
-		n, err = lzo.Decompress(stored[lengths:], data)
+		err = codec.LZO.Fill(data, stored[lengths:])
 	default:
 		err = fmt.Errorf("a block of the BTree has the unknown compression %d", compression)
-	}
-	if err == nil && n != int(size) {
-		err = errMalformedBlock
 	}
 	return data, err
 }
