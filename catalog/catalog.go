@@ -1,4 +1,5 @@
-// Package catalog finds tables, names them and keeps their snapshots fresh.
+// Package catalog gives the tables of some sources their names, keeps their snapshots fresh and checks who may read
+// them. Each kind of Source is a package beneath this one.
 package catalog
 
 import (
@@ -6,81 +7,83 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"log/slog"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/lakeflight/lakeflight/internal/access"
 	"github.com/lakeflight/lakeflight/internal/audit"
 	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
 )
 
-// Catalog is the tables under some roots. It is safe for concurrent use.
+// Config is the settings of a Catalog.
+type Config struct {
+	Env *work.Env
+	// Staleness is how old an answer may be.
+	Staleness    time.Duration
+	TableOptions TableOptions
+	// Guarded says that some user may not read every table. Tables then check claims, which needs Stores.
+	Guarded bool
+	Stores  *storage.Connector
+	Log     *slog.Logger
+}
+
+// Catalog is the tables of some sources. It is safe for concurrent use.
 type Catalog struct {
-	env       *work.Env
-	roots     []Root
-	staleness time.Duration
-	// remotes holds a catalog of one root for each REST catalog, so that none holds up another's calls.
-	remotes []*Catalog
-	// guard is nil where everyone may read every table.
-	guard *guard
-
-	walking sync.Mutex
-	listing atomic.Pointer[listing]
+	config Config
+	// sources starts with the default one.
+	sources []*cachedSource
 }
 
-// listing is the result of one walk of the roots.
-type listing struct {
-	began  time.Time
-	tables map[string][]*Table
-	gaps   []gap
-	// failing is since when each walk has had a gap that is not barred, or zero.
-	failing time.Time
-
-	findHomes sync.Once
-	byHome    map[string][]string
-}
-
-// New returns a catalog whose answers are at most staleness old. It reads nothing yet.
-func New(env *work.Env, roots []Root, staleness time.Duration) *Catalog {
-	empty := func() *Catalog {
-		c := &Catalog{env: env, staleness: staleness}
-		c.listing.Store(new(listing))
-		return c
-	}
-	c := empty()
-	for _, root := range roots {
-		owner := c
-		if root.rest != nil {
-			owner = empty()
-			c.remotes = append(c.remotes, owner)
-		}
-		owner.roots = append(owner.roots, root)
+// New returns a catalog, which must be closed. It reads nothing yet. The default source has no name, and
+// gets all names that do not start with another's.
+func New(config Config, defaultSource Source, named ...Source) *Catalog {
+	c := &Catalog{config: config}
+	for i, source := range append([]Source{defaultSource}, named...) {
+		c.sources = append(c.sources, &cachedSource{Source: source, catalog: c})
+		c.sources[i].listing.Store(&listing{tables: map[string][]*Table{}})
 	}
 	return c
 }
 
-// Use calls use with the table of a name. If that finds the table gone from its folder, the name may
-// have passed to another, so it searches the roots again and calls use once more.
+// Close closes the sources.
+func (c *Catalog) Close() {
+	for _, s := range c.sources {
+		s.Close()
+	}
+}
+
+func (c *Catalog) defaultSource() *cachedSource { return c.sources[0] }
+
+// sourceOf returns the source in which to look for a name.
+func (c *Catalog) sourceOf(name string) *cachedSource {
+	first, _, qualified := strings.Cut(name, ".")
+	for _, s := range c.sources[1:] {
+		if qualified && strings.EqualFold(first, s.Name()) {
+			return s
+		}
+	}
+	return c.defaultSource()
+}
+
+// Use calls use with the table of a name. If that finds the table gone, the name may have passed to another, so it
+// lists the source again and calls use once more.
 func (c *Catalog) Use(ctx context.Context, name string, use func(*Table) error) error {
-	attempt := func() error {
+	for retried := false; ; retried = true {
 		table, err := c.Table(ctx, name)
-		if err != nil {
+		if err == nil {
+			err = use(table)
+		}
+		if retried || !errors.Is(err, ErrGone) {
 			return err
 		}
-		return use(table)
+		if _, err := c.sourceOf(name).list(ctx, 0); err != nil {
+			return err
+		}
 	}
-	if err := attempt(); !errors.Is(err, errGone) {
-		return err
-	}
-	if _, err := c.owner(name).list(ctx, 0); err != nil {
-		return err
-	}
-	return attempt()
 }
 
 // Table returns the table with a name, in any letter case if that is unambiguous, among those that the
@@ -90,36 +93,37 @@ func (c *Catalog) Table(ctx context.Context, name string) (*Table, error) {
 		return nil, fault.New(fault.Invalid, "the field table is required")
 	}
 	audit.NoteTable(ctx, name)
-	l, user := c.listing.Load(), access.UserOf(ctx)
-	if remote := c.owner(name); remote != c {
-		if found := l.tables[name]; found != nil && user.MayRead(name) {
-			return nil, fault.New(fault.Invalid, "the name %q is ambiguous: it is both %s and a name in catalog %s", name, found[0].Location, remote.roots[0].own)
+	s, user := c.sourceOf(name), access.UserOf(ctx)
+	l, granted := s.listing.Load(), user.MayRead(name)
+	if s != c.defaultSource() && granted {
+		if found := c.defaultSource().listing.Load().tables[name]; found != nil {
+			return nil, fault.New(fault.Invalid, "the name %q is ambiguous: it is both %s and a name in catalog %s", name, found[0].Location, s.Name())
 		}
-		return remote.Table(ctx, name)
 	}
-	if l.tables[name] == nil && user.MayRead(name) {
-		if table := c.ask(ctx, name); table != nil {
+	if granted && l.tables[name] == nil {
+		if table := s.find(ctx, name); table != nil {
 			return table, nil
 		}
 	}
-	if granted := user.MayRead(name); !granted || len(l.tables[name]) != 1 {
-		// A table that was made a moment ago is found at once; one spelled otherwise is not searched for each time.
+	if !granted || len(l.tables[name]) != 1 {
+		// An unknown name gets a new listing, since its table may have been made a moment ago. A known name in
+		// another letter case does not, or each of its calls would.
 		age := c.listingAge()
 		if granted && fault.Match(name, l.visible(user)) < 0 {
 			age = 0
 		}
 		var err error
-		if l, err = c.list(ctx, age); err != nil {
+		if l, err = s.list(ctx, age); err != nil {
 			return nil, err
 		}
 		names := l.visible(user)
 		at := fault.Match(name, names)
 		if at < 0 && !granted {
-			return nil, denyRead(user, name, names)
-		} else if err := l.hiding(name); err != nil && granted && l.tables[name] == nil {
-			return nil, c.unsure(user, fmt.Sprintf("look for table %q", name), err)
+			return nil, fault.New(fault.Denied, "user %q has no read grant for the name %q%s", user.Name, name, fault.Hint(name, names))
+		} else if err := l.gapOver(name); err != nil && granted && l.tables[name] == nil {
+			return nil, s.redact(user, fmt.Sprintf("look for table %q", name), err)
 		} else if at < 0 {
-			return nil, cmp.Or(c.insideTable(ctx, name), fault.New(fault.NotFound, "no table %q%s", name, fault.Hint(name, names)))
+			return nil, cmp.Or(s.Explain(ctx, name), fault.New(fault.NotFound, "no table %q%s", name, fault.Hint(name, names)))
 		}
 		name = names[at]
 		audit.NoteTable(ctx, name)
@@ -130,25 +134,21 @@ func (c *Catalog) Table(ctx context.Context, name string) (*Table, error) {
 	return l.tables[name][0], nil
 }
 
-// listingAge is how old a walk of the roots may be for a name that is spelled otherwise, or not granted.
-func (c *Catalog) listingAge() time.Duration { return max(c.staleness, time.Second) }
+// listingAge is how old a listing may be for a name that is in another letter case, or not granted.
+func (c *Catalog) listingAge() time.Duration { return max(c.config.Staleness, time.Second) }
 
-func (l *listing) names() []string { return slices.Sorted(maps.Keys(l.tables)) }
-
-// Tables returns the tables that the context's user may read, by name, as a walk of the roots found
-// them at most maxAge ago. If some place could not be searched, it returns the others' with an error.
+// Tables returns the tables that the context's user may read, by name, as the sources listed them at most maxAge
+// ago. If some could not be listed, it returns the others with an error.
 func (c *Catalog) Tables(ctx context.Context, maxAge time.Duration) ([]*Table, error) {
-	catalogs := append([]*Catalog{c}, c.remotes...)
-	found, gaps := make([][]*Table, len(catalogs)), make([]error, len(catalogs))
-	err := work.Each(ctx, len(catalogs), len(catalogs), func(ctx context.Context, i int) error {
-		l, err := catalogs[i].list(ctx, maxAge)
+	n, user := len(c.sources), access.UserOf(ctx)
+	found, failures := make([][]*Table, n), make([]error, n)
+	err := work.Each(ctx, n, n, func(ctx context.Context, i int) error {
+		l, err := c.sources[i].list(ctx, maxAge)
 		if err != nil {
 			return err
 		}
-		if err := l.incomplete(access.UserOf(ctx)); err != nil {
-			gaps[i] = catalogs[i].unsure(access.UserOf(ctx), "list the tables", err)
-		}
-		for _, name := range l.visible(access.UserOf(ctx)) {
+		failures[i] = c.sources[i].redact(user, "list the tables", l.incomplete(user))
+		for _, name := range l.visible(user) {
 			found[i] = append(found[i], l.tables[name]...)
 		}
 		return nil
@@ -158,45 +158,5 @@ func (c *Catalog) Tables(ctx context.Context, maxAge time.Duration) ([]*Table, e
 	}
 	tables := slices.Concat(found...)
 	slices.SortStableFunc(tables, func(a, b *Table) int { return strings.Compare(a.Name, b.Name) })
-	return tables, cmp.Or(gaps...)
-}
-
-func (c *Catalog) list(ctx context.Context, maxAge time.Duration) (*listing, error) {
-	asked := time.Now()
-	c.walking.Lock()
-	defer c.walking.Unlock()
-	before := c.listing.Load()
-	if before.began.After(asked.Add(-before.trusted(maxAge))) {
-		return before, nil
-	}
-	w := walker{catalog: c, before: before, listing: &listing{began: time.Now(), tables: map[string][]*Table{}}}
-	for i, root := range c.roots {
-		switch w.root = &c.roots[i]; {
-		case root.rest != nil:
-			w.listCatalog(ctx)
-		case root.file != "":
-			w.add(root.own, root.store, root.file)
-		default:
-			w.walk(ctx, root.store, root.own, root.prefix)
-		}
-	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	c.listing.Store(w.listing)
-	return w.listing, nil
-}
-
-// keep lists a table, or the same one from the last walk.
-func (w *walker) keep(table *Table) {
-	name := table.Name
-	sameLocation := func(t *Table) bool { return t.Location == table.Location }
-	if slices.ContainsFunc(w.tables[name], sameLocation) {
-		return
-	}
-	table.catalog, table.root, table.loading, table.checking = w.catalog, w.root, make(turn, 1), make(turn, 1)
-	if at := slices.IndexFunc(w.before.tables[name], sameLocation); at >= 0 {
-		table = w.before.tables[name][at]
-	}
-	w.tables[name] = append(w.tables[name], table)
+	return tables, cmp.Or(failures...)
 }

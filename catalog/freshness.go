@@ -1,16 +1,13 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"sync/atomic"
 	"time"
 
-	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
-	"github.com/lakeflight/lakeflight/reader"
 )
 
 // A table is kept fresh in two steps. A load reads its metadata, and notes in a storage.Watch the few things
@@ -20,11 +17,13 @@ import (
 type load struct {
 	state plan.State
 	began time.Time
-	// loader read the state. It stays the table's for as long as format is unchanged.
+	// folder and givenFormat are those of the Folder that was loaded, if it was one.
+	folder, givenFormat string
+	// loader read the state. It serves the next load too, unless format shows a change.
 	loader plan.Loader
-	format *storage.Watch
-	// metadata is empty if only another load can show that nothing was committed, as with a REST catalog.
-	metadata *storage.Watch
+	// format watches what told the table's format, and metadata what a commit changes. The latter is empty if only
+	// another load can show that nothing was committed, as when the source has to be asked.
+	format, metadata *storage.Watch
 	// outdated spares the calls that wait for the next load from finding the same change.
 	outdated atomic.Bool
 }
@@ -48,7 +47,7 @@ func (t *Table) oldest(ctx context.Context, now time.Time) time.Time {
 	if oldest, ok := ctx.Value(oldestKey{}).(time.Time); ok {
 		return oldest
 	}
-	return now.Add(-t.catalog.staleness)
+	return now.Add(-t.catalog.config.Staleness)
 }
 
 // State returns the table's metadata, no older than the call allows. A failed check is an error,
@@ -68,7 +67,7 @@ func (t *Table) checkedSince(ctx context.Context, oldest time.Time) (plan.State,
 		if err != nil {
 			return nil, err
 		}
-		// If another call loaded first, that load may have begun too early, and is checked in its turn.
+		// If another call loaded first, that load may have begun too early, and is checked too.
 		if last.began.After(oldest) {
 			return last.state, nil
 		}
@@ -100,7 +99,7 @@ func (t *Table) lookForChanges(ctx context.Context, oldest time.Time) (*check, e
 		last.outdated.Store(true)
 		return last, nil
 	}
-	t.check.CompareAndSwap(last, now) // unless it was doubted or loaded meanwhile
+	t.check.CompareAndSwap(last, now) // unless a load or Doubt has replaced it meanwhile
 	return now, nil
 }
 
@@ -113,7 +112,7 @@ func (t *Table) loadedSince(ctx context.Context, oldest time.Time) (plan.State, 
 	return c.state, nil
 }
 
-// reload loads the table, unless the latest load suffices once it is this call's turn. It returns the latest check.
+// reload loads the table, unless the latest load suffices once this call has the lock. It returns the latest check.
 func (t *Table) reload(ctx context.Context, suffices func(*load) bool) (*check, error) {
 	if err := t.loading.lock(ctx); err != nil {
 		return nil, err
@@ -123,56 +122,21 @@ func (t *Table) reload(ctx context.Context, suffices func(*load) bool) (*check, 
 	if last != nil && suffices(last.load) {
 		return last, nil
 	}
-	previous := new(load)
-	if last != nil {
-		previous = last.load
-	}
-	l, err := t.load(ctx, previous)
+	previous := cmp.Or(last, &check{load: new(load)}).load
+	next := &load{began: time.Now(), format: new(storage.Watch), metadata: new(storage.Watch)}
+	descriptor, err := t.entry.Locate(ctx)
 	if err != nil {
 		return nil, err
 	}
-	loaded := &check{l, l.began}
+	if err := descriptor.load(ctx, t, previous, next); err != nil {
+		return nil, err
+	}
+	loaded := &check{next, next.began}
 	t.check.Store(loaded)
 	return loaded, nil
 }
 
-var errGone = errors.New("no longer holds one")
-
-// load detects the format again only if that may have changed, since it takes a listing of the table's folder.
-func (t *Table) load(ctx context.Context, previous *load) (l *load, err error) {
-	l = &load{began: time.Now(), format: new(storage.Watch)}
-	read := func() error {
-		l.metadata = new(storage.Watch)
-		l.state, err = l.loader(storage.WithWatch(ctx, l.metadata), t.catalog.env, t.store, previous.state)
-		return err
-	}
-	switch {
-	case t.entry != nil:
-		l.metadata = new(storage.Watch)
-		l.state, err = reader.LoadDocument(ctx, t.catalog.env, "iceberg", t.fromCatalog, previous.state)
-		return l, err
-	case t.file != "":
-		l.loader = reader.DetectFile(t.file, t.root.options.For(t.Name))
-		return l, read()
-	case previous.state != nil && reader.HasMetadata(previous.state):
-		same, err := t.sameFormat(ctx, previous)
-		if err != nil {
-			return nil, err
-		}
-		if l.loader, l.format = previous.loader, previous.format; same {
-			// The table may be gone, or another may have taken its folder. Detecting says which.
-			if err := read(); err == nil || fault.KindOf(err) == fault.Unavailable && !errors.Is(err, fs.ErrNotExist) {
-				return l, err
-			}
-		}
-	}
-	l.format = new(storage.Watch)
-	if l.loader, err = t.detect(storage.WithWatch(ctx, l.format)); err != nil {
-		return nil, err
-	}
-	return l, read()
-}
-
+// sameFormat reports whether all that told a load the table's format is unchanged.
 func (t *Table) sameFormat(ctx context.Context, previous *load) (bool, error) {
 	if err := t.checking.lock(ctx); err != nil {
 		return false, err
@@ -181,33 +145,21 @@ func (t *Table) sameFormat(ctx context.Context, previous *load) (bool, error) {
 	return storage.Unchanged(ctx, previous.format)
 }
 
-func (t *Table) detect(ctx context.Context) (plan.Loader, error) {
-	entries, err := t.store.List(ctx, ".")
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	loader, _, err := reader.Detect(ctx, t.store, entries, t.root.options.For(t.Name))
-	if err == nil && loader == nil {
-		err = fault.New(fault.NotFound, "no table %q: %s %w", t.Name, t.Location, errGone)
-	}
-	return loader, err
-}
+// ctxMutex is a lock for which a cancelled call stops waiting.
+type ctxMutex chan struct{}
 
-// turn is a lock for which a cancelled call stops waiting.
-type turn chan struct{}
-
-func (t turn) lock(ctx context.Context) error {
+func (m ctxMutex) lock(ctx context.Context) error {
 	select {
-	case t <- struct{}{}:
+	case m <- struct{}{}:
 		return nil
 	default: // a free lock spares the cost of a select on two channels
 	}
 	select {
-	case t <- struct{}{}:
+	case m <- struct{}{}:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-func (t turn) unlock() { <-t }
+func (m ctxMutex) unlock() { <-m }

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/lakeflight/lakeflight/internal/access"
@@ -14,11 +15,7 @@ import (
 
 // visible returns, in order, the names that a user may know of.
 func (l *listing) visible(user *access.User) []string {
-	return slices.DeleteFunc(l.names(), func(name string) bool { return !user.MayRead(name) })
-}
-
-func denyRead(user *access.User, name string, visible []string) error {
-	return fault.New(fault.Denied, "user %q has no read grant for the name %q%s", user.Name, name, fault.Hint(name, visible))
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.tables)), func(name string) bool { return !user.MayRead(name) })
 }
 
 // UseToIndex is Use for a call that changes the table's indexes.
@@ -27,7 +24,7 @@ func (c *Catalog) UseToIndex(ctx context.Context, name string, use func(*Table) 
 		if user := access.UserOf(ctx); !user.MayIndex(table.Name) {
 			return fault.New(fault.Denied, "user %q has no index grant for table %q", user.Name, table.Name)
 		}
-		if c.guard != nil {
+		if c.config.Guarded {
 			// Other errors are left to the call, since a table that cannot be read still has its indexes.
 			_, err := table.Open(ctx, plan.View{})
 			if fault.KindOf(err) == fault.Denied {
@@ -38,10 +35,11 @@ func (c *Catalog) UseToIndex(ctx context.Context, name string, use func(*Table) 
 	})
 }
 
-// unsure returns why a search for tables failed. A REST catalog's error can name any namespace.
-func (c *Catalog) unsure(user *access.User, task string, cause error) error {
-	if c.roots[0].rest == nil || user.MayDoAnything() {
+// redact returns the error of a listing, which may be nil, as a user may see it. That of a named source can quote
+// any namespace, so only a user with every grant sees it.
+func (s *cachedSource) redact(user *access.User, task string, cause error) error {
+	if cause == nil || s.Name() == "" || user.MayDoAnything() {
 		return cause
 	}
-	return fault.New(fault.KindOf(cause), "cannot %s, as catalog %s cannot be listed; the server's log says why", task, c.roots[0].own)
+	return fault.New(fault.KindOf(cause), "cannot %s, as catalog %s cannot be listed; the server's log says why", task, s.Name())
 }

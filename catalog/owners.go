@@ -17,83 +17,83 @@ import (
 // and random prefixes. It is not worth asking storage whether each is a table.
 var layoutFolder = regexp.MustCompile(`=|^bucket-|^[0-9-]+$|^..?$`)
 
-// homes returns the names of the tables by the canonical locations of their own folders.
+// homes returns the names of the tables by where their own folders are; see survey.home.
 func (l *listing) homes() map[string][]string {
 	l.findHomes.Do(func() {
 		l.byHome = map[string][]string{}
-		roots := map[*Root]string{}
-		add := func(root *Root, folder storage.Store, name string) {
-			if roots[root] == "" {
-				roots[root] = storage.Canonical(root.store.Location("."))
+		roots := map[string]string{}
+		add := func(e Entry) {
+			if e.Folder == nil || e.SharesFolder {
+				return
 			}
-			home := root.home(roots[root], folder)
-			l.byHome[home] = append(l.byHome[home], name)
+			if roots[e.Root] == "" {
+				roots[e.Root] = storage.Canonical(e.Root)
+			}
+			home := e.home(roots[e.Root])
+			l.byHome[home] = append(l.byHome[home], e.Name)
 		}
-		for name, tables := range l.tables {
+		for _, tables := range l.tables {
 			for _, t := range tables {
-				if t.file == "" || reader.IsDocumentInTable(t.file) { // a single file has no folder of its own
-					add(t.root, t.store, name)
-				}
+				add(t.entry)
 			}
 		}
 		for _, g := range l.gaps { // or the table above would be taken for the owner of all that is there
-			add(g.root, g.folder, g.name)
+			add(g.Entry)
 		}
 	})
 	return l.byHome
 }
 
-// settle returns the claim of each place, or nil for one that needs no other grant.
-func (s *survey) settle(ctx context.Context, places []place) ([]*claim, error) {
-	catalog := s.table.catalog.guard.folders
-	l := catalog.listing.Load()
-	claims, err := s.claims(ctx, l, places)
+// findClaims returns the claim of each place, or nil for one that needs no other grant. Only the tables of the
+// default source count as the owners of files.
+func (s *survey) findClaims(ctx context.Context, places []place) ([]*claim, error) {
+	owners := s.table.catalog.defaultSource()
+	l := owners.listing.Load()
+	claims, err := s.claimsIn(ctx, l, places)
 	if err != nil {
 		return nil, err
 	}
-	var unsought []string
+	var unseen []string
 	for i, p := range places {
 		if claims[i] != nil || !p.direct {
 			s.listing = l
-			if _, sought := s.table.fence.sought.Load(p.folder); !sought {
-				unsought = append(unsought, p.folder)
+			if _, seen := s.table.claims.relisted.Load(p.folder); !seen {
+				unseen = append(unseen, p.folder)
 			}
 		}
 	}
-	if unsought == nil {
+	if unseen == nil {
 		return claims, nil
 	}
 	// The folder may be that of a table which is newer than the listing.
-	if s.listing, err = catalog.list(ctx, 0); err != nil {
+	if s.listing, err = owners.list(ctx, 0); err != nil {
 		return nil, err
 	}
-	for _, folder := range unsought {
-		s.table.fence.sought.Store(folder, true)
+	for _, folder := range unseen {
+		s.table.claims.relisted.Store(folder, true)
 	}
-	return s.claims(ctx, s.listing, places)
+	return s.claimsIn(ctx, s.listing, places)
 }
 
-func (s *survey) claims(ctx context.Context, l *listing, places []place) ([]*claim, error) {
-	type key struct {
-		folder string
-		direct bool
-	}
-	first, claims := map[key]int{}, make([]*claim, len(places))
+// claimsIn is findClaims by one listing. It looks at each folder once.
+func (s *survey) claimsIn(ctx context.Context, l *listing, places []place) ([]*claim, error) {
+	key := func(p place) place { return place{folder: p.folder, direct: p.direct} }
+	first, claims := map[place]int{}, make([]*claim, len(places))
 	for i, p := range slices.Backward(places) {
-		first[key{p.folder, p.direct}] = i
+		first[key(p)] = i
 	}
 	workers := 1
 	if s.store != nil {
 		workers = storage.Parallel(s.store, 1)
 	}
 	err := work.Each(ctx, workers, len(places), func(ctx context.Context, i int) (err error) {
-		if p := places[i]; first[key{p.folder, p.direct}] == i {
+		if p := places[i]; first[key(p)] == i {
 			claims[i], err = s.claim(ctx, l.homes(), p)
 		}
 		return err
 	})
 	for i, p := range places {
-		claims[i] = claims[first[key{p.folder, p.direct}]]
+		claims[i] = claims[first[key(p)]]
 	}
 	return claims, err
 }
@@ -101,12 +101,12 @@ func (s *survey) claims(ctx context.Context, l *listing, places []place) ([]*cla
 // claim finds the innermost table that a place lies in.
 func (s *survey) claim(ctx context.Context, homes map[string][]string, p place) (*claim, error) {
 	t := s.table
-	if p.folder == s.home || t.catalog.guard.stores.Allows(p.folder) {
+	if p.folder == s.home || t.catalog.config.Stores.Allows(p.folder) {
 		return nil, nil
 	}
-	// A partition may be served by itself too, and is no less a part of its table.
+	// A partition or a data folder may also be served as a table. Its files still belong to the table around it.
 	isServed := func(folder string) bool {
-		return homes[folder] != nil && (!p.direct || t.entry != nil || path.Base(folder) != "data" && !layoutFolder.MatchString(path.Base(folder)))
+		return homes[folder] != nil && (!p.direct || t.entry.Folder == nil || path.Base(folder) != "data" && !layoutFolder.MatchString(path.Base(folder)))
 	}
 	var between []string
 	owner := p.folder
@@ -146,14 +146,14 @@ func nestedNames(homes map[string][]string, outer, folder string) (names []strin
 
 // isTable reports whether a folder has a table's metadata. A disk is asked by each survey, and an object store once.
 func (s *survey) isTable(ctx context.Context, location string) (bool, error) {
-	kinds := &s.table.fence.kinds
+	kinds := &s.table.claims.kinds
 	if filepath.IsAbs(location) {
 		kinds = &s.kinds
 	}
 	if kind, known := kinds.Load(location); known {
 		return kind != "", nil
 	}
-	folder, err := s.table.catalog.guard.stores.Open(location)
+	folder, err := s.table.catalog.config.Stores.Open(location)
 	if err != nil {
 		return false, err
 	}

@@ -15,9 +15,10 @@ const (
 	largeSnapshot = 256 << 10
 )
 
-// keep adds a snapshot to the recent ones. The cache makes room for a large one, until no call uses it.
-func (t *Table) keep(state plan.State, view plan.View, snapshot *plan.Snapshot) *reader.Reader {
-	env, kept := t.catalog.env, recentSnapshots
+// remember adds a snapshot to the recent ones. A large one takes its bytes out of the cache's share of memory until
+// it is collected, unless it shares its list of parts with an earlier one.
+func (t *Table) remember(state plan.State, view plan.View, snapshot *plan.Snapshot) *reader.Reader {
+	env, kept := t.catalog.config.Env, recentSnapshots
 	if bytes := snapshot.ListBytes(); bytes >= largeSnapshot {
 		earlier := t.find(func(p planned) bool { return p.Equal(view) })
 		if earlier == nil || !snapshot.Extend(earlier.Snapshot()) {
@@ -32,7 +33,7 @@ func (t *Table) keep(state plan.State, view plan.View, snapshot *plan.Snapshot) 
 	defer t.mu.Unlock()
 	for i := range t.recent {
 		if t.recent[i].state != state {
-			t.recent[i].state = nil // which may be as large as the snapshot
+			t.recent[i].state = nil // so that an old state, which may be as large as its snapshot, can be collected
 		}
 	}
 	t.recent = append(slices.Delete(t.recent, 0, max(len(t.recent)+1-kept, 0)), planned{view, state, r})

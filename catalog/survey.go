@@ -14,43 +14,43 @@ import (
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
-// survey finds where the files of a table really lie.
+// survey is one pass over the files of a snapshot, to find where they really lie and so which are claims.
 type survey struct {
 	table *Table
 	store storage.Store
-	// home is the canonical location of the table's own folder. A link beneath a root does not move it, so a
-	// table that is a link to another has no files of its own.
+	// home is where the table's own folder is: its path under the root, with the root's links resolved but no others.
+	// A table whose folder is a link to another table therefore has no files of its own.
 	home string
-	// listing is that which gave the last claims, or nil if they needed none.
+	// listing gave the names in the claims. It is nil if all files are the table's own.
 	listing *listing
 	// kinds holds what reader.KindOfTable said of folders on disk.
 	kinds sync.Map
 }
 
-// place is a canonical folder with files of the table.
+// place is a folder with files of the table, after all links are resolved.
 type place struct {
 	// file is the location of one of them.
 	file, folder string
-	// direct says that they are named as lying there, in the table's own folder.
+	// direct says that the folder is within the table's own, and is reached through no link.
 	direct bool
 	// link is the path of the file, if that has a link in it.
 	link, target string
 }
 
 func (t *Table) newSurvey(store storage.Store) *survey {
-	if t.entry != nil {
+	if t.entry.Folder == nil {
 		return &survey{table: t, store: store, home: storage.Canonical(store.Location("."))}
 	}
-	return &survey{table: t, store: t.store, home: t.root.home(storage.Canonical(t.root.store.Location(".")), t.store)}
+	return &survey{table: t, store: t.entry.Folder, home: t.entry.home(storage.Canonical(t.entry.Root))}
 }
 
-// home returns where a folder beneath the root lies if no link leads to it, given the root's canonical location.
-func (r *Root) home(canonical string, folder storage.Store) string {
-	if storage.IsRemote(folder) {
-		return storage.Canonical(folder.Location("."))
+// home returns where Folder lies if no link beneath Root leads to it, given the canonical location of Root.
+func (e Entry) home(root string) string {
+	if storage.IsRemote(e.Folder) {
+		return storage.Canonical(e.Folder.Location("."))
 	}
-	within, _ := storage.Relative(r.store.Location("."), folder.Location("."))
-	return filepath.Join(canonical, within)
+	within, _ := storage.Relative(e.Root, e.Folder.Location("."))
+	return filepath.Join(root, within)
 }
 
 // unlinked returns where a path lies if it is in the table's folder and has no link in it, and otherwise "".
@@ -89,25 +89,25 @@ func filesOf(snapshot *plan.Snapshot) iter.Seq[storage.Range] {
 var fileSeed = maphash.MakeSeed()
 
 // survey returns the claims of a snapshot, which may be nil, and of the links in the table's metadata.
-func (t *Table) survey(ctx context.Context, snapshot *plan.Snapshot) (verdict, error) {
-	f := &t.fence
+func (t *Table) survey(ctx context.Context, snapshot *plan.Snapshot) (surveyResult, error) {
+	f := &t.claims
 	f.mu.Lock()
-	v, links := verdict{snapshot: weak.Make(snapshot), changes: f.changes.Load()}, maps.Clone(f.links)
+	v, links := surveyResult{snapshot: weak.Make(snapshot), linkChanges: f.linkChanges.Load()}, maps.Clone(f.links)
 	f.mu.Unlock()
 	s := &survey{table: t}
 	var places []place
 	if snapshot != nil {
 		s = t.newSurvey(snapshot.Store)
-		places = s.locate(snapshot, links)
-	} else if t.entry == nil {
-		s = t.newSurvey(t.store)
+		places = s.places(snapshot, links)
+	} else if t.entry.Folder != nil {
+		s = t.newSurvey(t.entry.Folder)
 	}
 	for _, l := range links {
 		if !l.named && !l.retired {
 			places = append(places, place{file: l.location, folder: storage.Parent(l.target)})
 		}
 	}
-	claims, err := s.settle(ctx, places)
+	claims, err := s.findClaims(ctx, places)
 	if err != nil {
 		return v, err
 	}
@@ -116,9 +116,9 @@ func (t *Table) survey(ctx context.Context, snapshot *plan.Snapshot) (verdict, e
 	seen := map[string]bool{}
 	for i, p := range places {
 		if claims[i] != nil && p.link != "" {
-			// The verdicts on other snapshots have yet to hear of a new link.
-			if f.links[p.link].target != p.target && f.changes.Add(1) == v.changes+1 {
-				v.changes++
+			// A new link outdates the results of other snapshots. This one stays valid if that was the only change.
+			if f.links[p.link].target != p.target && f.linkChanges.Add(1) == v.linkChanges+1 {
+				v.linkChanges++
 			}
 			f.note(p.link, link{location: p.file, target: p.target, claim: claims[i], named: true})
 		}
@@ -136,9 +136,9 @@ func (t *Table) survey(ctx context.Context, snapshot *plan.Snapshot) (verdict, e
 	return v, nil
 }
 
-// locate returns the places of a snapshot's files. It marks those of the known links that the snapshot names.
-func (s *survey) locate(snapshot *plan.Snapshot, links map[string]link) (places []place) {
-	f, local := &s.table.fence, !storage.IsRemote(s.store)
+// places returns the places of a snapshot's files. It marks those of the known links that the snapshot names.
+func (s *survey) places(snapshot *plan.Snapshot, links map[string]link) (places []place) {
+	f, local := &s.table.claims, !storage.IsRemote(s.store)
 	unlinked, folders, placed := make(map[uint64]struct{}, len(f.unlinked)), map[string]string{}, map[string]bool{}
 	for file := range filesOf(snapshot) {
 		dir, hash := path.Dir(file.Path), maphash.Comparable(fileSeed, file)
@@ -147,7 +147,7 @@ func (s *survey) locate(snapshot *plan.Snapshot, links map[string]link) (places 
 			known.named = true
 			links[file.Path] = known
 		}
-		// The cache knows a file by its time, or else may hold what its path once led to.
+		// A file without a modification time is cached by its path, so the cache may hold any earlier target.
 		for i := 0; i < len(known.folders) && file.Modified.IsZero(); i++ {
 			places = append(places, place{file: known.location, folder: known.folders[i]})
 		}

@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lakeflight/lakeflight/catalog/icebergrest"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
@@ -18,23 +17,27 @@ type Table struct {
 	Name, Location string
 
 	catalog *Catalog
-	store   storage.Store
-	file    string
-	root    *Root
-	// entry takes the place of the store for a table of a REST catalog.
-	entry *icebergrest.Table
+	entry   Entry
 
-	// loading is held while the metadata is read or a snapshot planned, and checking while a watch is tested.
-	// A check that finds nothing so waits for no planning. Who needs both takes loading first.
-	loading, checking turn
+	// loading is held while the metadata is read or a snapshot planned, and checking during a check for commits.
+	// They are apart so that a check which finds no commit waits for no planning. Take loading first.
+	loading, checking ctxMutex
 	check             atomic.Pointer[check]
 
 	mu     sync.Mutex
 	recent []planned
 
-	fence fence
+	claims claimCache
 }
 
+func newTable(c *Catalog, entry Entry) *Table {
+	t := &Table{Name: entry.Name, Location: entry.Location, catalog: c, entry: entry, loading: make(ctxMutex, 1), checking: make(ctxMutex, 1)}
+	t.claims.links = map[string]link{}
+	t.claims.results.Store(new([]surveyResult))
+	return t
+}
+
+// planned is a snapshot, with the view and the state that it was planned from.
 type planned struct {
 	plan.View
 	state  plan.State
@@ -48,15 +51,15 @@ func (p planned) serves(view plan.View) bool {
 	return view.Equal(p.View) || view.Equal(pinned)
 }
 
-// Doubt takes the outcome of reading a snapshot. If a file was gone, the next call lists the table
-// anew, since the format's own metadata need not show the loss.
+// Doubt makes the next call load the table anew if err, the outcome of reading a snapshot, says that a file was
+// gone. A check for commits would not notice, since the format's own metadata need not show the loss.
 func (t *Table) Doubt(err error) {
 	if fault.IsExpired(err) {
 		t.check.Store(nil)
 	}
 }
 
-// open returns a reader of a snapshot, whoever asks.
+// open returns a reader of a snapshot, without checking claims.
 func (t *Table) open(ctx context.Context, view plan.View) (*reader.Reader, error) {
 	began := time.Now()
 	oldest := t.oldest(ctx, began)
@@ -64,7 +67,7 @@ func (t *Table) open(ctx context.Context, view plan.View) (*reader.Reader, error
 	if err != nil {
 		return nil, err
 	}
-	view = t.root.TableOptions.fill(view, t.Name, state.Format())
+	view = t.catalog.config.TableOptions.fill(view, t.Name, state.Format())
 	if r := t.findPlanned(state, view); r != nil {
 		return r, nil
 	}
@@ -113,11 +116,11 @@ func (t *Table) plan(ctx context.Context, state plan.State, view plan.View) (*re
 	if last := t.check.Load(); last != nil && last.state == state && !last.metadata.Empty() {
 		ctx = storage.WithWatch(ctx, last.metadata)
 	}
-	snapshot, err := reader.Plan(ctx, t.catalog.env, state, view)
+	snapshot, err := reader.Plan(ctx, t.catalog.config.Env, state, view)
 	if err != nil {
 		return nil, err
 	}
-	return t.keep(state, view, snapshot), nil
+	return t.remember(state, view, snapshot), nil
 }
 
 // OpenAny is Open, but gives the read-optimized view of a snapshot whose changes cannot be merged.

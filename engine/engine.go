@@ -64,7 +64,6 @@ type Engine struct {
 	// Background is nil, or set before any call. No answer depends on it.
 	Background Background
 
-	roots []catalog.Root
 	// listingMany is a lock, held by the one call that may list many hits.
 	listingMany chan struct{}
 
@@ -86,11 +85,8 @@ func New(config Config) (*Engine, error) {
 	}
 	config.PurgeAfter, config.Log = cmp.Or(config.PurgeAfter, time.Hour), cmp.Or(config.Log, slog.Default())
 	e := &Engine{Config: config, listingMany: make(chan struct{}, 1), folders: map[string]*index.Folder{}}
-	if e.roots, err = parseRoots(config); err != nil {
+	if e.Catalog, err = newCatalog(config); err != nil {
 		return nil, err
-	}
-	if e.Catalog = catalog.New(config.Env, e.roots, config.MaxStaleness); config.Guarded {
-		e.Catalog.Guard(config.Stores)
 	}
 	if config.IndexDir == "" {
 		cache, err := os.UserCacheDir()
@@ -104,11 +100,7 @@ func New(config Config) (*Engine, error) {
 }
 
 // Close drops the connections to catalogs.
-func (e *Engine) Close() {
-	for _, root := range e.roots {
-		root.Close()
-	}
-}
+func (e *Engine) Close() { e.Catalog.Close() }
 
 // TableNames lists the tables that the context's user may read.
 func (e *Engine) TableNames(ctx context.Context) (names []string, err error) {

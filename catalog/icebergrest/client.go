@@ -14,21 +14,23 @@ import (
 	"time"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
 const (
 	// concurrency is how many listings are asked for at once.
 	concurrency = 8
 	maxAnswer   = 256 << 20
-	// statusTokenExpired is the protocol's own.
+	// statusTokenExpired is the protocol's AuthenticationTimeoutResponse.
 	statusTokenExpired = 419
 )
 
-// Client talks to one catalog. It is safe for concurrent use.
+// Client is the catalog.Source of one catalog.
 type Client struct {
-	Name string
-	// Loopback says that the catalog runs on this machine.
-	Loopback bool
+	name string
+	// loopback says that the catalog runs on this machine, and so may name local files.
+	loopback bool
+	stores   *storage.Connector
 
 	base, warehouse string
 	http            *http.Client
@@ -63,14 +65,14 @@ func statusOf(err error) int {
 	return e.status
 }
 
-// IsNotFound reports whether an error of Table.Load says that the catalog has no such table.
-func IsNotFound(err error) bool { return statusOf(err) == http.StatusNotFound }
+// Name returns the name that the operator gave the catalog.
+func (c *Client) Name() string { return c.name }
 
 // Close drops idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
 func (c *Client) unavailable(format string, args ...any) error {
-	return fault.New(fault.Unavailable, "catalog %s: %s", c.Name, fmt.Sprintf(format, args...))
+	return fault.New(fault.Unavailable, "catalog %s: %s", c.name, fmt.Sprintf(format, args...))
 }
 
 // failure keeps the text of an error alone, so that a timeout does not pass for the caller's own.

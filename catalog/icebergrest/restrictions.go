@@ -20,7 +20,7 @@ func (c *Client) checkPlanning(settings ...map[string]any) error {
 				continue
 			}
 			if mode := strings.ToLower(strings.TrimSpace(fmt.Sprint(value))); mode != "client" && mode != "" {
-				return fault.New(fault.Unsupported, "catalog %s: %s=%.40s is not supported", c.Name, planningSetting, mode)
+				return fault.New(fault.Unsupported, "catalog %s: %s=%.40s is not supported", c.name, planningSetting, mode)
 			}
 		}
 	}
@@ -30,11 +30,8 @@ func (c *Client) checkPlanning(settings ...map[string]any) error {
 // checkRestrictions refuses a table whose readers must filter its rows or mask its columns, or do
 // anything else that a later protocol may ask.
 func (c *Client) checkRestrictions(table string, restrictions any) error {
-	if restrictions == nil {
-		return nil
-	}
 	asked := []string{"of an unknown form"}
-	if fields, ok := restrictions.(map[string]any); ok {
+	if fields, ok := restrictions.(map[string]any); ok || restrictions == nil {
 		asked = slices.DeleteFunc(slices.Sorted(maps.Keys(fields)), func(name string) bool {
 			list, isList := fields[name].([]any)
 			return fields[name] == nil || isList && len(list) == 0 || name == "required-row-filter" && isAlwaysTrue(fields[name])
@@ -43,12 +40,10 @@ func (c *Client) checkRestrictions(table string, restrictions any) error {
 	if len(asked) == 0 {
 		return nil
 	}
-	return fault.New(fault.Unsupported, "catalog %s: %s has read-restrictions (%.200s), which are not supported", c.Name, table, strings.Join(asked, ", "))
+	return fault.New(fault.Unsupported, "catalog %s: %s has read-restrictions (%.200s), which are not supported", c.name, table, strings.Join(asked, ", "))
 }
 
 func isAlwaysTrue(expression any) bool {
-	if object, ok := expression.(map[string]any); ok {
-		return object["type"] == "true"
-	}
-	return expression == true
+	object, _ := expression.(map[string]any)
+	return expression == true || object["type"] == "true"
 }

@@ -36,11 +36,11 @@ func TestTableThatItsCatalogRestrictsIsRefused(t *testing.T) {
 			}
 			fmt.Fprintf(w, `{%s "metadata": {"location": "/t", "properties": {%s}}}`, c.answer, c.properties)
 		}))
-		client, err := New("lake="+server.URL, 0)
+		client, err := New(nil, "lake", server.URL, 0)
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, err = client.Table([]string{"db", "t"}).Load(t.Context())
+		_, err = client.(*Client).table([]string{"db", "t"}).load(t.Context())
 		if c.refusal == "" && err != nil || c.refusal != "" && (fault.KindOf(err) != fault.Unsupported || !strings.Contains(err.Error(), c.refusal)) {
 			t.Errorf("%+v: got %v", c, err)
 		}

@@ -1,4 +1,4 @@
-// Package icebergrest is a client of the Iceberg REST catalog protocol, for listing and loading tables.
+// Package icebergrest is the catalog.Source of a catalog that speaks the Iceberg REST protocol.
 package icebergrest
 
 import (
@@ -8,36 +8,22 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/lakeflight/lakeflight/catalog"
 	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
-// The parameters that a catalog's URI may have.
-const (
-	warehouseParameter      = "warehouse"
-	scopeParameter          = "scope"
-	oauthServerParameter    = "oauth2-server-uri"
-	tokenFileParameter      = "token-file"
-	credentialFileParameter = "credential-file"
-)
+// parameters are those that a catalog's URI may have.
+var parameters = []string{"warehouse", "scope", "oauth2-server-uri", "token-file", "credential-file"}
 
-var (
-	parameters  = []string{warehouseParameter, scopeParameter, oauthServerParameter, tokenFileParameter, credentialFileParameter}
-	namePattern = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
-)
-
-// New reads NAME=URI, and the catalog's secrets. It makes no request, and its errors repeat nothing of the URI.
-func New(spec string, timeout time.Duration) (*Client, error) {
-	name, uri, _ := strings.Cut(spec, "=")
-	if !namePattern.MatchString(name) || uri == "" {
-		return nil, fault.New(fault.Invalid, "--catalog must be NAME=URI, with a name of letters, digits, _ and -")
-	}
+// New reads a catalog's URI and its secrets. It makes no request, and its errors repeat nothing of the URI.
+func New(stores *storage.Connector, name, uri string, timeout time.Duration) (catalog.Source, error) {
 	variable := "LAKEFLIGHT_CATALOG_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_")) + "_"
-	invalid := func(format string, args ...any) (*Client, error) {
+	invalid := func(format string, args ...any) (catalog.Source, error) {
 		return nil, fault.New(fault.Invalid, "--catalog "+name+": "+format, args...)
 	}
 	base, ok := parseURL(uri)
@@ -47,14 +33,14 @@ func New(spec string, timeout time.Duration) (*Client, error) {
 	query, err := url.ParseQuery(base.RawQuery)
 	switch {
 	case base.User != nil || query.Has("token") || query.Has("credential"):
-		return invalid("a secret cannot be in the URI; set %sTOKEN or %sCREDENTIAL, or give %s or %s", variable, variable, tokenFileParameter, credentialFileParameter)
+		return invalid("a secret cannot be in the URI; set %sTOKEN or %sCREDENTIAL, or give token-file or credential-file", variable, variable)
 	case err != nil || slices.ContainsFunc(slices.Collect(maps.Keys(query)), func(p string) bool { return !slices.Contains(parameters, p) }):
 		return invalid("the parameters of the URI can only be %q", parameters)
 	}
 	base.RawQuery, base.Fragment = "", ""
 	c := &Client{
-		Name: name, base: strings.TrimSuffix(strings.TrimRight(base.String(), "/"), "/v1"), warehouse: query.Get(warehouseParameter),
-		Loopback: base.Hostname() == "localhost" || net.ParseIP(base.Hostname()).IsLoopback(),
+		name: name, stores: stores, base: strings.TrimSuffix(strings.TrimRight(base.String(), "/"), "/v1"), warehouse: query.Get("warehouse"),
+		loopback: base.Hostname() == "localhost" || net.ParseIP(base.Hostname()).IsLoopback(),
 		http: &http.Client{
 			Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: concurrency, IdleConnTimeout: time.Minute, ForceAttemptHTTP2: true},
 			Timeout:   cmp.Or(timeout, 30*time.Second),
@@ -63,22 +49,20 @@ func New(spec string, timeout time.Duration) (*Client, error) {
 		},
 	}
 	c.auth = authorizer{
-		token:      secret{os.Getenv(variable + "TOKEN"), query.Get(tokenFileParameter)},
-		credential: secret{os.Getenv(variable + "CREDENTIAL"), query.Get(credentialFileParameter)},
-		server:     cmp.Or(query.Get(oauthServerParameter), c.base+"/v1/oauth/tokens"),
-		scope:      cmp.Or(query.Get(scopeParameter), "catalog"),
+		token:      secret{os.Getenv(variable + "TOKEN"), query.Get("token-file")},
+		credential: secret{os.Getenv(variable + "CREDENTIAL"), query.Get("credential-file")},
+		server:     cmp.Or(query.Get("oauth2-server-uri"), c.base+"/v1/oauth/tokens"),
+		scope:      cmp.Or(query.Get("scope"), "catalog"),
 		variable:   variable, busy: make(chan struct{}, 1),
 	}
 	if server, ok := parseURL(c.auth.server); !ok || server.User != nil {
-		return invalid("%s must be an http or https URL without a password", oauthServerParameter)
+		return invalid("oauth2-server-uri must be an http or https URL without a password")
 	}
 	if c.auth.token.given() && c.auth.credential.given() {
 		return invalid("it has both a token and a credential; give one")
 	}
-	for _, s := range []secret{c.auth.token, c.auth.credential} {
-		if _, err := s.read(); err != nil {
-			return invalid("%w", err)
-		}
+	if _, err := cmp.Or(c.auth.token, c.auth.credential).read(); err != nil {
+		return invalid("%w", err)
 	}
 	return c, nil
 }

@@ -6,69 +6,133 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
+	"github.com/lakeflight/lakeflight/catalog"
+	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
 )
 
-// These bound the listing of a catalog that never comes to an end.
-const (
-	maxDepth   = 32
-	maxEntries = 1 << 20
-)
-
-// Table is a table that a catalog may have. It is safe for concurrent use.
-type Table struct {
-	// Path is the levels of the namespace, and then the table's own name.
-	Path []string
-
+// table is a table that the catalog may have. It is safe for concurrent use.
+type table struct {
 	client *Client
-	last   atomic.Pointer[Loaded]
+	// path is the levels of the namespace, and then the table's own name.
+	path []string
+	// last is the latest answer that had an ETag.
+	last atomic.Pointer[loaded]
 }
 
-// Loaded is a table's current metadata.
-type Loaded struct {
-	// File is where the metadata lies, and may be empty. Folder is the table's location.
-	File, Folder string
-	Metadata     []byte
-
-	etag string
+// loaded is a table's current metadata.
+type loaded struct {
+	// File is where the metadata lies, and may be empty.
+	File     string          `json:"metadata-location"`
+	Metadata json.RawMessage `json:"metadata"`
+	// folder is the table's location.
+	folder, etag string
 }
 
-// Table makes no request. The path has at least two elements.
-func (c *Client) Table(path []string) *Table { return &Table{Path: path, client: c} }
+func (c *Client) table(path []string) *table { return &table{client: c, path: path} }
 
-// Location tells the table from all others, in any catalog.
-func (t *Table) Location() string {
-	parts := []string{t.client.base, escape(t.client.warehouse)}
-	for _, name := range t.Path {
-		parts = append(parts, escape(name))
+// isTablePath reports whether a path has a namespace and a name.
+func isTablePath(path []string) bool { return len(path) >= 2 && !slices.Contains(path, "") }
+
+// Find takes one request, where a listing takes two for each namespace.
+func (c *Client) Find(ctx context.Context, name string) (catalog.Entry, bool) {
+	within, exact := strings.CutPrefix(name, c.name+".")
+	t := c.table(strings.Split(within, "."))
+	if !exact || !isTablePath(t.path) {
+		return catalog.Entry{}, false
 	}
-	return strings.Join(parts, "/")
+	_, err := t.load(ctx)
+	return t.entry(), err == nil
 }
 
-// Load asks the catalog for the table as it is now.
-func (t *Table) Load(ctx context.Context) (*Loaded, error) {
-	c, own := t.client, len(t.Path)-1
+// Explain has nothing to add.
+func (*Client) Explain(context.Context, string) error { return nil }
+
+// Root returns the location of the warehouse, if a location is that of a table in it.
+func (c *Client) Root(location string) string {
+	if c.tableAt(location) == nil {
+		return ""
+	}
+	return c.location(nil)
+}
+
+// Gone reports whether the catalog answers that it has no such table.
+func (c *Client) Gone(ctx context.Context, _ *storage.Connector, location string) (bool, error) {
+	_, err := c.tableAt(location).load(ctx)
+	if statusOf(err) == http.StatusNotFound {
+		return true, nil
+	}
+	return false, err
+}
+
+// location returns the catalog.Entry.Location of the table with a path.
+func (c *Client) location(path []string) string {
+	location := c.base + "/" + escape(c.warehouse)
+	for _, name := range path {
+		location += "/" + escape(name)
+	}
+	return location
+}
+
+// tableAt is the inverse of location. It returns nil for a location that is not in this catalog.
+func (c *Client) tableAt(location string) *table {
+	within, found := strings.CutPrefix(location, c.location(nil)+"/")
+	path := strings.Split(within, "/")
+	for i := range path {
+		path[i], _ = url.PathUnescape(path[i])
+	}
+	if !found || !isTablePath(path) {
+		return nil
+	}
+	return c.table(path)
+}
+
+func (t *table) name() string { return t.client.name + "." + strings.Join(t.path, ".") }
+
+func (t *table) entry() catalog.Entry {
+	return catalog.Entry{Name: t.name(), Location: t.client.location(t.path), Locate: t.locate}
+}
+
+func (t *table) locate(ctx context.Context) (catalog.Descriptor, error) {
+	l, err := t.load(ctx)
+	if statusOf(err) == http.StatusNotFound {
+		err = fault.New(fault.NotFound, "no table %q: the catalog %w", t.name(), catalog.ErrGone)
+	}
+	if err != nil {
+		return nil, err
+	}
+	document := plan.Document{
+		Location: cmp.Or(storage.Redact(l.File), t.client.location(t.path)), Detached: true,
+		Read: func(context.Context) ([]byte, error) { return l.Metadata, nil },
+	}
+	if l.File == "" {
+		document.Stamp = plan.Digest(l.Metadata)
+	}
+	document.Store, err = t.client.stores.OpenNamed(l.folder, t.client.loopback)
+	return catalog.Metadata{Format: "iceberg", Document: document}, err
+}
+
+// load asks the catalog for the table as it is now.
+func (t *table) load(ctx context.Context) (*loaded, error) {
+	c, own := t.client, len(t.path)-1
 	routes, err := c.configured(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var etag string
-	last := t.last.Load()
-	if last != nil {
-		etag = last.etag
-	}
+	last := cmp.Or(t.last.Load(), new(loaded))
 	var answer struct {
-		File         string          `json:"metadata-location"`
-		Metadata     json.RawMessage `json:"metadata"`
-		Config       map[string]any  `json:"config"`
-		Restrictions any             `json:"read-restrictions"`
+		loaded
+		Config       map[string]any `json:"config"`
+		Restrictions any            `json:"read-restrictions"`
 	}
-	r, err := c.get(ctx, fmt.Sprintf("%s/namespaces/%s/tables/%s", routes.root, routes.namespace(t.Path[:own]), escape(t.Path[own])), etag, &answer)
+	r, err := c.get(ctx, fmt.Sprintf("%s/namespaces/%s/tables/%s", routes.root, routes.namespace(t.path[:own]), escape(t.path[own])), last.etag, &answer)
 	switch {
 	case err != nil:
 		return nil, err
@@ -80,21 +144,27 @@ func (t *Table) Load(ctx context.Context) (*Loaded, error) {
 		Properties map[string]any
 	}
 	if json.Unmarshal(answer.Metadata, &metadata) != nil || metadata.Location == "" {
-		return nil, c.unavailable("its answer for %s has no metadata with a location", strings.Join(t.Path, "."))
+		return nil, c.unavailable("its answer for %s has no metadata with a location", strings.Join(t.path, "."))
 	}
 	settings := []map[string]any{answer.Config, metadata.Properties, routes.overrides}
 	if answer.Config[planningSetting] == nil && routes.overrides[planningSetting] == nil {
 		settings = append(settings, routes.defaults)
 	}
-	if err := cmp.Or(c.checkRestrictions(strings.Join(t.Path, "."), answer.Restrictions), c.checkPlanning(settings...)); err != nil {
+	if err := cmp.Or(c.checkRestrictions(strings.Join(t.path, "."), answer.Restrictions), c.checkPlanning(settings...)); err != nil {
 		return nil, err
 	}
-	loaded := &Loaded{answer.File, metadata.Location, answer.Metadata, r.etag}
-	if loaded.etag != "" {
-		t.last.Store(loaded)
+	l := &loaded{answer.File, answer.Metadata, metadata.Location, r.etag}
+	if l.etag != "" {
+		t.last.Store(l)
 	}
-	return loaded, nil
+	return l, nil
 }
+
+// These bound the listing of a catalog that never comes to an end.
+const (
+	maxDepth   = 32
+	maxEntries = 1 << 20
+)
 
 type page struct {
 	Next        string     `json:"next-page-token"`
@@ -147,43 +217,42 @@ func (l *lister) children(ctx context.Context, parent []string) ([][]string, err
 	}), err
 }
 
-// List returns the paths of all tables, in order. A namespace that is gone by now, or that we may not
-// list, has none.
-func (c *Client) List(ctx context.Context) (tables [][]string, _ error) {
+// List adds all tables, in order, or none. A namespace that is gone by now, or that we may not list, has none.
+func (c *Client) List(ctx context.Context, found *catalog.Lister) error {
 	routes, err := c.configured(ctx)
 	if err != nil {
-		return nil, err
-	}
-	l := &lister{Client: c, routes: routes}
-	tolerant := func(err error) error {
-		if status := statusOf(err); status == http.StatusNotFound || status == http.StatusForbidden {
-			return nil
-		}
 		return err
 	}
+	l := &lister{Client: c, routes: routes}
+	fails := func(err error) bool {
+		return err != nil && statusOf(err) != http.StatusNotFound && statusOf(err) != http.StatusForbidden
+	}
+	var tables [][]string
 	level, err := l.children(ctx, nil)
 	for err == nil && len(level) > 0 {
-		var mu sync.Mutex
-		var next [][]string
-		err = work.Each(ctx, concurrency, len(level), func(ctx context.Context, i int) error {
-			own, err := l.pages(ctx, routes.root+"/namespaces/"+routes.namespace(level[i])+"/tables?")
-			if tolerant(err) != nil {
+		own, children := make([]page, len(level)), make([][][]string, len(level))
+		err = work.Each(ctx, concurrency, len(level), func(ctx context.Context, i int) (err error) {
+			if own[i], err = l.pages(ctx, routes.root+"/namespaces/"+routes.namespace(level[i])+"/tables?"); !fails(err) {
+				children[i], err = l.children(ctx, level[i])
+			}
+			if fails(err) {
 				return err
 			}
-			children, err := l.children(ctx, level[i])
-			mu.Lock()
-			defer mu.Unlock()
-			for _, table := range own.Identifiers {
-				tables = append(tables, append(slices.Clone(level[i]), table.Name))
-			}
-			next = append(next, children...)
-			return tolerant(err)
+			return nil
 		})
-		level = next
+		for i, namespace := range level {
+			for _, table := range own[i].Identifiers {
+				tables = append(tables, append(slices.Clone(namespace), table.Name))
+			}
+		}
+		level = slices.Concat(children...)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	slices.SortFunc(tables, slices.Compare)
-	return slices.CompactFunc(tables, slices.Equal), nil
+	for _, path := range tables {
+		found.Add(c.table(path).entry())
+	}
+	return nil
 }

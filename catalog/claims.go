@@ -15,24 +15,13 @@ import (
 	"github.com/lakeflight/lakeflight/reader"
 )
 
-// A table's grant covers the files in its own folder. Any other file that its metadata names, or that a link leads
-// to, makes a claim on the grant of the table that it lies in.
+// A grant for a table covers the files in the table's own folder. Its metadata can name files elsewhere, and a
+// symbolic link can lead elsewhere. Each such file is a claim: the user also needs a grant for the table that the
+// file lies in. If the manifest of sales names /lake/hr/0.parquet, then reading sales needs a grant for hr too.
 //
-// Caches and indexes serve all users, so the claims are those of a whole snapshot and are checked before it is
-// used. They are found once, by a survey. A link can also appear without a commit, so opening a file reports any.
-
-// Guard makes the tables of a catalog check claims, which is needless where everyone may read them all. It comes before any call.
-func (c *Catalog) Guard(stores *storage.Connector) {
-	for _, each := range append([]*Catalog{c}, c.remotes...) {
-		each.guard = &guard{c, stores}
-	}
-}
-
-// guard is what surveys need: the catalog of the folders, and a way to look into them.
-type guard struct {
-	folders *Catalog
-	stores  *storage.Connector
-}
+// Caches and indexes serve all users, so it is not enough to check files as they are opened. A survey goes through
+// all files of a snapshot once to find its claims, and each call checks those before it uses the snapshot. A link
+// can also appear without a commit, so opening a local file checks for one as well.
 
 // claim says that some file lies in another table, or in none.
 type claim struct {
@@ -42,7 +31,7 @@ type claim struct {
 	names []string
 }
 
-// check is for a claim that may be nil.
+// check refuses a user without a grant for the other table. A nil claim needs none.
 func (c *claim) check(ctx context.Context, t *Table) error {
 	user := access.UserOf(ctx)
 	if c == nil || user.MayReadEverything() || slices.ContainsFunc(c.names, user.MayRead) {
@@ -52,25 +41,25 @@ func (c *claim) check(ctx context.Context, t *Table) error {
 		"which the file lies in, or --allow-location", user.Name, t.Name, c.file)
 }
 
-// fence is what a table knows of its claims.
-type fence struct {
-	// verdicts holds the last few. It is replaced, never changed.
-	verdicts atomic.Pointer[[]verdict]
-	// changes counts the links that no survey had found.
-	changes atomic.Int64
+// claimCache is what a table has found out about its claims.
+type claimCache struct {
+	// results holds those of the surveys of snapshots that are still in memory. It is replaced, never changed.
+	results atomic.Pointer[[]surveyResult]
+	// linkChanges counts the links that were found, changed or retired. A result with another count is outdated.
+	linkChanges atomic.Int64
 
 	mu sync.Mutex
 	// links holds, by path, each link with a claim that was ever found, since the cache may still have what it led to.
 	links map[string]link
 
-	// sought holds the folders of other tables for which the roots have been searched anew.
-	sought sync.Map
+	// relisted holds the folders that have caused a new listing, so that each does so only once.
+	relisted sync.Map
 	// kinds holds what reader.KindOfTable said of the folders of an object store.
 	kinds sync.Map
 
 	// surveying is held by the one survey that may run, and guards unlinked.
 	surveying sync.Mutex
-	// unlinked holds hashes of the files of the last survey that are no links, so that the next looks at new ones alone.
+	// unlinked holds hashes of the files that the last survey found to be no links, so that the next skips them.
 	unlinked map[uint64]struct{}
 }
 
@@ -80,29 +69,31 @@ type link struct {
 	claim            *claim
 	// folders holds those of all the targets that it has had.
 	folders []string
-	// A link is taken for metadata, which bears on all snapshots, unless some snapshot has named it, or it is
-	// retired: gone, with all that was planned through it.
-	named, retired bool
+	// named says that some snapshot has the path among its files, so that the claim is only that of such snapshots.
+	// Any other link is taken for one in the metadata, whose claim is that of every snapshot.
+	named bool
+	// retired says that a link in the metadata is gone, and so is all that was read through it.
+	retired bool
 }
 
-// verdict is the outcome of a survey.
-type verdict struct {
+// surveyResult is the claims that a survey found, and what they depend on.
+type surveyResult struct {
 	// snapshot is zero for the table's metadata alone.
-	snapshot weak.Pointer[plan.Snapshot]
-	changes  int64
-	// listing gave the names. It is nil if all files are the table's own.
+	snapshot    weak.Pointer[plan.Snapshot]
+	linkChanges int64
+	// listing gave the names of the other tables. It is nil if all files are the table's own.
 	listing *listing
 	claims  []*claim
 }
 
 // Open returns a reader of a snapshot, if the context's user may read all its files.
 func (t *Table) Open(ctx context.Context, view plan.View) (*reader.Reader, error) {
-	if t.catalog.guard == nil {
+	if !t.catalog.config.Guarded {
 		return t.open(ctx, view)
 	}
 	for retried := false; ; retried = true {
 		r, err := t.open(ctx, view)
-		// An error too can quote the metadata that a link led to.
+		// Claims are checked after an error too, since it can quote metadata that a link led to.
 		denial := t.Admit(ctx, r)
 		if denial == nil && fault.KindOf(err) == fault.Unsupported {
 			denial = t.admitFolder(ctx)
@@ -118,57 +109,54 @@ func (t *Table) Open(ctx context.Context, view plan.View) (*reader.Reader, error
 
 // Admit refuses the context's user a snapshot with files that their grants do not cover. The reader may be nil.
 func (t *Table) Admit(ctx context.Context, r *reader.Reader) error {
-	if t.catalog.guard == nil || r == nil && t.fence.changes.Load() == 0 {
+	if !t.catalog.config.Guarded || r == nil && t.claims.linkChanges.Load() == 0 {
 		return nil
 	}
 	var snapshot *plan.Snapshot
 	if r != nil {
 		snapshot = r.Snapshot()
 	}
-	claims, known := t.knownClaims(snapshot)
-	if !known {
-		var err error
-		if claims, err = t.surveyOnce(ctx, snapshot); err != nil {
-			return err
-		}
-	}
+	claims, err := t.claimsOf(ctx, snapshot)
 	for _, c := range claims {
 		if err := c.check(ctx, t); err != nil {
 			return err
 		}
 	}
-	return nil
+	return err
 }
 
 // admitFolder is for a table that was refused before any file was opened. Its folder may be a link into another.
 func (t *Table) admitFolder(ctx context.Context) error {
-	if t.entry != nil {
+	if t.entry.Folder == nil {
 		return nil
 	}
-	s, folder := t.newSurvey(t.store), storage.Canonical(t.store.Location("."))
+	s, folder := t.newSurvey(t.entry.Folder), storage.Canonical(t.entry.Folder.Location("."))
 	if folder == s.home {
 		return nil
 	}
-	claims, err := s.settle(ctx, []place{{file: t.Location, folder: folder}})
+	claims, err := s.findClaims(ctx, []place{{file: t.Location, folder: folder}})
 	if err != nil {
 		return err
 	}
 	return claims[0].check(ctx, t)
 }
 
+// knownClaims returns the claims of a snapshot, which may be nil, and whether a survey of it is still valid.
 func (t *Table) knownClaims(snapshot *plan.Snapshot) ([]*claim, bool) {
-	if verdicts := t.fence.verdicts.Load(); verdicts != nil {
-		for _, v := range slices.Backward(*verdicts) {
-			if v.snapshot.Value() == snapshot && (snapshot != nil || v.snapshot == weak.Pointer[plan.Snapshot]{}) {
-				return v.claims, v.changes == t.fence.changes.Load() && (v.listing == nil || v.listing == t.catalog.guard.folders.listing.Load())
-			}
+	for _, v := range slices.Backward(*t.claims.results.Load()) {
+		if v.snapshot.Value() == snapshot && (snapshot != nil || v.snapshot == weak.Pointer[plan.Snapshot]{}) {
+			return v.claims, v.linkChanges == t.claims.linkChanges.Load() && (v.listing == nil || v.listing == t.catalog.defaultSource().listing.Load())
 		}
 	}
 	return nil, false
 }
 
-func (t *Table) surveyOnce(ctx context.Context, snapshot *plan.Snapshot) ([]*claim, error) {
-	f := &t.fence
+// claimsOf returns the claims of a snapshot, which may be nil. Calls that find no valid survey share the next one.
+func (t *Table) claimsOf(ctx context.Context, snapshot *plan.Snapshot) ([]*claim, error) {
+	if claims, known := t.knownClaims(snapshot); known {
+		return claims, nil
+	}
+	f := &t.claims
 	f.surveying.Lock()
 	defer f.surveying.Unlock()
 	if claims, known := t.knownClaims(snapshot); known {
@@ -178,18 +166,15 @@ func (t *Table) surveyOnce(ctx context.Context, snapshot *plan.Snapshot) ([]*cla
 	if err != nil {
 		return nil, err
 	}
-	var verdicts []verdict
-	if before := f.verdicts.Load(); before != nil {
-		verdicts = slices.DeleteFunc(slices.Clone(*before), func(old verdict) bool { return old.snapshot == v.snapshot || old.snapshot.Value() == nil })
-	}
-	f.verdicts.Store(new(append(verdicts, v)))
+	results := slices.DeleteFunc(slices.Clone(*f.results.Load()), func(old surveyResult) bool { return old.snapshot == v.snapshot || old.snapshot.Value() == nil })
+	f.results.Store(new(append(results, v)))
 	return v.claims, nil
 }
 
 // retireLinks reports whether a link of the metadata has since been removed or changed. It then drops all that was
 // read through it.
 func (t *Table) retireLinks() (retired bool) {
-	f := &t.fence
+	f := &t.claims
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for name, l := range f.links {
@@ -203,32 +188,33 @@ func (t *Table) retireLinks() (retired bool) {
 		defer t.mu.Unlock()
 		t.recent = nil
 		t.check.Store(nil)
-		f.changes.Add(1)
+		f.linkChanges.Add(1)
 	}
 	return retired
 }
 
-// fenced returns the table's folder, as a store that reports links.
-func (t *Table) fenced(folder storage.Store, c *Catalog) storage.Store {
-	if c.guard == nil || folder == nil || storage.IsRemote(folder) {
-		return folder
-	}
-	return fencedStore{folder, t}
-}
-
-type fencedStore struct {
+// linkCheckingStore is a table's local folder. It checks the claim of each link that it opens a file through.
+type linkCheckingStore struct {
 	storage.Store
 	table *Table
 }
 
-func (s fencedStore) Open(ctx context.Context, name string) (storage.Object, error) {
+// checkingLinks wraps a folder of the table, if it can have links and they matter.
+func (t *Table) checkingLinks(folder storage.Store) storage.Store {
+	if !t.catalog.config.Guarded || storage.IsRemote(folder) {
+		return folder
+	}
+	return linkCheckingStore{folder, t}
+}
+
+func (s linkCheckingStore) Open(ctx context.Context, name string) (storage.Object, error) {
 	object, err := s.Store.Open(ctx, name)
 	if err != nil {
 		return nil, err
 	}
 	target, err := storage.Target(object, s.Location(name))
 	if target != "" {
-		err = s.table.follow(ctx, s.Store, name, target)
+		err = s.table.checkLink(ctx, s.Store, name, target)
 	}
 	if err != nil {
 		return nil, errors.Join(err, object.Close())
@@ -236,9 +222,9 @@ func (s fencedStore) Open(ctx context.Context, name string) (storage.Object, err
 	return object, nil
 }
 
-// follow notes a link before anything is read through it, and checks its claim.
-func (t *Table) follow(ctx context.Context, store storage.Store, name, target string) error {
-	f := &t.fence
+// checkLink notes a link before anything is read through it, and checks its claim.
+func (t *Table) checkLink(ctx context.Context, store storage.Store, name, target string) error {
+	f := &t.claims
 	f.mu.Lock()
 	l, known := f.links[name]
 	f.mu.Unlock()
@@ -250,7 +236,7 @@ func (t *Table) follow(ctx context.Context, store storage.Store, name, target st
 		return nil
 	}
 	l = link{location: store.Location(name), target: target}
-	claims, err := s.settle(ctx, []place{{file: l.location, folder: storage.Parent(target)}})
+	claims, err := s.findClaims(ctx, []place{{file: l.location, folder: storage.Parent(target)}})
 	if err != nil {
 		return err
 	}
@@ -258,16 +244,13 @@ func (t *Table) follow(ctx context.Context, store storage.Store, name, target st
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.note(name, l)
-		f.changes.Add(1)
+		f.linkChanges.Add(1)
 	}
 	return l.claim.check(ctx, t)
 }
 
-// note needs the lock. A path keeps the places that it led to before.
-func (f *fence) note(name string, l link) {
-	if f.links == nil {
-		f.links = map[string]link{}
-	}
+// note records a link, along with the folders that its path led to before. The caller holds mu.
+func (f *claimCache) note(name string, l link) {
 	if l.folders = f.links[name].folders; !slices.Contains(l.folders, storage.Parent(l.target)) {
 		l.folders = append(slices.Clip(l.folders), storage.Parent(l.target))
 	}

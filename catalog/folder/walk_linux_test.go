@@ -1,12 +1,14 @@
-package catalog
+package folder
 
 import (
+	"log/slog"
 	"os"
 	"path/filepath"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/lakeflight/lakeflight/catalog"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/testkit/fake"
 	"github.com/lakeflight/lakeflight/reader"
@@ -26,13 +28,13 @@ func TestListingShortOfDescriptorsIsWholeOrAnError(t *testing.T) {
 	}
 	stores, err := storage.NewConnector(storage.Config{})
 	succeed(err)
-	root, err := ParseRoot(stores, dir, reader.Settings{})
+	folders, err := New(stores, []string{dir}, reader.Settings{})
 	succeed(err)
 	var usual syscall.Rlimit
 	succeed(syscall.Getrlimit(syscall.RLIMIT_NOFILE, &usual))
 	env := fake.Env(t, 16<<20)
 	for limit, failed := uint64(0), true; failed; limit++ {
-		c := New(env, []Root{root}, time.Hour)
+		c := catalog.New(catalog.Config{Env: env, Staleness: time.Hour, Log: slog.Default()}, folders)
 		succeed(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: limit, Max: usual.Max}))
 		tables, err := c.Tables(t.Context(), time.Hour)
 		succeed(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &usual))

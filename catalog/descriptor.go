@@ -1,0 +1,102 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/storage"
+	"github.com/lakeflight/lakeflight/reader"
+)
+
+// Descriptor says how to read a table: it is a Folder, a File or a Metadata.
+type Descriptor interface {
+	// load fills in next, reusing what it can of previous.
+	load(ctx context.Context, t *Table, previous, next *load) error
+}
+
+// Folder is the table that a folder holds. Its format is detected, unless Detection gives one for the table's name.
+type Folder struct {
+	Store     storage.Store
+	Detection reader.Settings
+}
+
+// load detects the format again only if that may have changed, since that takes a listing of the folder.
+func (f Folder) load(ctx context.Context, t *Table, previous, next *load) error {
+	next.folder, next.givenFormat = f.Store.Location("."), f.Detection.Formats[t.Name]
+	if next.folder != previous.folder || next.givenFormat != previous.givenFormat {
+		previous = new(load) // the name has passed to another table
+	}
+	if previous.state != nil && reader.HasMetadata(previous.state) {
+		same, err := t.sameFormat(ctx, previous)
+		if err != nil {
+			return err
+		}
+		if next.loader, next.format = previous.loader, previous.format; same {
+			// After most errors the table may be gone, or another may have taken its folder. Detecting says which.
+			if err := t.runLoader(ctx, f.Store, previous, next); err == nil || fault.KindOf(err) == fault.Unavailable && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+	}
+	next.format = new(storage.Watch)
+	watched, store := storage.WithWatch(ctx, next.format), t.checkingLinks(f.Store)
+	entries, err := store.List(watched, ".")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if next.loader, _, err = reader.Detect(watched, store, entries, f.Detection.For(t.Name)); err != nil {
+		return err
+	} else if next.loader == nil {
+		return fault.New(fault.NotFound, "no table %q: %s %w", t.Name, t.Location, ErrGone)
+	}
+	return t.runLoader(ctx, f.Store, previous, next)
+}
+
+// File is one data file or metadata file of a folder, served as a table.
+type File struct {
+	Folder
+	Path string
+}
+
+func (f File) load(ctx context.Context, t *Table, previous, next *load) error {
+	next.loader = reader.DetectFile(f.Path, f.Detection.For(t.Name))
+	return t.runLoader(ctx, f.Store, previous, next)
+}
+
+// runLoader reads the metadata in a folder with next.loader.
+func (t *Table) runLoader(ctx context.Context, folder storage.Store, previous, next *load) (err error) {
+	watch := new(storage.Watch)
+	if t.entry.Folder != nil { // otherwise storage cannot show that the source still gives this folder
+		next.metadata = watch
+	}
+	next.state, err = next.loader(storage.WithWatch(ctx, watch), t.catalog.config.Env, t.checkingLinks(folder), previous.state)
+	return err
+}
+
+// Metadata is a table at the metadata pointer that its catalog holds.
+type Metadata struct {
+	// Format is the one of reader.FormatNames that wrote the document.
+	Format   string
+	Document plan.Document
+}
+
+func (m Metadata) load(ctx context.Context, t *Table, previous, next *load) (err error) {
+	locate := func(context.Context) (Descriptor, error) { return m, nil }
+	find := func(ctx context.Context) (plan.Document, error) {
+		d, err := locate(ctx)
+		now, ok := d.(Metadata)
+		if err != nil || !ok {
+			return plan.Document{}, cmp.Or(err, ErrGone)
+		}
+		now.Document.Store = t.checkingLinks(now.Document.Store)
+		return now.Document, nil
+	}
+	next.state, err = reader.LoadDocument(ctx, t.catalog.config.Env, m.Format, find, previous.state)
+	// The state calls find again when a file is missing, to learn whether its snapshot has since expired.
+	locate = t.entry.Locate
+	return err
+}
