@@ -6,7 +6,6 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -39,7 +38,8 @@ func (f *File) document(data []byte) (*yaml.Node, error) {
 	documents, err := decode(data)
 	switch {
 	case err != nil:
-		return nil, f.errorAt(failingLine(data, err), "this is not valid YAML: %s", explain(err))
+		line, hint := diagnose(data)
+		return nil, f.errorAt(line, "this is not valid YAML: %s", hint)
 	case len(documents) == 0:
 		return &yaml.Node{Kind: yaml.MappingNode}, nil
 	case len(documents) > 1:
@@ -63,40 +63,6 @@ func decode(data []byte) (documents []*yaml.Node, err error) {
 }
 
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }
-
-// failingLine finds the first line with which the file fails as it does. The library gives no line
-// for some errors, and for others that of the enclosing block.
-func failingLine(data []byte, failure error) int {
-	var ends []int
-	end := 0
-	for line := range bytes.Lines(data) {
-		end += len(line)
-		ends = append(ends, end)
-	}
-	return 1 + sort.Search(len(ends)-1, func(i int) bool {
-		_, err := decode(data[:ends[i]])
-		return err != nil && (err.Error() == failure.Error() || notUTF8(err) && notUTF8(failure))
-	})
-}
-
-func notUTF8(err error) bool { return strings.Contains(err.Error(), "UTF-8") }
-
-var libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
-
-func explain(err error) string {
-	switch cause := libraryPrefix.ReplaceAllString(err.Error(), ""); {
-	case strings.Contains(cause, "anchor") || strings.Contains(cause, "alphabetic or numeric"):
-		return "put quotes around a value that starts with * or &"
-	case strings.Contains(cause, "cannot start any token") || strings.Contains(cause, "tab character"):
-		return "indent with spaces, not tabs; remove any ``` fence; put quotes around a value that starts with @, % or `"
-	case strings.Contains(cause, "',' or ']'"):
-		return "close the list with ], and put quotes around each of its values"
-	case notUTF8(err):
-		return "save the file as UTF-8"
-	default:
-		return cause
-	}
-}
 
 func resolve(node *yaml.Node) *yaml.Node {
 	if node.Kind == yaml.AliasNode {
