@@ -8,20 +8,11 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lakeflight/lakeflight/internal/work"
 )
-
-// rawStream is what gRPC's own stream can do beyond its interface. Through that, a message could
-// only be taken whole, before its size was known, and a waiting call could not be ended.
-type rawStream interface {
-	ReadMessageHeader(header []byte) error
-	Read(n int) (mem.BufferSlice, error)
-	WriteStatus(*status.Status) error
-}
 
 // call is a stream that has passed the gate.
 type call struct {

@@ -8,7 +8,6 @@ import (
 	flightproto "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/keepalive"
-	grpcpeer "google.golang.org/grpc/peer"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/work"
@@ -57,17 +56,12 @@ func (g *gate) service(attend func(string, grpc.ServerStream, func(grpc.ServerSt
 }
 
 func (g *gate) pass(stream grpc.ServerStream, handle func(*call) error) error {
-	client, _ := grpcpeer.FromContext(stream.Context())
-	address, accepted := client.LocalAddr.(connectionAddr)
-	raw, readable := grpc.ServerTransportStreamFromContext(stream.Context()).(rawStream)
-	if !accepted || !readable {
-		return fault.New(fault.Internal, "this program was built with gRPC %s, which lakeflight cannot serve with", grpc.Version)
-	}
+	raw, conn := transportOf(stream.Context())
 	if g.streams.Add(1) > g.env.MaxStreams {
 		g.streams.Add(-1)
 		return fault.New(fault.Exhausted, "the server has its limit of %d streams open; try again, or raise --max-streams", g.env.MaxStreams)
 	}
-	c := beginCall(stream, raw, address.connection)
+	c := beginCall(stream, raw, conn)
 	defer c.end()
 	return c.outcome(handle(c))
 }

@@ -106,6 +106,9 @@ type Server struct {
 
 // New checks the configuration and returns a server, which must be shut down.
 func New(config Config) (*Server, error) {
+	if err := checkTransport(); err != nil {
+		return nil, err
+	}
 	config.Memory = cmp.Or(config.Memory, 2<<30)
 	if config.Memory < minMemory {
 		return nil, fault.New(fault.Invalid, "--memory must be at least %d MiB", minMemory>>20)
