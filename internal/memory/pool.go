@@ -72,10 +72,12 @@ func Append[T Scalar](s []T, values ...T) []T {
 }
 
 // Free recycles a slice that nothing refers to any more. Not freeing one is always safe.
+// Under the race detector, a buffer is overwritten as it is recycled.
 func Free[T Scalar](s []T) {
 	buffer := Cast[byte](s)
 	class := bits.Len(uint(cap(buffer))) - 1
 	if class >= smallestClass && class <= largestClass && cap(buffer) == 1<<class {
+		poison(buffer[:cap(buffer)])
 		pools[class].Put(unsafe.SliceData(buffer))
 	}
 }
