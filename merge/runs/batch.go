@@ -16,17 +16,18 @@ import (
 
 // Batch is some consecutive records of a sorted run, all from one file. It owns its pooled buffers.
 type Batch struct {
-	// Part is the caller's number for the file, and Rows are the records' in it.
+	// Part is the caller's number for the file, Level the file's level in the merge tree, and Rows the records' positions in it.
 	Part, Level int
 	Rows        []uint32
 	Kinds       []RowKind
 	Sequences   []int64
-	// Keys holds the key's columns, and Ordering those that order its records before Sequences do.
+	// Keys holds the key's columns. Ordering holds the columns that order the records of one key; Sequences breaks their ties.
 	Keys, Ordering []*column.Vector
 	// Live is what merging finds: the indexes of the records that are rows of the result as they stand.
 	Live []uint32
 
-	// Keys are compared as words where they are integers of 8 bytes in all, and otherwise text. Both sort as they do.
+	// One of words and text holds each key in a form that is quick to compare and has the key's order: words if the
+	// key's columns are integers of at most 8 bytes in all, and otherwise text.
 	words []uint64
 	text  *column.Vector
 }
@@ -40,17 +41,17 @@ func (b *Batch) Free() {
 	memory.Free(b.Live)
 	column.Free(b.Keys...)
 	column.Free(b.Ordering...)
-	column.Free(b.text) // it is empty by now if it is a key's column
+	column.Free(b.text) // if it is one of Keys, freeing it again does nothing
 }
 
-// KeyChecker readies one run's batches for merging, and sees that their keys ascend.
+// KeyChecker prepares one run's batches for merging, and checks that their keys ascend.
 type KeyChecker struct {
 	started  bool
 	lastWord uint64
 	lastText []byte
 }
 
-// Ready takes the run's next batch.
+// Ready prepares the run's next batch. It fails if a key is null or out of order.
 func (k *KeyChecker) Ready(b *Batch) error {
 	b.Live = memory.Resize([]uint32(nil), len(b.Rows))[:0]
 	if slices.ContainsFunc(b.Keys, (*column.Vector).HasNulls) {
@@ -149,11 +150,12 @@ func (b *Batch) upTo(start int, other *Batch) int {
 	return start + sort.Search(len(b.Rows)-start, func(i int) bool { return b.above(start+i, other, len(other.Rows)-1) })
 }
 
-// truncated is the low byte of a head that is only the beginning of a key.
+// truncated is the low byte of the prefix of a key that is too long to fit in one.
 const truncated = 8
 
-// textHead returns a word that sorts as text does, unless both are truncated: 7 bytes, and then the length.
-func textHead(text []byte) uint64 {
+// keyPrefix packs the first 7 bytes of a key, and then its length up to 8, into a word. Two prefixes compare as their
+// keys do, except that equal truncated ones say nothing about the rest of the keys.
+func keyPrefix(text []byte) uint64 {
 	if len(text) >= truncated {
 		return binary.BigEndian.Uint64(text)&^0xff | truncated
 	}

@@ -9,17 +9,19 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 )
 
-// arithmetic is a function that makes new values. Nulls never reach it, but it may give one by reporting false.
+// arithmetic is an aggregate function that computes new values, such as a sum. Its inputs are never null. A result
+// is null if it comes with false.
 type arithmetic[T any] struct {
 	load    func(at uint32) T
 	store   func(T)
 	combine func(earlier, later T) (T, bool)
-	// undo is nil if the function cannot retract. negate retracts from null, which otherwise stays null.
+	// undo retracts an input, and is nil if the function cannot. negate, if set, gives the result of retracting one
+	// from null, which otherwise stays null.
 	undo   func(held, input T) (T, bool)
 	negate func(T) T
-	// void, unless it is nil, tells the values that add nothing.
+	// void, if set, reports whether a value is skipped as a null is.
 	void func(T) bool
-	// appends says that a record that is behind in sequence still comes last.
+	// appends says that a record that is behind in sequence is still combined as the later value.
 	appends bool
 }
 
@@ -94,7 +96,7 @@ func (c *columnFold) collect() *column.Vector {
 			return scratch[start:], true
 		},
 		undo:    func(held, input []uint32) ([]uint32, bool) { return c.without(elements, held, input), true },
-		appends: !c.IgnoreRetract, // Paimon's wrapper for that option loses the exception
+		appends: !c.IgnoreRetract, // with that option, Paimon combines a record that is behind as the earlier value
 	}, out)
 	out.Children[0].Take(elements, taken)
 	return out

@@ -9,7 +9,7 @@ const (
 	UpdateBefore
 	UpdateAfter
 	Delete
-	// AsStored is in no file. It marks a record that is a row by itself among others that are folded.
+	// AsStored is in no file. It marks a record that Folding must pass on unchanged, as a row by itself.
 	AsStored
 )
 
@@ -27,22 +27,24 @@ const (
 	Aggregation
 )
 
-// Engine says what the records of one key in sorted runs come to. It holds no pointer, so its text
-// can stand for it.
+// Engine says what the records of one key in sorted runs come to. It holds no pointer, so two
+// engines that print alike merge alike.
 type Engine struct {
 	Mode Mode
 	// IgnoreDelete skips retractions, in all modes but Aggregation.
 	IgnoreDelete bool
 	// RemoveOnDelete makes a Delete remove a folded row, which then starts anew from that record's values.
 	RemoveOnDelete bool
-	// Lookup says that the record of the lowest level above 0 has those of higher levels merged in.
+	// Lookup says that the writer looks up older records as it compacts. Of a key's records above level 0, the one
+	// of the lowest level then has the others merged in already.
 	Lookup bool
 	// Columns holds the columns that are folded. The others come from a key's last record.
 	Columns map[string]Column
 	Groups  []Group
 }
 
-// Group is the columns of a partial update that a record changes only if it is not behind in sequence.
+// Group is a sequence group of a partial update. A record changes the group's columns only if its values in the
+// Sequence columns are at least those of the row so far. Otherwise it is behind.
 type Group struct {
 	Sequence []string
 	// Removes makes a Delete that is not behind remove the row, as RemoveOnDelete does.

@@ -25,7 +25,7 @@ const (
 // depends on kinds and sequence columns alone, so it is worked out once for each group.
 type Folding struct {
 	Engine *Engine
-	// Ends holds where the records of each row end in Kinds and At, which have them in the order of merging.
+	// Kinds and At list the records row after row, each row's in the order of merging. Ends holds where each row's end.
 	Ends  []uint32
 	Kinds []RowKind
 	// At says where a record's values are in the columns' vectors.
@@ -50,7 +50,8 @@ func (e *Engine) Inputs(names []string) []string {
 	return inputs
 }
 
-// MayRemove reports whether only folding tells if the row is there whose last record is of this kind.
+// MayRemove reports whether a sequence group may remove a row whose last record is of this kind. If so, only
+// Folding.Removed can tell whether the row exists.
 func (e *Engine) MayRemove(last RowKind) bool {
 	return last == Delete && slices.ContainsFunc(e.Groups, func(g Group) bool { return g.Removes })
 }
@@ -75,7 +76,7 @@ func (f *Folding) Prepare(values map[string]*column.Vector) {
 	}
 	var start uint32
 	for _, end := range f.Ends {
-		if Retracts(f.Kinds[start]) { // even one that is ignored
+		if Retracts(f.Kinds[start]) { // Paimon starts a row from its first record's values, even from a retraction that it ignores
 			f.steps[0][start] |= restart
 		}
 		start = end
@@ -181,7 +182,7 @@ func (f *Folding) Column(name string, values *column.Vector) (_ *column.Vector, 
 	return fold.pick(), nil
 }
 
-// columnFold folds one column. Its loops report an error by way of fail.
+// columnFold folds one column. Its loops report an error by a panic, which Folding.Column recovers.
 type columnFold struct {
 	Column
 	name     string

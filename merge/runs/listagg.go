@@ -54,7 +54,7 @@ func (c *columnFold) joinTextAs(release Function) *column.Vector {
 	}
 	joining.combine = func(earlier, later []byte) ([]byte, bool) {
 		switch {
-		case release != ListAggNonEmpty: // in which empty text still takes the place of a null
+		case release != ListAggNonEmpty: // that release skips empty text when joining, though empty text does replace a null
 		case len(later) == 0:
 			return earlier, true
 		case len(earlier) == 0:

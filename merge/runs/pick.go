@@ -9,11 +9,11 @@ import (
 type picker struct {
 	*columnFold
 	rule rule
-	// null is the index of a null, which stands for all of them.
+	// null is the index that stands for a null: one past the values, where pick appends one if it is needed.
 	null    uint32
 	compare comparator
-	// settled says that a first function has had its input.
-	settled bool
+	// hasFirst says that first_value or first_non_null_value has its value for the current row.
+	hasFirst bool
 }
 
 type rule uint8
@@ -43,7 +43,7 @@ func (c *columnFold) pick() *column.Vector {
 	var record uint32
 	for row, end := range c.ends {
 		held := null
-		for p.settled = false; record < end; record++ {
+		for p.hasFirst = false; record < end; record++ {
 			input := c.at[record]
 			if int(input) < len(valid) && valid[input] == 0 {
 				input = null
@@ -95,10 +95,10 @@ func (p *picker) choose(earlier, later uint32) uint32 {
 	case later == p.null && p.rule != first:
 		return earlier
 	case p.rule == first || p.rule == firstNonNull:
-		if p.settled {
+		if p.hasFirst {
 			return earlier
 		}
-		p.settled = true
+		p.hasFirst = true
 	case p.rule >= least && earlier != p.null:
 		if below := p.compare(p.values, int(earlier), p.values, int(later)) < 0; below == (p.rule == least) {
 			return earlier

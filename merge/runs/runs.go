@@ -1,5 +1,3 @@
-// Package runs merges sorted runs of keyed records, and folds the records of one key into a row. It knows no file and
-// no format. It serves the reader, and is not meant for other programs.
 package runs
 
 import (
@@ -7,7 +5,7 @@ import (
 	"slices"
 )
 
-// Record is where a record lies, and what it does.
+// Record is the file and row of a record, and its kind.
 type Record struct {
 	Part, Row uint32
 	Kind      RowKind
@@ -29,8 +27,8 @@ type Runs struct {
 	runs     []run
 	ordering tupleOrder
 	text     bool
-	// blunt says that a run has several keys with one head in the window, so that heads cannot sort it.
-	blunt          bool
+	// prefixesTie says that two keys of one run in the window have the same prefix, so sorting must compare whole keys.
+	prefixesTie    bool
 	entries, spare []entry
 	starts         []int
 	records        []Record
@@ -43,13 +41,14 @@ type run struct {
 	start, end int
 }
 
-// entry is a record in the window. Its head is its key, or as much as sets it apart from most others.
+// entry is a record in the window. Its prefix is a word that sorts as its key does: the whole of an integer key,
+// or the keyPrefix of a text key, taken after the bytes that all keys in the window start with.
 type entry struct {
-	head    uint64
+	prefix  uint64
 	run, at uint32
 }
 
-// Merge takes the runs to their ends. The records that it hands out are valid during the call.
+// Merge reads all runs to their ends. The records that it passes to Folded are valid only during that call.
 func (m *Runs) Merge() error {
 	for _, next := range m.Next {
 		m.runs = append(m.runs, run{next: next})
@@ -58,9 +57,9 @@ func (m *Runs) Merge() error {
 		if err := m.refill(); err != nil || len(m.runs) == 0 {
 			return err
 		}
-		m.cutWindow()
+		m.fillWindow()
 		m.sortWindow()
-		if err := m.settleWindow(); err != nil {
+		if err := m.combineWindow(); err != nil {
 			return err
 		}
 	}
@@ -86,8 +85,8 @@ func (m *Runs) refill() (err error) {
 	return nil
 }
 
-// cutWindow lists the entries of each run in turn.
-func (m *Runs) cutWindow() {
+// fillWindow lists the window's entries, run after run, and notes in starts where those of each run begin.
+func (m *Runs) fillWindow() {
 	first, last := &m.runs[0], &m.runs[0]
 	for i := range m.runs {
 		r := &m.runs[i]
@@ -98,7 +97,7 @@ func (m *Runs) cutWindow() {
 			last = r
 		}
 	}
-	shared := 0 // what the least and the greatest key begin with, all do
+	shared := 0 // bytes that the least and the greatest key start with, and so all keys between them
 	if m.text {
 		least, greatest := first.key(first.start), last.key(len(last.Rows)-1)
 		for shared < min(len(least), len(greatest)) && least[shared] == greatest[shared] {
@@ -106,7 +105,7 @@ func (m *Runs) cutWindow() {
 		}
 	}
 	entries := m.entries[:0]
-	m.starts, m.blunt = m.starts[:0], false
+	m.starts, m.prefixesTie = m.starts[:0], false
 	for i := range m.runs {
 		r := &m.runs[i]
 		if r.end = r.upTo(r.start, last.Batch); r.end > r.start {
@@ -114,9 +113,9 @@ func (m *Runs) cutWindow() {
 		}
 		for at := r.start; at < r.end; at++ {
 			if m.text {
-				head := textHead(r.key(at)[shared:])
-				m.blunt = m.blunt || at > r.start && head == entries[len(entries)-1].head
-				entries = append(entries, entry{head, uint32(i), uint32(at)})
+				prefix := keyPrefix(r.key(at)[shared:])
+				m.prefixesTie = m.prefixesTie || at > r.start && prefix == entries[len(entries)-1].prefix
+				entries = append(entries, entry{prefix, uint32(i), uint32(at)})
 			} else {
 				entries = append(entries, entry{r.words[at], uint32(i), uint32(at)})
 			}
@@ -125,7 +124,7 @@ func (m *Runs) cutWindow() {
 	m.entries = entries
 }
 
-// sortWindow merges neighbours until one is left. Unlike a heap, this hardly branches on the keys.
+// sortWindow merges the runs' entries in pairs until one sorted list is left. Unlike a heap, this hardly branches on the keys.
 func (m *Runs) sortWindow() {
 	n := len(m.entries)
 	m.spare = slices.Grow(m.spare[:0], n)[:n]
@@ -142,14 +141,14 @@ func (m *Runs) sortWindow() {
 }
 
 func (m *Runs) mergeTwo(dst, a, b []entry) {
-	i, j, blunt := 0, 0, m.blunt
+	i, j, prefixesTie := 0, 0, m.prefixesTie
 	for i < len(a) && j < len(b) {
 		x, y := &a[i], &b[j]
 		second := 0
-		if y.head < x.head {
+		if y.prefix < x.prefix {
 			second = 1
 		}
-		if blunt && x.head == y.head && byte(x.head) == truncated && m.compareKeys(*y, *x) < 0 {
+		if prefixesTie && x.prefix == y.prefix && byte(x.prefix) == truncated && m.compareKeys(*y, *x) < 0 {
 			second = 1
 		}
 		dst[i+j] = *[2]*entry{x, y}[second]
@@ -163,36 +162,38 @@ func (m *Runs) compareKeys(a, b entry) int {
 	return bytes.Compare(m.runs[a.run].key(int(a.at)), m.runs[b.run].key(int(b.at)))
 }
 
-// sameKey brings the entries of the least key to the front and counts them, where its head is truncated.
-func (m *Runs) sameKey(entries []entry) int {
+// gatherLeastKey brings the entries of the least key to the front, and counts them. It is for a truncated prefix,
+// which different keys may share.
+func (m *Runs) gatherLeastKey(entries []entry) int {
 	n := 1
-	for n < len(entries) && entries[n].head == entries[0].head && m.compareKeys(entries[n], entries[0]) == 0 {
+	for n < len(entries) && entries[n].prefix == entries[0].prefix && m.compareKeys(entries[n], entries[0]) == 0 {
 		n++
 	}
-	if m.blunt || n == len(entries) || entries[n].head != entries[0].head {
+	if m.prefixesTie || n == len(entries) || entries[n].prefix != entries[0].prefix {
 		return n
 	}
-	// Keys of different runs share the head, and are still in the order of their runs.
-	for n < len(entries) && entries[n].head == entries[0].head {
+	// Keys of different runs share the prefix, and are still in the order of their runs.
+	for n < len(entries) && entries[n].prefix == entries[0].prefix {
 		n++
 	}
 	slices.SortFunc(entries[:n], m.compareKeys)
 	return slices.IndexFunc(entries, func(e entry) bool { return m.compareKeys(e, entries[0]) != 0 })
 }
 
-func (m *Runs) settleWindow() error {
+// combineWindow makes a row, or none, of each key in the sorted window.
+func (m *Runs) combineWindow() error {
 	for rest := m.entries; len(rest) > 0; {
-		head, n := rest[0].head, 1
-		if m.text && byte(head) == truncated {
-			n = m.sameKey(rest)
+		prefix, n := rest[0].prefix, 1
+		if m.text && byte(prefix) == truncated {
+			n = m.gatherLeastKey(rest)
 		} else {
-			for n < len(rest) && rest[n].head == head {
+			for n < len(rest) && rest[n].prefix == prefix {
 				n++
 			}
 		}
-		if n == 1 { // no engine sees a key's only record
+		if n == 1 { // as in Paimon, the engine does not apply to a key's only record
 			m.keep(rest[0])
-		} else if err := m.settle(rest[:n]); err != nil {
+		} else if err := m.combine(rest[:n]); err != nil {
 			return err
 		}
 		rest = rest[n:]

@@ -13,8 +13,8 @@ var (
 		"partial-update.remove-record-on-delete nor a sequence group says what it does; Paimon's own reader fails on this too")
 )
 
-// settle decides what the several records of one key come to.
-func (m *Runs) settle(entries []entry) error {
+// combine applies the engine to the two or more records of one key: it keeps one, has them folded, or drops them all.
+func (m *Runs) combine(entries []entry) error {
 	e := m.Engine
 	m.sortRecords(entries)
 	if e.Lookup {
@@ -40,11 +40,11 @@ func (m *Runs) settle(entries []entry) error {
 
 func (m *Runs) retracts(e entry) bool { return Retracts(m.runs[e.run].Kinds[e.at]) }
 
-// sortRecords puts the records of one key in the order of merging. Their heads are of no more use as
-// keys, so they take the sequence numbers.
+// sortRecords puts the records of one key in the order of merging: by the ordering columns, and then by sequence
+// number. The key prefixes are no longer needed, so it stores the sequence numbers in their place.
 func (m *Runs) sortRecords(entries []entry) {
 	for i, e := range entries {
-		e.head = uint64(m.runs[e.run].Sequences[e.at])
+		e.prefix = uint64(m.runs[e.run].Sequences[e.at])
 		for ; i > 0 && m.precedes(e, entries[i-1]); i-- {
 			entries[i] = entries[i-1]
 		}
@@ -52,17 +52,17 @@ func (m *Runs) sortRecords(entries []entry) {
 	}
 }
 
-// precedes lets the later part win a tie, which Paimon leaves to the state of its merge tree.
+// precedes breaks a tie by the order of the files. In Paimon, the outcome of a tie depends on the state of its merge tree.
 func (m *Runs) precedes(a, b entry) bool {
 	if m.ordering.columns != nil {
 		if order := m.ordering.compare(m.runs[a.run].Ordering, int(a.at), m.runs[b.run].Ordering, int(b.at)); order != 0 {
 			return order < 0
 		}
 	}
-	if a.head == b.head {
+	if a.prefix == b.prefix {
 		return m.runs[a.run].Part < m.runs[b.run].Part
 	}
-	return int64(a.head) < int64(b.head)
+	return int64(a.prefix) < int64(b.prefix)
 }
 
 // dropMergedLevels leaves the records of level 0, and the one of the lowest level above it.
@@ -76,6 +76,7 @@ func (m *Runs) dropMergedLevels(entries []entry) []entry {
 	return slices.DeleteFunc(entries, func(e entry) bool { return m.runs[e.run].Level > lowest })
 }
 
+// fold hands a key's records to Folded, unless their kinds alone show that the key has no row.
 func (m *Runs) fold(entries []entry) error {
 	e, records, retractions := m.Engine, m.records[:0], 0
 	for _, entry := range entries {
