@@ -1,6 +1,6 @@
-"""Measures lakeflight beside its peers and prints a Markdown table.
+"""Measures lakeflight beside its peers and prints a Markdown table. With --baseline, beside another build of itself.
 
-The exit code is 1 if an answer was wrong or a call gave none. A missed target shows only in the table.
+The exit code is 1 if an answer was wrong or a call gave none. A missed target or a slower line shows only in the table.
 """
 
 import argparse
@@ -9,7 +9,6 @@ import logging
 import os
 import secrets
 import sys
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from bench import (
     ages,
     builds,
     chart,
+    comparison,
     crowd,
     datasets,
     deleted_reads,
@@ -34,11 +34,12 @@ from bench import (
     spark_join,
     stores,
 )
-from bench.harness import Harness
+from bench.harness import Harness, Workload
+from bench.kept import Kept
 
 log = logging.getLogger("bench")
 
-WORKLOADS: dict[str, Callable[[Harness], list[report.Line]]] = {
+WORKLOADS: dict[str, Workload] = {
     "locate": lookups.locate,
     "locate-large": lookups.locate_large,
     "locate-small-cache": lookups.locate_small_cache,
@@ -80,6 +81,14 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("--binary", type=Path, default=Path("lakeflight"), help="default: ./lakeflight")
     parser.add_argument(
+        "--baseline", type=Path, metavar="BINARY", help="takes turns with --binary, in place of the peers"
+    )
+    parser.add_argument(
+        "--rounds",
+        type=int,
+        help=f"the turns of each binary; default: {comparison.ROUNDS}, and more of a short workload",
+    )
+    parser.add_argument(
         "--only",
         type=lambda names: names.split(","),
         default=list(WORKLOADS),
@@ -94,9 +103,35 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"no workload {unknown[0]!r}; there are {', '.join(WORKLOADS)}")
     if not arguments.scale >= 0.001:
         parser.error("--scale must be at least 0.001")
-    if not arguments.binary.is_file():
-        parser.error(f"no binary at {arguments.binary}; build it with `go build ./cmd/lakeflight`")
+    if arguments.rounds is not None and (arguments.baseline is None or arguments.rounds < 1):
+        parser.error("--rounds needs --baseline, and must be at least 1")
+    for binary in filter(None, (arguments.binary, arguments.baseline)):
+        if not binary.is_file():
+            parser.error(f"no binary at {binary}; build it with `go build ./cmd/lakeflight`")
     return arguments
+
+
+def run_beside_peers(workloads: dict[str, Workload], binary: Path, data: datasets.Datasets, seed: int) -> bool:
+    """Prints the table, and returns whether every answer was right."""
+    lines: list[report.Line] = []
+    right = True
+    with contextlib.closing(Harness(binary, data, seed, Kept())) as harness:
+        for name, workload in workloads.items():
+            log.info("running %s", name)
+            try:
+                with contextlib.closing(harness.kept):
+                    lines += (measured := workload(harness))
+                results.save(data.root / "results", name, measured)
+            except Exception as error:
+                # The other workloads are still worth their minutes.
+                log.exception("%s failed", name)
+                lines.append(report.Line(name, f"**failed**: {type(error).__name__}"))
+                right = False
+
+    print(report.table(lines))
+    chart.draw(results.load(data.root / "results", WORKLOADS), data.root / "performance.svg")
+    print(f"\n- docs/performance.md has the method. The chart is {data.root / 'performance.svg'}.")
+    return right
 
 
 def main() -> int:
@@ -106,27 +141,15 @@ def main() -> int:
     load = os.getloadavg()[0]
     data = datasets.Datasets(arguments.data, arguments.scale)
 
-    lines: list[report.Line] = []
-    failed = False
-    with contextlib.closing(Harness(arguments.binary, data, arguments.seed)) as harness:
-        for name in arguments.only:
-            log.info("running %s", name)
-            try:
-                lines += (measured := WORKLOADS[name](harness))
-                results.save(data.root / "results", name, measured)
-            except Exception as error:
-                # The other workloads are still worth their minutes.
-                log.exception("%s failed", name)
-                lines.append(report.Line(name, f"**failed**: {type(error).__name__}"))
-                failed = True
-
-    print(report.table(lines))
-    chart.draw(results.load(data.root / "results", WORKLOADS), data.root / "performance.svg")
-    print(f"\n- docs/performance.md has the method. The chart is {data.root / 'performance.svg'}.")
+    workloads = {name: WORKLOADS[name] for name in arguments.only}
+    if arguments.baseline:
+        right = comparison.run(workloads, arguments.baseline, arguments.binary, data, arguments.seed, arguments.rounds)
+    else:
+        right = run_beside_peers(workloads, arguments.binary, data, arguments.seed)
     print(f"- Scale {arguments.scale:g}, key seed {arguments.seed}.")
     print(f"- {report.versions()}.")
     print(f"- {report.hardware()}; load average {load:.1f} at the start.")
-    return int(failed)
+    return int(not right)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,15 @@
 """What the check for new commits, which each call makes by default, costs on an old table and on a new one."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 
 from bench import aged_table, checks, lookups, peers, report, rows, servers, slow_store, stores, timing
-from bench.harness import INDEX, LOCATE, OURS, Harness, Sample
+from bench.harness import INDEX, LOCATE, OURS, Harness, Peer, Sample
+from bench.timing import Trials
 
 FEW_COMMITS = 10
 STORE_RUNS = 5
@@ -21,25 +22,27 @@ def on_disk(harness: Harness) -> list[report.Line]:
 def _on_disk(harness: Harness, name: aged_table.Format) -> list[report.Line]:
     old = harness.data.aged(name, max(harness.data.scaled(aged_table.FULL_COMMITS), FEW_COMMITS))
     new = harness.data.aged(name, FEW_COMMITS)
-    with contextlib.ExitStack() as running:
-        trials = {}
-        for label, table in ((OURS, old), ("new", new)):
-            server = running.enter_context(harness.serve(table.path))
+
+    @contextlib.contextmanager
+    def indexed(label: str, table: aged_table.AgedTable) -> Iterator[Trials[Sample]]:
+        with harness.serve(table.path) as server:
             server.action("create_index", INDEX)
-            trials[label] = _trial(server, LOCATE)
-        file = str(next(new.path.rglob("*.parquet")))
-        trials["echo"] = _trial(running.enter_context(peers.pyarrow_server([file])), LOCATE)
+            yield {label: _trial(server, LOCATE)}
+
+    @contextlib.contextmanager
+    def echo() -> Iterator[Trials[Sample]]:
+        with peers.pyarrow_server([str(next(new.path.rglob("*.parquet")))]) as server:
+            yield {"echo": _trial(server, LOCATE)}
+
+    def beside(peer: Peer[Sample]) -> dict[str, float]:
         draw = partial(harness.sample, 1, aged_table.ROWS)
-        # In pairs, so that each of the two always follows the other.
-        by_age, by_echo = (
-            timing.medians(
-                {label: trials[label] for label in (OURS, peer)},
-                draw,
-                warmups=lookups.ONE_KEY_WARMUPS,
-                runs=lookups.ONE_KEY_RUNS,
-            )
-            for peer in ("new", "echo")
+        return harness.medians(
+            draw, warm=ours, peers=[peer], warmups=lookups.ONE_KEY_WARMUPS, runs=lookups.ONE_KEY_RUNS
         )
+
+    with indexed(OURS, old) as ours:
+        # In pairs, so that each of the two always follows the other.
+        by_age, by_echo = beside(indexed("new", new)), harness.with_peers(lambda: beside(echo()))
     work = f"{name.title()}: locate one key after {old.commits:,} commits"
     return [
         report.times_as_long(work, by_age[OURS], f"{OURS}, {new.commits} commits", by_age["new"], at_most=1.05),
@@ -69,7 +72,12 @@ def _on_store(harness: Harness, name: str, path: Path, commits: int) -> report.L
     trips, requests, seconds = sorted(counts)[STORE_RUNS // 2]
     work = f"{name.title()}: locate one key after {commits:,} commits, at {stores.DELAY * 1000:.0f} ms a request"
     ours = f"{trips} round trip of {requests} requests, {report.duration(seconds)}"
-    return report.Line(work, ours, target="one round trip", met=trips == 1)
+    figures = (
+        report.Figure(work, seconds),
+        report.Figure(f"{work}, round trips", trips, "count"),
+        report.Figure(f"{work}, requests", requests, "count"),
+    )
+    return report.Line(work, ours, target="one round trip", met=trips == 1, figures=figures)
 
 
 def _trial(server: servers.Server, request: servers.Request) -> Callable[[Sample], float]:

@@ -1,5 +1,7 @@
 """Workloads that build the index of the Parquet table."""
 
+import contextlib
+import math
 from functools import partial
 
 import pyarrow.compute as pc
@@ -14,7 +16,7 @@ _LANCE = "Lance BTree"
 
 def build(harness: Harness) -> list[report.Line]:
     table = harness.data.parquet
-    index_bytes: dict[str, int] = {}
+    index_bytes = {OURS: math.nan, _LANCE: math.nan}
 
     def ours(_: None) -> float:
         with harness.scratch() as index_dir, harness.serve(table.path, index_dir=index_dir) as server:
@@ -35,13 +37,14 @@ def build(harness: Harness) -> list[report.Line]:
             index_bytes[_LANCE] = lance.index_bytes()
         return seconds
 
-    took = timing.medians({OURS: ours, _LANCE: theirs}, lambda: None, warmups=WARMUPS, runs=RUNS)
+    peer = contextlib.nullcontext({_LANCE: theirs})
+    took = harness.medians(lambda: None, cold={OURS: ours}, peers=[peer], warmups=WARMUPS, runs=RUNS)
     entry = {name: size / table.num_rows for name, size in index_bytes.items()}
-    int64 = _int64_entry_bytes(harness)
+    int64 = harness.kept.value(("int64", harness), partial(_int64_entry_bytes, harness))
     return [
         report.times_as_fast(f"Index {table.num_rows:,} rows", took[OURS], _LANCE, took[_LANCE], at_least=2),
         report.entry_bytes("Index size for each UUID", entry[OURS], _LANCE, entry[_LANCE], at_most=50),
-        report.Line("Index size for each int64", f"{int64:.1f} bytes", target="at most 16 bytes", met=int64 <= 16),
+        report.size("Index size for each int64", int64, at_most=16),
     ]
 
 
@@ -55,8 +58,8 @@ def build_large(harness: Harness) -> list[report.Line]:
             peaks.append(server.peak_rss())
         return seconds
 
-    trials = {"small": partial(build_once, small), "large": partial(build_once, large)}
-    took = timing.medians(trials, lambda: None, warmups=0, runs=RUNS)
+    ours, smaller = {"large": partial(build_once, large)}, contextlib.nullcontext({"small": partial(build_once, small)})
+    took = harness.medians(lambda: None, cold=ours, peers=[smaller], warmups=0, runs=RUNS)
     work, growth = f"Index {large.num_rows:,} rows with `--memory 1GiB`", large.num_rows / small.num_rows
     return [
         report.linear(work, took["large"], f"{OURS}, {small.num_rows:,} rows", took["small"], growth=growth),

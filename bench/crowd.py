@@ -3,6 +3,7 @@
 import multiprocessing
 import time
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from multiprocessing.synchronize import Barrier
 
@@ -18,27 +19,31 @@ CLIENTS, WARMUPS, RUNS = 16, 200, 1_000
 
 def locate_one(harness: Harness) -> list[report.Line]:
     table, spawn = harness.data.parquet, multiprocessing.get_context("spawn")
-    ids = harness.sample(CLIENTS * (WARMUPS + RUNS)).ids
-    with (
-        harness.serve_indexed("--warm") as server,
-        peers.pyarrow_server(table.files) as echo,
-        ProcessPoolExecutor(CLIENTS, spawn, _join, (spawn.Barrier(CLIENTS),)) as pool,
-    ):
+    ids = harness.sample(CLIENTS * (WARMUPS + harness.timed_runs(RUNS))).ids
+    pool = harness.kept.entered(
+        "clients", lambda: ProcessPoolExecutor(CLIENTS, spawn, _join, (spawn.Barrier(CLIENTS),))
+    )
 
-        def percentiles(url: str) -> tuple[float, float, pa.Table]:
-            seconds, answers = zip(*pool.map(partial(_ask, url), np.split(ids, CLIENTS)), strict=True)
-            median, p99 = np.percentile(seconds, [50, 99])
-            return median, p99, pa.concat_tables(answers)
+    def percentiles(url: str) -> tuple[dict[str, float], pa.Table]:
+        seconds, answers = zip(*pool.map(partial(_ask, url), np.split(ids, CLIENTS)), strict=True)
+        median, p99 = np.percentile(seconds, [50, 99])
+        return {"median": median, "p99": p99}, pa.concat_tables(answers)
 
-        median, p99, answers = percentiles(server.url)
-        checks.same_rows(answers, table.locations(ids))
-        echo_median, echo_p99, answers = percentiles(echo.url)
+    def of_echo() -> dict[str, float]:
+        with peers.pyarrow_server(table.files) as server:
+            took, answers = percentiles(server.url)
         checks.same_count("rows", len(answers), len(ids))
+        return took
+
+    with harness.serve_indexed("--warm") as server:
+        ours, answers = percentiles(server.url)
+    checks.same_rows(answers, table.locations(ids))
+    echo = harness.with_peers(of_echo)
     work = f"Locate one key with {CLIENTS} clients"
+    tail = report.times_as_long(f"{work}, p99", ours["p99"], f"{OURS}, median", ours["median"], at_most=5)
     return [
-        report.times_as_long(f"{work}, p99", p99, f"{OURS}, median", median, at_most=5),
-        report.times_as_long(f"{work}, p99", p99, "echo", echo_p99),
-        report.times_as_long(f"{work}, median", median, "echo", echo_median),
+        replace(tail, figures=()),  # The next lines have both of them.
+        *(report.times_as_long(f"{work}, {which}", ours[which], "echo", echo[which]) for which in ("p99", "median")),
     ]
 
 

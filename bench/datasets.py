@@ -37,6 +37,7 @@ class Datasets:
         self.root = root.resolve() if scale == 1 else root.resolve() / f"scale-{scale:g}"
         self.root.mkdir(parents=True, exist_ok=True)
         self.scale = scale
+        self._ensured: set[Path] = set()
 
     def scaled(self, count: int) -> int:
         return max(1, round(count * self.scale))
@@ -57,7 +58,7 @@ class Datasets:
     @cached_property
     def spark_hudi(self) -> spark_hudi_table.SparkHudiTable:
         table = spark_hudi_table.SparkHudiTable(self.root / "hudi-spark", self.hudi)
-        _ensure(table.path, table.write, _recipe(pa, rows, hudi_table, spark_hudi_table))
+        self._ensure(table.path, table.write, _recipe(pa, rows, hudi_table, spark_hudi_table))
         return table
 
     @cached_property
@@ -73,39 +74,44 @@ class Datasets:
     def lance(self) -> Path:
         """The rows of the Parquet table, in the same order, with no index."""
         path, source = self.root / "lance", ds.dataset(self.parquet.files)
-        _ensure(path, lambda: lance.write_dataset(source.to_table(), path), _recipe(lance, rows, parquet_table))
+        self._ensure(path, lambda: lance.write_dataset(source.to_table(), path), _recipe(lance, rows, parquet_table))
         return path
 
     def paimon(self, shape: paimon_table.Shape) -> paimon_table.PaimonTable:
         table = paimon_table.PaimonTable(self.root / f"paimon-{shape}", self.scaled(paimon_table.FULL_ROWS), shape)
-        _ensure(table.path, table.write, _recipe(pa, rows, paimon_table))
+        self._ensure(table.path, table.write, _recipe(pa, rows, paimon_table))
         return table
 
     def aged(self, name: aged_table.Format, commits: int) -> aged_table.AgedTable:
         table = aged_table.AgedTable(self.root / f"aged-{name}-{commits}", name, commits)
-        _ensure(table.path, table.write, _recipe(pa, rows, avro, hudi_format, long_table, aged_table))
+        self._ensure(table.path, table.write, _recipe(pa, rows, avro, hudi_format, long_table, aged_table))
         return table
 
     def deleted(self, name: deleted_table.Format) -> deleted_table.DeletedTable:
         table = deleted_table.DeletedTable(self.root / name, name, self.parquet)
         # Iceberg records absolute paths, and pyiceberg follows them.
-        _ensure(table.folder, table.write, f"{_recipe(pa, rows, parquet_table, deleted_table)} {table.path}")
+        self._ensure(table.folder, table.write, f"{_recipe(pa, rows, parquet_table, deleted_table)} {table.path}")
         return table
 
     def hudi_variant(self, name: str) -> hudi_table.HudiTable:
         table = hudi_table.HudiTable(self.root / name, self.scaled(hudi_table.FULL_GROUP_ROWS), hudi_table.SHAPES[name])
-        _ensure(table.path, table.write, _recipe(pa, rows, avro, hudi_format, hudi_table))
+        self._ensure(table.path, table.write, _recipe(pa, rows, avro, hudi_format, hudi_table))
         return table
 
     def _parquet(self, name: str, files: int) -> parquet_table.ParquetTable:
         table = parquet_table.ParquetTable(self.root / name, self.scaled(parquet_table.FULL_FILE_ROWS), files)
-        _ensure(table.path, table.write, _recipe(pa, rows, parquet_table))
+        self._ensure(table.path, table.write, _recipe(pa, rows, parquet_table))
         return table
 
     def _long(self, name: str, commits: int) -> long_table.LongTable:
         table = long_table.LongTable(self.root / name, max(1, commits // long_table.REVISIONS))
-        _ensure(table.path, table.write, _recipe(pa, rows, avro, hudi_format, hudi_table, long_table))
+        self._ensure(table.path, table.write, _recipe(pa, rows, avro, hudi_format, hudi_table, long_table))
         return table
+
+    def _ensure(self, path: Path, write: Callable[[], object], recipe: str) -> None:
+        if path not in self._ensured:
+            _write_if_stale(path, write, recipe)
+            self._ensured.add(path)
 
 
 def file_sizes(path: Path) -> dict[str, int]:
@@ -117,7 +123,7 @@ def _recipe(library: ModuleType, *generators: ModuleType) -> str:
     return f"{library.__name__} {library.__version__} {hashlib.sha256(sources.encode()).hexdigest()}"
 
 
-def _ensure(path: Path, write: Callable[[], object], recipe: str) -> None:
+def _write_if_stale(path: Path, write: Callable[[], object], recipe: str) -> None:
     # The manifest is written last, and lies beside the table so that no reader takes it for a part.
     manifest = path.with_suffix(".json")
 

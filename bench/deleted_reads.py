@@ -1,6 +1,7 @@
 """Workloads on an Iceberg or Delta table with deleted rows: lookups, a full read, and keeping the index in step."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,8 @@ import pyarrow as pa
 
 from bench import builds, checks, lookups, peers, report, rows, servers, timing
 from bench.deleted_table import DeletedTable, Format
-from bench.harness import FETCH, INDEX, LOCATE, OURS, SNAPSHOT, Harness
+from bench.harness import FETCH, INDEX, LOCATE, OURS, SNAPSHOT, Harness, Sample
+from bench.timing import Trials
 
 WARMUPS, RUNS = 1, 5
 _PLAIN = f"{OURS}, plain Parquet"
@@ -25,28 +27,31 @@ def lookup(name: Format, harness: Harness) -> list[report.Line]:
         ("locate {:,} keys", 100_000, LOCATE, table.locations, plain.locations),
         ("fetch {:,} whole rows", 1_000, FETCH, table.located_rows, plain.located_rows),
     ]
+
+    @contextlib.contextmanager
+    def on_plain(request: servers.Request, answer: Callable[[rows.Ints], pa.Table]) -> Iterator[Trials[Sample]]:
+        with harness.serve_indexed() as server:
+            yield {_PLAIN: lookups.trial(partial(server.lookup, request), answer)}
+
     lines = []
-    with harness.scratch() as index_dir:
-        with harness.serve(table.path, index_dir=index_dir) as builder:
-            builder.action("create_index", INDEX)
-        for work, keys, request, answer, plain_answer in works:
-            count = harness.data.scaled(keys)
-            with harness.serve(table.path, index_dir=index_dir) as server, harness.serve_indexed() as peer:
-                trials = {
-                    OURS: lookups.trial(partial(server.lookup, request), answer),
-                    _PLAIN: lookups.trial(partial(peer.lookup, request), plain_answer),
-                }
-                took = timing.medians(
-                    trials, partial(harness.sample, count), warmups=lookups.WARMUPS, runs=lookups.RUNS
-                )
-            title = f"{name.title()}, 5% deleted: {work.format(count)}"
-            lines.append(report.times_as_long(title, took[OURS], _PLAIN, took[_PLAIN], at_most=1.25))
+    for work, keys, request, answer, plain_answer in works:
+        count = harness.data.scaled(keys)
+        with harness.serve(table.path, index_dir=harness.index_of(table.path)) as server:
+            took = harness.medians(
+                partial(harness.sample, count),
+                warm={OURS: lookups.trial(partial(server.lookup, request), answer)},
+                peers=[on_plain(request, plain_answer)],
+                warmups=lookups.WARMUPS,
+                runs=lookups.RUNS,
+            )
+        title = f"{name.title()}, 5% deleted: {work.format(count)}"
+        lines.append(report.times_as_long(title, took[OURS], _PLAIN, took[_PLAIN], at_most=1.25))
     return lines
 
 
 def read(name: Format, harness: Harness) -> list[report.Line]:
     table = harness.data.deleted(name)
-    want, (peer, peer_read) = checks.digest(table.snapshot()), _PEERS[name]
+    want, (peer, peer_read) = harness.kept.value("digest", lambda: checks.digest(table.snapshot())), _PEERS[name]
 
     def theirs(_: None) -> float:
         return timing.timed(partial(peer_read, table.path), lambda got: checks.same_digest(got.cast(rows.SCHEMA), want))
@@ -59,15 +64,16 @@ def read(name: Format, harness: Harness) -> list[report.Line]:
         "as one stream": harness.first_read(table.path, want),
         "by endpoints": by_endpoints,
     }
-    took = timing.medians(ours | {peer: theirs}, lambda: None, warmups=WARMUPS, runs=RUNS)
+    others = [contextlib.nullcontext({peer: theirs})]
+    took = harness.medians(lambda: None, cold=ours, peers=others, warmups=WARMUPS, runs=RUNS)
     work = f"{name.title()}, 5% deleted: first read of {want.rows:,} rows"
     return [report.faster(f"{work}, {way}", took[way], peer, took[peer]) for way in ours]
 
 
 def sync(name: Format, harness: Harness) -> list[report.Line]:
     table = harness.data.deleted(name)
-    rounds = [_build_and_sync(harness, table) for _ in range(builds.WARMUPS + builds.RUNS)]
-    build, synced = np.median(rounds[builds.WARMUPS :], axis=0)
+    runs = harness.repeat(partial(_build_and_sync, harness, table), warmups=builds.WARMUPS, runs=builds.RUNS)
+    build, synced = np.median(runs, axis=0)
     work = f"{name.title()}: sync the index after a 1% append"
     return [report.times_as_long(work, synced, f"{OURS}, first build", build, at_most=0.05)]
 

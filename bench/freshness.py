@@ -32,9 +32,8 @@ def after_commit(harness: Harness) -> list[report.Line]:
                 server.action("create_index", INDEX)
                 commit, lookup = table.begin_small_commit(), partial(server.lookup, INDEX)
                 lookups.trial(lookup, before)(draw())
-                time.sleep(
-                    SETTLE_SECONDS
-                )  # Work that the first lookup leaves to the background would slow the warm ones.
+                # Work that the first lookup leaves to the background would slow the warm ones.
+                time.sleep(SETTLE_SECONDS)
                 warm = timing.medians(
                     {OURS: lookups.trial(lookup, before)}, draw, warmups=WARM_LOOKUPS, runs=lookups.RUNS
                 )
@@ -44,24 +43,22 @@ def after_commit(harness: Harness) -> list[report.Line]:
                 checks.same_rows(lookup(pa.table({rows.KEY: rows.keys(changed)})), after(changed))
                 return first, warm[OURS]
 
-        first, warm = np.median([one_round() for _ in range(WARMUPS + RUNS)][WARMUPS:], axis=0)
+        first, warm = np.median(harness.repeat(one_round, warmups=WARMUPS, runs=RUNS), axis=0)
     work = f"First lookup of {harness.data.scaled(KEYS):,} keys after a commit to every file group"
     return [report.times_as_long(work, first, f"{OURS}, warm", warm, at_most=10)]
 
 
 def after_restart(harness: Harness) -> list[report.Line]:
     table, count = harness.data.hudi, harness.data.scaled(KEYS)
-    expected = partial(_located, table.locations(small_commit=False))
-    with harness.scratch() as index_dir:
-        with harness.serve(table.path, index_dir=index_dir) as builder:
-            builder.action("create_index", INDEX)
+    expected = partial(_located, harness.kept.value("locations", partial(table.locations, small_commit=False)))
+    index_dir = harness.index_of(table.path)
 
-        def first(request: servers.Request, sample: Sample) -> float:
-            with harness.serve(table.path, index_dir=index_dir if request is LOCATE else None) as fresh:
-                return lookups.trial(partial(fresh.lookup, request), expected)(sample)
+    def first(request: servers.Request, sample: Sample) -> float:
+        with harness.serve(table.path, index_dir=index_dir if request is LOCATE else None) as fresh:
+            return lookups.trial(partial(fresh.lookup, request), expected)(sample)
 
-        trials = {OURS: partial(first, LOCATE), "scan": partial(first, INDEX | {"access": "scan"})}
-        took = timing.medians(trials, partial(harness.sample, count, table.num_rows), warmups=WARMUPS, runs=RUNS)
+    trials = {OURS: partial(first, LOCATE), "scan": partial(first, INDEX | {"access": "scan"})}
+    took = harness.medians(partial(harness.sample, count, table.num_rows), cold=trials, warmups=WARMUPS, runs=RUNS)
     work = f"First lookup of {count:,} keys after a restart"
     return [report.times_as_long(work, took[OURS], f"{OURS}, by scan", took["scan"], at_most=0.1)]
 

@@ -1,23 +1,34 @@
-"""What the workloads share: the data, random keys, and lakeflight itself."""
+"""What the workloads share: the data, random keys, lakeflight itself, and the way that runs are repeated.
+
+A workload starts peers only through `medians` and `with_peers`, so that a comparison of two binaries can leave them out.
+"""
 
 import contextlib
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from bench import checks, datasets, peers, rows, servers, timing
+from bench import checks, datasets, peers, report, rows, servers, timing
+from bench.kept import Kept
 from bench.parquet_table import ParquetTable
+from bench.timing import Input, Trials
 
 OURS = "lakeflight"
 INDEX: servers.Request = {"table": "bench", "on": rows.KEY}
 LOCATE: servers.Request = INDEX | {"require_index": True}
 FETCH: servers.Request = LOCATE | {"columns": ["*"]}
 SNAPSHOT: servers.Request = {"table": "bench", "query_type": "snapshot"}
+
+Result = TypeVar("Result")
+Workload = Callable[["Harness"], list[report.Line]]
+# Entering it starts the peer, and gives its trials.
+Peer = contextlib.AbstractContextManager[Trials[Input]]
 
 
 @dataclass(frozen=True)
@@ -29,8 +40,9 @@ class Sample:
 
 
 class Harness:
-    def __init__(self, binary: Path, data: datasets.Datasets, seed: int) -> None:
+    def __init__(self, binary: Path, data: datasets.Datasets, seed: int, kept: Kept) -> None:
         self.data = data
+        self.kept = kept
         self._binary = binary.resolve()
         self._random = np.random.default_rng(seed)
         self._cleanup = contextlib.ExitStack()
@@ -45,6 +57,39 @@ class Harness:
 
     def below(self, limit: int) -> int:
         return int(self._random.integers(limit))
+
+    def medians(
+        self,
+        draw: Callable[[], Input],
+        *,
+        cold: Trials[Input] | None = None,
+        warm: Trials[Input] | None = None,
+        peers: Sequence[Peer[Input]] = (),
+        warmups: int,
+        runs: int,
+    ) -> dict[str, float]:
+        """Each trial's median seconds. A cold trial starts a server for each run, and a warm one calls a running one."""
+        trials = {**(cold or {}), **(warm or {})}
+        with contextlib.ExitStack() as running:
+            for peer in peers:
+                trials |= running.enter_context(peer)
+            return timing.medians(trials, draw, warmups=warmups, runs=runs)
+
+    def repeat(self, run: Callable[[], Result], *, warmups: int, runs: int) -> list[Result]:
+        """The results of the timed runs of a cold trial that measures more than one thing."""
+        return [run() for _ in range(warmups + runs)][warmups:]
+
+    def timed_runs(self, runs: int) -> int:
+        """How many of its timed runs a workload with a loop of its own is to make."""
+        return runs
+
+    def with_peers(self, measure: Callable[[], dict[str, float]]) -> dict[str, float]:
+        """Makes a measurement that is only there for the sake of a peer."""
+        return measure()
+
+    def check_once(self, check: Callable[[], None]) -> None:
+        """Makes a workload's one slow, untimed check of this binary."""
+        self.kept.value(("check", self), check)
 
     @contextlib.contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -63,6 +108,18 @@ class Harness:
     def serve_indexed(self, *flags: str) -> contextlib.AbstractContextManager[servers.Server]:
         """A new process over the indexed Parquet table, so that no workload warms the caches for the next."""
         return self.serve(self.data.parquet.path, *flags, index_dir=self.index_dir)
+
+    def index_of(self, table: Path | str) -> Path:
+        """A folder that holds this binary's index of the table, until the workload ends."""
+
+        @contextlib.contextmanager
+        def built() -> Iterator[Path]:
+            with self.scratch() as index_dir:
+                with self.serve(table, index_dir=index_dir) as builder:
+                    builder.action("create_index", INDEX)
+                yield index_dir
+
+        return self.kept.entered(("index", self, table), built)
 
     def first_read(self, table: Path, want: checks.Digest) -> Callable[[None], float]:
         """A trial that times a new process giving the whole snapshot."""

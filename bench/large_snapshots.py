@@ -1,5 +1,6 @@
 """How the time and the memory of a Hudi snapshot grow with its rows and its logs. The client drops what it reads."""
 
+import contextlib
 import itertools
 from functools import partial
 
@@ -28,11 +29,12 @@ def growth(harness: Harness) -> list[report.Line]:
             peaks[name] = max(peaks[name], fresh.peak_rss())
         return seconds
 
-    for table in (large, heavy):
-        _check_rows(harness, table)
-    took = timing.medians({name: partial(first_read, name) for name in tables}, lambda: None, warmups=0, runs=RUNS)
+    harness.check_once(partial(_check_rows, harness, large, heavy))
+    ours = {name: partial(first_read, name) for name in tables}
+    smaller = contextlib.nullcontext({"usual": ours.pop("usual")})
+    took = harness.medians(lambda: None, cold=ours, peers=[smaller], warmups=0, runs=RUNS)
     lines = []
-    for name in list(tables)[1:]:
+    for name in ours:
         work, input_growth = f"Hudi snapshot, {name}, `--memory {_MEMORY >> 20}MiB`", _size(tables[name]) / _size(usual)
         lines += [
             report.linear(work, took[name], f"{OURS}, {usual.num_rows:,} rows", took["usual"], growth=input_growth),
@@ -41,12 +43,17 @@ def growth(harness: Harness) -> list[report.Line]:
     return lines
 
 
-def _check_rows(harness: Harness, table: HudiTable) -> None:
-    with harness.serve(table.path, "--memory", str(_MEMORY)) as server:
-        stream = server.stream(SNAPSHOT)
-        parts = iter(lambda: list(itertools.islice(stream, 64)), [])
-        if checks.digest(map(pa.Table.from_batches, parts)) != checks.digest(table.snapshot()):
-            raise checks.WrongAnswer(f"the rows of {table.path.name} differ")
+def _check_rows(harness: Harness, *tables: HudiTable) -> None:
+    for table in tables:
+        want = harness.kept.value(table, partial(checks.digest, table.snapshot()))
+        with harness.serve(table.path, "--memory", str(_MEMORY)) as server:
+            if _digest(server.stream(SNAPSHOT)) != want:
+                raise checks.WrongAnswer(f"the rows of {table.path.name} differ")
+
+
+def _digest(stream: pa.RecordBatchReader) -> checks.Digest:
+    parts = iter(lambda: list(itertools.islice(stream, 64)), [])
+    return checks.digest(map(pa.Table.from_batches, parts))
 
 
 def _size(table: HudiTable) -> int:

@@ -1,13 +1,16 @@
 """Workloads that look keys up in the indexed Parquet table."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from bench import checks, datasets, peers, report, rows, timing
-from bench.harness import FETCH, INDEX, LOCATE, OURS, Harness, Sample
+from bench.harness import FETCH, LOCATE, OURS, Harness, Peer, Sample
+from bench.parquet_table import ParquetTable
+from bench.timing import Trials
 
 WARMUPS, RUNS = 5, 9
 ONE_KEY_WARMUPS, ONE_KEY_RUNS = 1_000, 2_000
@@ -17,14 +20,10 @@ _LANCE = "Lance, in-process"
 
 def locate(harness: Harness) -> list[report.Line]:
     table, count = harness.data.parquet, harness.data.scaled(100_000)
-    duckdb = peers.DuckDB(table.files)
-    with harness.serve_indexed() as server, peers.pyarrow_server(table.files) as echo:
-        trials = {
-            OURS: trial(partial(server.lookup, LOCATE), table.locations),
-            "DuckDB": trial(partial(duckdb.lookup, whole_rows=False), table.locations),
-            "echo": trial(partial(echo.lookup, LOCATE), partial(_echoed, table.files[0])),
-        }
-        took = timing.medians(trials, partial(harness.sample, count), warmups=WARMUPS, runs=RUNS)
+    with harness.serve_indexed() as server:
+        ours = {OURS: trial(partial(server.lookup, LOCATE), table.locations)}
+        others = [_duckdb(table, whole_rows=False), _echo(table)]
+        took = harness.medians(partial(harness.sample, count), warm=ours, peers=others, warmups=WARMUPS, runs=RUNS)
     work = f"Locate {count:,} keys among {table.num_rows:,} rows"
     return [
         report.times_as_fast(work, took[OURS], "DuckDB", took["DuckDB"], at_least=10),
@@ -35,7 +34,7 @@ def locate(harness: Harness) -> list[report.Line]:
 def locate_large(harness: Harness) -> list[report.Line]:
     """The cache has room for the whole index, and both servers load theirs at the start."""
     large, small, count = harness.data.large_parquet, harness.data.parquet, harness.data.scaled(100_000)
-    flags, duckdb = ("--memory", "8GiB", "--warm"), peers.DuckDB(large.files)
+    flags = ("--memory", "8GiB", "--warm")
 
     def on(which: int, run: Callable[[Sample], float]) -> Callable[[list[Sample]], float]:
         return lambda samples: run(samples[which])
@@ -43,16 +42,17 @@ def locate_large(harness: Harness) -> list[report.Line]:
     def draw() -> list[Sample]:
         return [harness.sample(count, table.num_rows) for table in (large, small)]
 
-    with harness.scratch() as index_dir:
-        with harness.serve(large.path, index_dir=index_dir) as builder:
-            builder.action("create_index", INDEX)
-        with harness.serve(large.path, *flags, index_dir=index_dir) as server, harness.serve_indexed(*flags) as other:
-            trials = {
-                OURS: on(0, trial(partial(server.lookup, LOCATE), large.locations)),
-                "DuckDB": on(0, trial(partial(duckdb.lookup, whole_rows=False), large.locations)),
+    @contextlib.contextmanager
+    def others() -> Iterator[Trials[list[Sample]]]:
+        with _duckdb(large, whole_rows=False) as duckdb, harness.serve_indexed(*flags) as other:
+            yield {
+                "DuckDB": on(0, duckdb["DuckDB"]),
                 "small": on(1, trial(partial(other.lookup, LOCATE), small.locations)),
             }
-            took = timing.medians(trials, draw, warmups=2, runs=RUNS)
+
+    with harness.serve(large.path, *flags, index_dir=harness.index_of(large.path)) as server:
+        ours = {OURS: on(0, trial(partial(server.lookup, LOCATE), large.locations))}
+        took = harness.medians(draw, warm=ours, peers=[others()], warmups=2, runs=RUNS)
     work = f"Locate {count:,} keys among {large.num_rows:,} rows"
     return [
         report.times_as_fast(work, took[OURS], "DuckDB", took["DuckDB"], at_least=50),
@@ -62,37 +62,40 @@ def locate_large(harness: Harness) -> list[report.Line]:
 
 def locate_small_cache(harness: Harness) -> list[report.Line]:
     table, count = harness.data.parquet, harness.data.scaled(100_000)
-    duckdb = peers.DuckDB(table.files)
     # The cache is half of the memory. A small table's tenth would be under the least that the server takes.
     memory = max(2 * sum(datasets.file_sizes(harness.index_dir).values()) // 10, 32 << 20)
     with harness.serve_indexed("--memory", str(memory)) as server:
-        trials = {
-            OURS: trial(partial(server.lookup, LOCATE), table.locations),
-            "DuckDB": trial(partial(duckdb.lookup, whole_rows=False), table.locations),
-        }
-        took = timing.medians(trials, partial(harness.sample, count), warmups=WARMUPS, runs=RUNS)
+        ours = {OURS: trial(partial(server.lookup, LOCATE), table.locations)}
+        others = [_duckdb(table, whole_rows=False)]
+        took = harness.medians(partial(harness.sample, count), warm=ours, peers=others, warmups=WARMUPS, runs=RUNS)
     work = f"Locate {count:,} keys with a cache a tenth of the index"
     return [report.times_as_fast(work, took[OURS], "DuckDB", took["DuckDB"], at_least=3)]
 
 
 def locate_one(harness: Harness) -> list[report.Line]:
-    table, lance = harness.data.parquet, harness.lance
+    table, draw = harness.data.parquet, partial(harness.sample, 1)
 
-    def with_lance(sample: Sample) -> float:
-        want = lance.row_ids(sample.ids).rename_columns(["key"])
-        return timing.timed(
-            partial(lance.locate, sample.keys), lambda got: checks.same_rows(got.rename_columns(["key"]), want)
-        )
+    @contextlib.contextmanager
+    def lance_peer() -> Iterator[Trials[Sample]]:
+        lance = harness.lance
 
-    def medians(trials: dict[str, Callable[[Sample], float]]) -> dict[str, float]:
-        return timing.medians(trials, partial(harness.sample, 1), warmups=ONE_KEY_WARMUPS, runs=ONE_KEY_RUNS)
+        def with_lance(sample: Sample) -> float:
+            want = lance.row_ids(sample.ids).rename_columns(["key"])
+            return timing.timed(
+                partial(lance.locate, sample.keys), lambda got: checks.same_rows(got.rename_columns(["key"]), want)
+            )
 
-    with harness.serve_indexed("--warm") as server, peers.pyarrow_server(table.files) as echo:
-        ours = trial(partial(server.lookup, LOCATE), table.locations)
-        took = medians({OURS: ours, "echo": trial(partial(echo.lookup, LOCATE), partial(_echoed, table.files[0]))})
-        anew = medians({OURS: ours, _LANCE: with_lance})
-        with server.open_lookup(LOCATE, harness.sample(1).keys.schema) as lookup:
-            held = medians({OURS: trial(lookup, table.locations), _LANCE: with_lance})
+        yield {_LANCE: with_lance}
+
+    def beside(peer: Peer[Sample], lookup: Callable[[pa.Table], pa.Table]) -> dict[str, float]:
+        ours = {OURS: trial(lookup, table.locations)}
+        return harness.medians(draw, warm=ours, peers=[peer], warmups=ONE_KEY_WARMUPS, runs=ONE_KEY_RUNS)
+
+    with harness.serve_indexed("--warm") as server:
+        took = beside(_echo(table), partial(server.lookup, LOCATE))
+        anew = harness.with_peers(lambda: beside(lance_peer(), partial(server.lookup, LOCATE)))
+        with server.open_lookup(LOCATE, draw().keys.schema) as lookup:
+            held = beside(lance_peer(), lookup)
     work = "Locate one key, a new exchange each time"
     return [
         report.times_as_long(work, took[OURS], "echo", took["echo"], at_most=1.2),
@@ -103,14 +106,15 @@ def locate_one(harness: Harness) -> list[report.Line]:
 
 def fetch(harness: Harness) -> list[report.Line]:
     table, count = harness.data.parquet, harness.data.scaled(1_000)
-    duckdb = peers.DuckDB(table.files)
+
+    @contextlib.contextmanager
+    def lance_peer() -> Iterator[Trials[Sample]]:
+        yield {_LANCE: trial(harness.lance.fetch, rows.rows)}
+
     with harness.serve_indexed() as server:
-        trials = {
-            OURS: trial(partial(server.lookup, FETCH), table.located_rows),
-            "DuckDB": trial(partial(duckdb.lookup, whole_rows=True), table.located_rows),
-            _LANCE: trial(harness.lance.fetch, rows.rows),
-        }
-        took = timing.medians(trials, partial(harness.sample, count), warmups=WARMUPS, runs=RUNS)
+        ours = {OURS: trial(partial(server.lookup, FETCH), table.located_rows)}
+        others = [_duckdb(table, whole_rows=True), lance_peer()]
+        took = harness.medians(partial(harness.sample, count), warm=ours, peers=others, warmups=WARMUPS, runs=RUNS)
     work = f"Fetch {count:,} whole rows, warm"
     return [
         report.times_as_fast(work, took[OURS], "DuckDB", took["DuckDB"], at_least=30),
@@ -127,8 +131,8 @@ def fetch_cold(harness: Harness) -> list[report.Line]:
             return trial(partial(fresh.lookup, FETCH), table.located_rows)(sample)
 
     theirs = trial(lambda keys: peers.DuckDB(table.files).lookup(keys, whole_rows=True), table.located_rows)
-    draw = partial(harness.sample, count)
-    took = timing.medians({OURS: ours, "DuckDB": theirs}, draw, warmups=COLD_WARMUPS, runs=COLD_RUNS)
+    draw, duckdb = partial(harness.sample, count), contextlib.nullcontext({"DuckDB": theirs})
+    took = harness.medians(draw, cold={OURS: ours}, peers=[duckdb], warmups=COLD_WARMUPS, runs=COLD_RUNS)
     return [report.times_as_long(f"Fetch {count:,} whole rows, cold", took[OURS], "DuckDB", took["DuckDB"], at_most=1)]
 
 
@@ -139,6 +143,18 @@ def trial(
         return timing.timed(lambda: lookup(sample.keys), lambda got: checks.same_rows(got, expected(sample.ids)))
 
     return run
+
+
+@contextlib.contextmanager
+def _duckdb(table: ParquetTable, *, whole_rows: bool) -> Iterator[Trials[Sample]]:
+    lookup = partial(peers.DuckDB(table.files).lookup, whole_rows=whole_rows)
+    yield {"DuckDB": trial(lookup, table.located_rows if whole_rows else table.locations)}
+
+
+@contextlib.contextmanager
+def _echo(table: ParquetTable) -> Iterator[Trials[Sample]]:
+    with peers.pyarrow_server(table.files) as echo:
+        yield {"echo": trial(partial(echo.lookup, LOCATE), partial(_echoed, table.files[0]))}
 
 
 def _echoed(file: str, ids: rows.Ints) -> pa.Table:

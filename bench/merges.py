@@ -29,7 +29,7 @@ def merge(harness: Harness) -> list[report.Line]:
     lines = []
     for name, (request, check) in reads.items():
         trials = {by: partial(first_read, request, check, table) for by, table in tables.items()}
-        took = timing.medians(trials, lambda: None, warmups=WARMUPS, runs=RUNS)
+        took = harness.medians(lambda: None, cold=trials, warmups=WARMUPS, runs=RUNS)
         work = f"{name} of {want.rows:,} rows merged by position, first read"
         lines.append(report.times_as_long(work, took["positions"], f"{OURS}, by key", took["keys"], at_most=1))
     return lines

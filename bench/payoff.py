@@ -38,13 +38,19 @@ def payoff(name: Format, harness: Harness) -> list[report.Line]:
         for count in map(harness.data.scaled, _KEYS):
             for files in (_FEW_FILES, len(table.source.files)):
                 draw = partial(harness.sample, count, among=files * table.source.file_rows)
-                took = timing.medians(trials, draw, warmups=WARMUPS, runs=RUNS)
+                took = harness.medians(draw, cold=trials, warmups=WARMUPS, runs=RUNS)
                 saved = took["scan"] - took["index"]
                 repaid = f"repays its build in {math.ceil(build / saved):,} calls" if saved > 0 else "does not pay"
                 work = f"{name.title()}: fetch {count:,} keys from {files} files"
                 sides = [f"{report.duration(took[way])}, {files_read[way]} files read" for way in trials]
                 ratio = f"{took['scan'] / took['index']:.2f}x as fast; {repaid}"
-                lines.append(report.Line(work, sides[0], f"{OURS}, no index", sides[1], ratio))
+                peer = f"{OURS}, no index"
+                figures = (
+                    report.Figure(work, took["index"]),
+                    report.Figure(f"{work}, files read", files_read["index"], "count"),
+                    report.Figure(f"{work} ({peer})", took["scan"]),
+                )
+                lines.append(report.Line(work, sides[0], peer, sides[1], ratio, figures=figures))
     return lines
 
 

@@ -1,5 +1,6 @@
 """The Python client beside bare pyarrow.flight, on one server."""
 
+import contextlib
 from collections.abc import Callable
 from functools import partial
 
@@ -21,22 +22,19 @@ def overhead(harness: Harness) -> list[report.Line]:
             ("locate", harness.data.scaled(100_000), LOCATE, table.locations, WARMUPS, RUNS),
             ("fetch", harness.data.scaled(1_000), FETCH, table.located_rows, WARMUPS, RUNS),
         ):
-            trials = {
-                _CLIENT: partial(_lookup, partial(lake.lookup, **request), expected),
-                _BARE: partial(_lookup, partial(server.lookup, request), expected),
-            }
-            took = timing.medians(trials, partial(harness.sample, count), warmups=warmups, runs=runs)
+            client = {_CLIENT: partial(_lookup, partial(lake.lookup, **request), expected)}
+            bare = contextlib.nullcontext({_BARE: partial(_lookup, partial(server.lookup, request), expected)})
+            draw = partial(harness.sample, count)
+            took = harness.medians(draw, warm=client, peers=[bare], warmups=warmups, runs=runs)
             lines.append(_line(f"{verb} {count:,} {'key' if count == 1 else 'keys'}", took))
 
     def read(call: Callable[[], pa.Table], _: None) -> float:
         return timing.timed(call, lambda got: checks.same_digest(got, harness.snapshot_digest))
 
     with harness.serve(harness.data.hudi.path) as server, lakeflight.connect(server.url) as lake:
-        reads = {
-            _CLIENT: partial(read, lambda: pa.table(lake.read(**SNAPSHOT))),
-            _BARE: partial(read, partial(server.read, SNAPSHOT)),
-        }
-        took = timing.medians(reads, lambda: None, warmups=1, runs=READ_RUNS)
+        client = {_CLIENT: partial(read, lambda: pa.table(lake.read(**SNAPSHOT)))}
+        bare = contextlib.nullcontext({_BARE: partial(read, partial(server.read, SNAPSHOT))})
+        took = harness.medians(lambda: None, warm=client, peers=[bare], warmups=1, runs=READ_RUNS)
     return [*lines, _line(f"read a Hudi snapshot of {harness.snapshot_digest.rows:,} rows", took)]
 
 

@@ -6,11 +6,23 @@ import re
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
+from typing import Literal
 
 import pyarrow as pa
 
 _HEADER = ("Work", "lakeflight", "Peer", "Peer's figure", "Ratio", "Target", "Result")
 _PACKAGES = ("pyarrow", "duckdb", "pylance", "hudi", "pyiceberg", "deltalake", "numpy")
+
+Unit = Literal["seconds", "bytes", "count"]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A measured number, of which less is better. Two binaries are compared by these."""
+
+    name: str
+    value: float
+    unit: Unit = "seconds"
 
 
 @dataclass(frozen=True)
@@ -24,6 +36,7 @@ class Line:
     met: bool | None = None
     # The peer's time over ours, where both are times.
     speedup: float | None = None
+    figures: tuple[Figure, ...] = ()
 
     def cells(self) -> tuple[str, ...]:
         result = {True: "met", False: "**missed**", None: ""}[self.met]
@@ -32,9 +45,8 @@ class Line:
 
 def times_as_fast(work: str, ours: float, peer: str, theirs: float, *, at_least: float | None = None) -> Line:
     target, met = ("", None) if at_least is None else (f"at least {at_least:g}x as fast", theirs >= at_least * ours)
-    return Line(
-        work, duration(ours), peer, duration(theirs), f"{theirs / ours:.2f}x as fast", target, met, theirs / ours
-    )
+    ratio, figures = f"{theirs / ours:.2f}x as fast", (Figure(work, ours), Figure(f"{work} ({peer})", theirs))
+    return Line(work, duration(ours), peer, duration(theirs), ratio, target, met, theirs / ours, figures)
 
 
 def faster(work: str, ours: float, peer: str, theirs: float) -> Line:
@@ -55,20 +67,31 @@ def linear(work: str, ours: float, smaller: str, theirs: float, *, growth: float
 
 
 def entry_bytes(work: str, ours: float, peer: str, theirs: float, *, at_most: float) -> Line:
-    ratio, target = f"{ours / theirs:.2f}x as large", f"at most {at_most:g} bytes"
-    return Line(work, f"{ours:.1f} bytes", peer, f"{theirs:.1f} bytes", ratio, target, ours <= at_most)
+    ratio = f"{ours / theirs:.2f}x as large"
+    return replace(size(work, ours, at_most=at_most), peer=peer, theirs=f"{theirs:.1f} bytes", ratio=ratio)
 
 
-def cost(work: str, seconds: float, size: int) -> Line:
-    return Line(work, f"{duration(seconds)}, {size / (1 << 20):.0f} MiB on disk")
+def size(work: str, ours: float, *, at_most: float) -> Line:
+    target, figures = f"at most {at_most:g} bytes", (Figure(work, ours, "bytes"),)
+    return Line(work, f"{ours:.1f} bytes", target=target, met=ours <= at_most, figures=figures)
+
+
+def cost(work: str, seconds: float, stored: int) -> Line:
+    figures = (Figure(work, seconds), Figure(f"{work}, on disk", stored, "bytes"))
+    return Line(work, f"{duration(seconds)}, {stored / (1 << 20):.0f} MiB on disk", figures=figures)
 
 
 def peak_rss(work: str, peak: int, *, under: int) -> Line:
-    return Line(f"{work}, peak RSS", f"{peak >> 20} MiB", target=f"under {under >> 20} MiB", met=peak < under)
+    work, target = f"{work}, peak RSS", f"under {under >> 20} MiB"
+    return Line(work, f"{peak >> 20} MiB", target=target, met=peak < under, figures=(Figure(work, peak, "bytes"),))
 
 
 def table(lines: list[Line]) -> str:
-    grid = [_HEADER, *(line.cells() for line in lines)]
+    return markdown(_HEADER, [line.cells() for line in lines])
+
+
+def markdown(header: tuple[str, ...], body: list[tuple[str, ...]]) -> str:
+    grid = [header, *body]
     widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
     grid.insert(1, tuple("-" * width for width in widths))
     return "\n".join("| " + " | ".join(map(str.ljust, cells, widths)) + " |" for cells in grid)
@@ -84,6 +107,16 @@ def hardware() -> str:
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / (1 << 30)
     system = f"{platform.system()} {platform.machine()}"
     return f"{pa.cpu_count()} cores of {models[0] if models else platform.processor()}, {memory:.0f} GiB, {system}"
+
+
+def amount(value: float, unit: Unit) -> str:
+    match unit:
+        case "seconds":
+            return duration(value)
+        case "bytes":
+            return f"{value / (1 << 20):.0f} MiB" if value >= 1 << 20 else f"{value:.1f} bytes"
+        case "count":
+            return f"{round(value, 1):g}"
 
 
 def duration(seconds: float) -> str:

@@ -10,8 +10,9 @@ from bench.report import Line
 
 def save(folder: Path, workload: str, lines: list[Line]) -> None:
     folder.mkdir(exist_ok=True)
+    saved = [{name: value for name, value in asdict(line).items() if name != "figures"} for line in lines]
     # A comparison of NumPy's floats gives a bool of its own.
-    (folder / f"{workload}.json").write_text(json.dumps([asdict(line) for line in lines], indent=1, default=bool))
+    (folder / f"{workload}.json").write_text(json.dumps(saved, indent=1, default=bool))
 
 
 def load(folder: Path, workloads: Iterable[str]) -> list[Line]:

@@ -1,6 +1,7 @@
 """Workloads that read a whole Hudi table into one Arrow table in the client."""
 
-from collections.abc import Callable, Iterable
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +10,8 @@ import pyarrow.compute as pc
 
 from bench import checks, hudi_table, peer_server, peers, processes, report, rows, servers, timing
 from bench.harness import SNAPSHOT, Harness
+from bench.spark_hudi_table import SparkHudiTable
+from bench.timing import Trials
 
 WARMUPS, RUNS, SLOW_RUNS = 1, 5, 3
 _FIRST, _LATER, _PYARROW = "first read", "later reads", "pyarrow, base files only"
@@ -19,22 +22,12 @@ Check = Callable[[pa.Table], None]
 
 def snapshot(harness: Harness) -> list[report.Line]:
     table = harness.data.spark_hudi
-    merged, unmerged = (_same_data(parts) for parts in (table.model.snapshot(), table.model.records(0)))
-    took = _beside_pyarrow(harness, table.path, table.base_files, {}, merged, unmerged)
-    total = sum(pc.sum(part[rows.ORDERING]).as_py() for part in table.model.snapshot())
-
-    def spark_read(ask: processes.Ask, form: str, _: None) -> float:
-        answer = ask({"table": str(table.path), "sum": rows.ORDERING, "form": form})
-        checks.same_count("rows", answer["rows"], table.model.num_rows)
-        checks.same_count(f"as the sum of {rows.ORDERING}", answer["sum"], total)
-        return float(answer["seconds"])
-
+    merged = harness.kept.value("merged", lambda: _same_data(table.model.snapshot()))
+    took = _beside_pyarrow(
+        harness, table.path, table.base_files, {}, merged, lambda: _same_data(table.model.records(0))
+    )
     # These run afterwards, since they churn the machine's memory, and less often, since they are slow.
-    trials = {"hudi-rs": _trial(partial(peers.hudi_rs_snapshot, table.path), merged)}
-    took |= timing.medians(trials, lambda: None, warmups=WARMUPS, runs=SLOW_RUNS)
-    with processes.spark("hudi") as ask:
-        trials = {form: partial(spark_read, ask, form) for form in ("arrow", "dropped")}
-        took |= timing.medians(trials, lambda: None, warmups=WARMUPS, runs=SLOW_RUNS)
+    took |= harness.with_peers(partial(_hudi_rs_and_spark, table, merged))
 
     first, later = (f"Hudi snapshot of {table.model.num_rows:,} rows, {which}" for which in (_FIRST, _LATER))
     return [
@@ -57,11 +50,12 @@ def wide(harness: Harness) -> list[report.Line]:
 
 
 def _variant(harness: Harness, table: hudi_table.HudiTable, what: str, columns: list[str]) -> list[report.Line]:
-    merged, unmerged = (
-        partial(checks.same_digest, want=checks.digest(part.select(columns) for part in parts))
-        for parts in (table.snapshot(), table.records(0))
-    )
-    took = _beside_pyarrow(harness, table.path, table.base_files, {"columns": columns}, merged, unmerged)
+    def same_as(parts: Iterable[pa.Table]) -> Check:
+        return partial(checks.same_digest, want=checks.digest(part.select(columns) for part in parts))
+
+    merged = harness.kept.value("merged", lambda: same_as(table.snapshot()))
+    projection = {"columns": columns}
+    took = _beside_pyarrow(harness, table.path, table.base_files, projection, merged, lambda: same_as(table.records(0)))
     return [
         report.times_as_long(f"Hudi snapshot, {what}, {which}", took[which], _PYARROW, took[_PYARROW], at_most=1.5)
         for which in (_FIRST, _LATER)
@@ -69,7 +63,12 @@ def _variant(harness: Harness, table: hudi_table.HudiTable, what: str, columns: 
 
 
 def _beside_pyarrow(
-    harness: Harness, table: Path, base_files: list[str], projection: servers.Request, merged: Check, unmerged: Check
+    harness: Harness,
+    table: Path,
+    base_files: list[str],
+    projection: servers.Request,
+    merged: Check,
+    unmerged: Callable[[], Check],
 ) -> dict[str, float]:
     """The peer stays warm even beside our first read: a new Python process would be charged for its lazy imports."""
 
@@ -77,13 +76,32 @@ def _beside_pyarrow(
         with harness.serve(table) as fresh:
             return timing.timed(partial(fresh.read, SNAPSHOT | projection), merged)
 
-    with harness.serve(table) as server, peers.pyarrow_server(base_files) as peer:
-        trials = {_FIRST: first_read, _LATER: _trial(partial(server.read, SNAPSHOT | projection), merged)}
-        trials |= {
-            form: _trial(partial(peer.read, {"form": form} | projection), unmerged) for form in peer_server.FORMS
-        }
-        took = timing.medians(trials, lambda: None, warmups=WARMUPS, runs=RUNS)
+    @contextlib.contextmanager
+    def pyarrow() -> Iterator[Trials[object]]:
+        check = unmerged()
+        with peers.pyarrow_server(base_files) as peer:
+            yield {form: _trial(partial(peer.read, {"form": form} | projection), check) for form in peer_server.FORMS}
+
+    with harness.serve(table) as server:
+        first, later = {_FIRST: first_read}, {_LATER: _trial(partial(server.read, SNAPSHOT | projection), merged)}
+        took = harness.medians(lambda: None, cold=first, warm=later, peers=[pyarrow()], warmups=WARMUPS, runs=RUNS)
     return took | {_PYARROW: min(took[form] for form in peer_server.FORMS)}
+
+
+def _hudi_rs_and_spark(table: SparkHudiTable, merged: Check) -> dict[str, float]:
+    total = sum(pc.sum(part[rows.ORDERING]).as_py() for part in table.model.snapshot())
+
+    def spark_read(ask: processes.Ask, form: str, _: None) -> float:
+        answer = ask({"table": str(table.path), "sum": rows.ORDERING, "form": form})
+        checks.same_count("rows", answer["rows"], table.model.num_rows)
+        checks.same_count(f"as the sum of {rows.ORDERING}", answer["sum"], total)
+        return float(answer["seconds"])
+
+    trials = {"hudi-rs": _trial(partial(peers.hudi_rs_snapshot, table.path), merged)}
+    took = timing.medians(trials, lambda: None, warmups=WARMUPS, runs=SLOW_RUNS)
+    with processes.spark("hudi") as ask:
+        trials = {form: partial(spark_read, ask, form) for form in ("arrow", "dropped")}
+        return took | timing.medians(trials, lambda: None, warmups=WARMUPS, runs=SLOW_RUNS)
 
 
 def _same_data(parts: Iterable[pa.Table]) -> Check:

@@ -1,12 +1,13 @@
 """A Spark join of a few keys with the Parquet table, through lookups and by Spark alone."""
 
+import contextlib
 from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bench import checks, processes, report, rows, timing
+from bench import checks, processes, report, rows
 from bench.harness import Harness
 
 WARMUPS, RUNS = 5, 9
@@ -30,9 +31,11 @@ def join(harness: Harness) -> list[report.Line]:
         pq.write_table(sample.keys, keys)
         return sample.ids, keys
 
-    with harness.serve_indexed() as server, harness.scratch() as folder, processes.spark_with_client() as spark:
-        trials = {form: partial(trial, form) for form in ("default", "tasks", "spark")}
-        took = timing.medians(trials, draw, warmups=WARMUPS, runs=RUNS)
+    spark = harness.kept.entered("Spark", processes.spark_with_client)
+    with harness.serve_indexed() as server, harness.scratch() as folder:
+        ours = {form: partial(trial, form) for form in ("default", "tasks")}
+        broadcast = contextlib.nullcontext({"spark": partial(trial, "spark")})
+        took = harness.medians(draw, warm=ours, peers=[broadcast], warmups=WARMUPS, runs=RUNS)
     work = f"Spark join of {count:,} keys with {table.num_rows:,} rows"
     return [
         report.times_as_fast(work, took["default"], "Spark's broadcast join", took["spark"], at_least=5),

@@ -1,6 +1,7 @@
 """Workloads whose table and index are in an object store that takes 30 ms a request."""
 
 import contextlib
+import statistics
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench import checks, report, rows, servers, slow_store, timing
-from bench.harness import FETCH, INDEX, LOCATE, OURS, SNAPSHOT, Harness
+from bench.harness import FETCH, LOCATE, OURS, SNAPSHOT, Harness
 
 DELAY = 0.030
 WARMUPS, RUNS = 1, 5
@@ -31,9 +32,9 @@ class _IndexedTable:
 @contextlib.contextmanager
 def _indexed(harness: Harness, path: Path) -> Iterator[_IndexedTable]:
     location = f"s3://data/{path.name}"
-    with harness.scratch() as indexes, slow_store.running(data=path.parent, indexes=indexes) as store:
-        with harness.serve(location, index_dir=indexes) as builder:  # since the store takes no writes
-            builder.action("create_index", INDEX)
+    with slow_store.running(data=path.parent):
+        indexes = harness.index_of(location)  # on disk, since the store takes no writes
+    with slow_store.running(data=path.parent, indexes=indexes) as store:
         store.reset(DELAY)
         yield _IndexedTable(store, partial(harness.serve, location, *_UNCHECKED, index_dir="s3://indexes"))
 
@@ -49,14 +50,16 @@ def lookups(harness: Harness) -> list[report.Line]:
         fetched = located.append_column("row", rows.rows(ids).to_struct_array())
         lines = [
             _warm_locate(table, located),
-            _cold_lookup("locate of one key in Parquet, index not opened", table, LOCATE, located, opened=False),
-            _cold_lookup("fetch of one row in Parquet", table, FETCH, fetched, opened=True),
+            _cold_lookup(
+                harness, "locate of one key in Parquet, index not opened", table, LOCATE, located, opened=False
+            ),
+            _cold_lookup(harness, "fetch of one row in Parquet", table, FETCH, fetched, opened=True),
         ]
     with _indexed(harness, hudi.path) as table:
-        merged = next(hudi.snapshot())
+        merged = harness.kept.value("rows", lambda: next(hudi.snapshot()))
         row = merged.slice(harness.below(len(merged)), 1).combine_chunks()
         fetched = pa.table({"key": row[rows.KEY], "row": row.to_struct_array()})
-        lines.append(_cold_lookup("fetch of one row in Hudi with logs", table, FETCH, fetched, opened=True))
+        lines.append(_cold_lookup(harness, "fetch of one row in Hudi with logs", table, FETCH, fetched, opened=True))
     return lines
 
 
@@ -88,28 +91,30 @@ def _warm_locate(table: _IndexedTable, want: pa.Table) -> report.Line:
     own = sum(not _is_polling(call) for call in calls)
     ours = f"{own} requests in {lookups:,} calls, beside {len(calls) - own} of the background sync"
     met = own == 0 and len(calls) <= idle * (WARM_SECONDS + 1) / WARM_SECONDS
-    return report.Line(f"Warm locate, {_WHERE}", ours, "idle", f"{idle} requests", target="no request", met=met)
+    work = f"Warm locate, {_WHERE}"
+    figures = (report.Figure(f"{work}, requests", own, "count"), report.Figure(f"{work}, idle requests", idle, "count"))
+    return report.Line(work, ours, "idle", f"{idle} requests", target="no request", met=met, figures=figures)
 
 
 def _cold_lookup(
-    work: str, table: _IndexedTable, request: servers.Request, want: pa.Table, *, opened: bool
+    harness: Harness, work: str, table: _IndexedTable, request: servers.Request, want: pa.Table, *, opened: bool
 ) -> report.Line:
     """A new process has planned the table. If opened, it has also listed the index, as it does by itself after a second."""
-    trips, seconds = [], []
-    for _ in range(RUNS):
+
+    def run() -> tuple[int, float]:
         with table.serve() as server:
             server.plan(SNAPSHOT)
             if opened:
                 server.action("describe", {"table": "bench"})
             table.store.reset(DELAY)
-            seconds.append(_timed_lookup(server, request, want))
+            seconds = _timed_lookup(server, request, want)
             calls = table.store.reset(DELAY)
-        trips.append(slow_store.in_sequence([call for call in calls if not (opened and _is_polling(call))]))
-    usual = sorted(trips)[RUNS // 2]
-    ours = f"{usual} round trips in sequence, {sorted(seconds)[RUNS // 2] * 1000:.0f} ms"
-    return report.Line(
-        f"Cold {work}, {_WHERE}", ours, target=f"at most {MOST_ROUND_TRIPS}", met=usual <= MOST_ROUND_TRIPS
-    )
+        return slow_store.in_sequence([call for call in calls if not (opened and _is_polling(call))]), seconds
+
+    trips, seconds = map(statistics.median, zip(*harness.repeat(run, warmups=0, runs=RUNS), strict=True))
+    work, ours = f"Cold {work}, {_WHERE}", f"{trips} round trips in sequence, {seconds * 1000:.0f} ms"
+    figures = (report.Figure(work, seconds), report.Figure(f"{work}, round trips", trips, "count"))
+    return report.Line(work, ours, target=f"at most {MOST_ROUND_TRIPS}", met=trips <= MOST_ROUND_TRIPS, figures=figures)
 
 
 def snapshot(harness: Harness) -> list[report.Line]:
@@ -123,6 +128,6 @@ def snapshot(harness: Harness) -> list[report.Line]:
 
     with slow_store.running(data=table.path.parent) as store:
         trials = {"delayed": partial(read, DELAY), "prompt": partial(read, 0)}
-        took = timing.medians(trials, lambda: None, warmups=WARMUPS, runs=RUNS)
+        took = harness.medians(lambda: None, cold=trials, warmups=WARMUPS, runs=RUNS)
     work = f"Snapshot of {table.num_rows:,} rows, first read, {_WHERE}"
     return [report.times_as_long(work, took["delayed"], f"{OURS}, no delay", took["prompt"], at_most=1.5)]

@@ -8,6 +8,8 @@ from typing import TypeVar
 
 Answer = TypeVar("Answer")
 Input = TypeVar("Input")
+# A trial takes the input that was drawn for a run, and gives the seconds that it took.
+Trials = Mapping[str, Callable[[Input], float]]
 
 
 def timed(call: Callable[[], Answer], check: Callable[[Answer], None]) -> float:
@@ -23,9 +25,7 @@ def timed(call: Callable[[], Answer], check: Callable[[Answer], None]) -> float:
     return seconds
 
 
-def medians(
-    trials: Mapping[str, Callable[[Input], float]], draw: Callable[[], Input], *, warmups: int, runs: int
-) -> dict[str, float]:
+def medians(trials: Trials[Input], draw: Callable[[], Input], *, warmups: int, runs: int) -> dict[str, float]:
     """Each trial's median seconds. Every round draws one input for all of them.
 
     The trials take turns, so that a slow spell of the machine hits them alike, and another goes first each round.
