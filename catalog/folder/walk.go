@@ -19,7 +19,7 @@ import (
 func (s source) List(ctx context.Context, found *catalog.Lister) error {
 	for _, r := range s {
 		if r.file != "" {
-			found.Add(r.entry(r.name, r.store))
+			found.Add(r.entry(r.name, r.store, catalog.File{Folder: catalog.Folder{Store: r.store, Detection: r.detection}, Path: r.file}))
 		} else {
 			r.walk(ctx, found, r.store, r.name, r.prefix)
 		}
@@ -27,12 +27,7 @@ func (s source) List(ctx context.Context, found *catalog.Lister) error {
 	return nil
 }
 
-func (r *root) entry(name string, folder storage.Store) catalog.Entry {
-	whole := catalog.Folder{Store: folder, Detection: r.detection}
-	var descriptor catalog.Descriptor = whole
-	if r.file != "" {
-		descriptor = catalog.File{Folder: whole, Path: r.file}
-	}
+func (r *root) entry(name string, folder storage.Store, descriptor catalog.Descriptor) catalog.Entry {
 	return catalog.Entry{
 		Name: name, Location: folder.Location(path.Join(".", r.file)),
 		Locate: func(context.Context) (catalog.Descriptor, error) { return descriptor, nil },
@@ -42,24 +37,25 @@ func (r *root) entry(name string, folder storage.Store) catalog.Entry {
 
 // walk searches a folder. A table there is called name, and those beneath it start with prefix.
 func (r *root) walk(ctx context.Context, found *catalog.Lister, folder storage.Store, name, prefix string) {
-	isTable, entries, err := r.search(ctx, folder)
+	entry := r.entry(name, folder, catalog.Folder{Store: folder, Detection: r.detection})
+	isTable, children, err := r.search(ctx, folder)
 	if isTable {
-		found.Add(r.entry(name, folder))
+		found.Add(entry)
 	}
 	// Each fails only on a panic or a cancellation. The latter drops the whole listing.
-	err = errors.Join(err, work.Each(ctx, storage.Parallel(folder, 1), len(entries), func(ctx context.Context, i int) error {
+	err = errors.Join(err, work.Each(ctx, storage.Parallel(folder, 1), len(children), func(ctx context.Context, i int) error {
 		childName, childPrefix := name, prefix
-		if entries[i].Name != storage.EmptySegment { // the // in a key adds nothing to a name
-			childName = prefix + strings.TrimSuffix(entries[i].Name, ".db")
+		if children[i].Name != storage.EmptySegment { // the // in a key adds nothing to a name
+			childName = prefix + strings.TrimSuffix(children[i].Name, ".db")
 			childPrefix = childName + "."
 		}
-		r.walk(ctx, found, storage.Sub(folder, entries[i].Name), childName, childPrefix)
+		r.walk(ctx, found, storage.Sub(folder, children[i].Name), childName, childPrefix)
 		return nil
 	}))
 	if err != nil && ctx.Err() == nil {
 		// What a server may not open on its own disk, such as lost+found, is not among what it serves.
 		excluded := fault.KindOf(err) == fault.Unsupported || errors.Is(err, fs.ErrPermission) && !storage.IsRemote(folder)
-		found.AddGap(catalog.Gap{Entry: r.entry(name, folder), Prefix: prefix, Err: err, Excluded: excluded && folder != r.store})
+		found.AddGap(catalog.Gap{Entry: entry, Prefix: prefix, Err: err, Excluded: excluded && folder != r.store})
 	}
 }
 
