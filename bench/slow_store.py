@@ -115,7 +115,7 @@ class _Handler(BaseHTTPRequestHandler):
             )
             selected = itertools.takewhile(lambda name: (folder + name).startswith(prefix), names[first:])
             entries = "".join(_entry(folder, path / name) for name in selected)
-            self._send(200, f"<ListBucketResult>{entries}</ListBucketResult>")
+            self._send(200, f"<ListBucketResult><IsTruncated>false</IsTruncated>{entries}</ListBucketResult>")
         elif path.is_file():
             self._send_range(path)
         else:

@@ -52,6 +52,7 @@ func (o objects) serve(t *testing.T) {
 		}
 		var page struct {
 			XMLName                  xml.Name `xml:"ListBucketResult"`
+			IsTruncated              bool
 			Contents, CommonPrefixes []entry
 		}
 		prefix := r.FormValue("prefix")

@@ -1,5 +1,5 @@
-// Package cloud reaches S3, Google Cloud Storage and Azure Blob Storage over plain HTTP, under one
-// policy of timeouts and retries. The vendors' libraries only find credentials.
+// Package cloud reaches S3, Google Cloud Storage and Azure Blob Storage through their vendors' SDKs. It puts
+// the three under one policy of timeouts, retries and concurrency, and keeps secrets out of their errors.
 package cloud
 
 import (
@@ -32,11 +32,11 @@ type Config struct {
 
 // Client opens buckets, which share its connections and limits. It is safe for concurrent use.
 type Client struct {
-	timeout   time.Duration
-	retries   int
-	slots     *semaphore.Weighted
-	allowance *storage.Allowance
-	transport *http.Transport
+	retries      int
+	longestPause time.Duration
+	allowance    *storage.Allowance
+	transport    *transport
+	http         *http.Client
 
 	mu      sync.Mutex
 	buckets map[string]*bucket
@@ -48,21 +48,24 @@ func New(config Config) (*Client, error) {
 		return nil, fault.New(fault.Invalid, "--storage-timeout and --storage-concurrency cannot be negative")
 	}
 	timeout, concurrency := cmp.Or(config.Timeout, 30*time.Second), cmp.Or(config.Concurrency, 128)
+	t := &transport{timeout: timeout, slots: semaphore.NewWeighted(int64(concurrency))}
+	// This speaks HTTP/1.1, which gives each request a connection's whole bandwidth.
+	t.connections = &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: timeout}).DialContext,
+		TLSHandshakeTimeout: timeout,
+		DisableCompression:  true,
+		MaxIdleConnsPerHost: concurrency,
+		IdleConnTimeout:     time.Minute,
+	}
 	return &Client{
-		timeout: timeout, retries: max(cmp.Or(config.Retries, 8), 0),
-		slots: semaphore.NewWeighted(int64(concurrency)), allowance: storage.NewAllowance(cmp.Or(config.ReadAhead, 256<<20)),
-		buckets: map[string]*bucket{},
-		// This speaks HTTP/1.1, which gives each request a connection's whole bandwidth.
-		transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: timeout}).DialContext,
-			TLSHandshakeTimeout: timeout,
-			DisableCompression:  true,
-			MaxIdleConnsPerHost: concurrency,
-			IdleConnTimeout:     time.Minute,
-		},
+		retries: max(cmp.Or(config.Retries, 8), 0), longestPause: timeout / 6, allowance: storage.NewAllowance(cmp.Or(config.ReadAhead, 256<<20)),
+		transport: t, http: &http.Client{Transport: t, CheckRedirect: noRedirect}, buckets: map[string]*bucket{},
 	}, nil
 }
+
+// noRedirect keeps credentials from going anywhere but to the configured endpoint.
+func noRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 // Open returns the keys under a folder of a bucket as a store. It makes no request.
 func (c *Client) Open(scheme, name, folder string) (storage.Store, error) {
@@ -94,25 +97,23 @@ func Endpoints() []string {
 }
 
 // Close drops idle connections.
-func (c *Client) Close() { c.transport.CloseIdleConnections() }
+func (c *Client) Close() { c.transport.connections.CloseIdleConnections() }
 
 // parseEndpoint does not repeat a bad value, which may hold a secret.
-func parseEndpoint(setting, value string) (*url.URL, error) {
+func parseEndpoint(setting, value string) (string, error) {
 	endpoint, err := url.Parse(strings.TrimSuffix(value, "/"))
 	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || endpoint.Host == "" || endpoint.User != nil || endpoint.RawQuery != "" {
-		return nil, fault.New(fault.Invalid, "%s must be http://HOST[:PORT][/PATH] or the same with https", setting)
+		return "", fault.New(fault.Invalid, "%s must be http://HOST[:PORT][/PATH] or the same with https", setting)
 	}
-	return endpoint, nil
+	return endpoint.String(), nil
 }
 
-// escape percent-encodes all but the unreserved characters, which is the form that signatures cover.
-func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
-
-func escapeKey(key string) string { return strings.ReplaceAll(escape(key), "%2F", "/") }
-
-func withQuery(address string, query url.Values) string {
-	if len(query) == 0 {
-		return address
+// optional and value convert to and from the pointers by which the SDKs tell what is set.
+func optional(text string) *string {
+	if text == "" {
+		return nil
 	}
-	return address + "?" + strings.ReplaceAll(query.Encode(), "+", "%20")
+	return &text
 }
+
+func value[T any](p *T) T { return *cmp.Or(p, new(T)) }

@@ -1,29 +1,35 @@
 package cloud
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
+	"io"
+	"math"
 	"net/http"
 	"net/url"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/googleapis/gax-go/v2"
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
+	"google.golang.org/api/googleapi"
+	"google.golang.org/api/option"
+	gcs "google.golang.org/api/storage/v1"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
-// gcs speaks the JSON API.
-type gcs struct {
+type gcsService struct {
 	bucket         *bucket
 	name, endpoint string
+	objects        *gcs.ObjectsService
 	// anonymous is for an emulator without a credentials file.
 	anonymous bool
 
@@ -31,159 +37,129 @@ type gcs struct {
 	tokens oauth2.TokenSource
 }
 
-func newGCS(b *bucket, name string) (*gcs, error) {
-	g := &gcs{bucket: b, name: name, endpoint: "https://storage.googleapis.com"}
-	if host := os.Getenv("STORAGE_EMULATOR_HOST"); host != "" {
-		if !strings.Contains(host, "://") {
-			host = "http://" + host
-		}
-		endpoint, err := parseEndpoint("STORAGE_EMULATOR_HOST", host)
-		if err != nil {
-			return nil, err
-		}
-		g.endpoint, g.anonymous = endpoint.String(), os.Getenv("GOOGLE_APPLICATION_CREDENTIALS") == ""
+func newGCS(b *bucket, name string) (*gcsService, error) {
+	emulator := os.Getenv("STORAGE_EMULATOR_HOST")
+	if emulator != "" && !strings.Contains(emulator, "://") {
+		emulator = "http://" + emulator
 	}
+	endpoint, err := parseEndpoint("STORAGE_EMULATOR_HOST", cmp.Or(emulator, "https://storage.googleapis.com"))
+	if err != nil {
+		return nil, err
+	}
+	g := &gcsService{bucket: b, name: name, endpoint: endpoint, anonymous: emulator != "" && os.Getenv("GOOGLE_APPLICATION_CREDENTIALS") == ""}
+	// Given an HTTP client, the SDK looks for no credentials and sets up no telemetry.
+	api, err := gcs.NewService(context.Background(), option.WithHTTPClient(&http.Client{Transport: g, CheckRedirect: noRedirect}))
+	if err != nil {
+		return nil, err
+	}
+	g.objects = api.Objects
 	return g, nil
 }
 
-// token looks for credentials at the first request, since that may ask the machine's metadata server.
-// The library's errors can quote them.
-func (g *gcs) token() (*oauth2.Token, error) {
+// RoundTrip sends a request and its token to the endpoint, whichever host the SDK or an upload's session names.
+func (g *gcsService) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	address, err := url.Parse(g.endpoint + request.URL.RequestURI())
+	if err == nil && !g.anonymous {
+		err = g.authorize(request)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if request.URL, request.Host = address, ""; address.Query().Get("alt") == "media" {
+		// Otherwise GCS unpacks an object that is stored with Content-Encoding: gzip, and ignores the range.
+		request.Header.Set("Accept-Encoding", "gzip")
+	}
+	return g.bucket.transport.RoundTrip(request)
+}
+
+// authorize looks for credentials at the first request, since that may ask the machine's metadata server.
+func (g *gcsService) authorize(request *http.Request) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.tokens == nil {
-		ctx := context.WithValue(context.Background(), oauth2.HTTPClient, &http.Client{Transport: g.bucket.transport, Timeout: g.bucket.timeout})
-		tokens, err := google.DefaultTokenSource(ctx, "https://www.googleapis.com/auth/devstorage.read_write")
+		client := &http.Client{Transport: g.bucket.transport.connections, Timeout: g.bucket.transport.timeout}
+		tokens, err := google.DefaultTokenSource(context.WithValue(context.Background(), oauth2.HTTPClient, client), gcs.DevstorageReadWriteScope)
 		if err != nil {
-			return nil, fault.New(fault.Unavailable, "no Google credentials could be had from GOOGLE_APPLICATION_CREDENTIALS, gcloud or the machine's service account")
+			return safeError{fault.New(fault.Unavailable, "no Google credentials could be had from GOOGLE_APPLICATION_CREDENTIALS, gcloud or the machine's service account")}
 		}
 		g.tokens = tokens
 	}
 	token, err := g.tokens.Token()
 	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refused.Response.StatusCode < 500 {
-		return nil, fault.New(fault.Unavailable, "Google refused the credentials with status %d", refused.Response.StatusCode)
+		return safeError{fault.New(fault.Unavailable, "Google refused the credentials with status %d", refused.Response.StatusCode)}
 	} else if err != nil {
-		return nil, errors.New("the Google credentials gave no access token")
-	}
-	return token, nil
-}
-
-func (g *gcs) request(ctx context.Context, c *call) (*http.Request, error) {
-	address, query := g.endpoint+"/storage/v1/b/"+g.name+"/o", c.query
-	if !c.ofBucket {
-		if address += "/" + escape(c.key); c.method == http.MethodGet {
-			query = url.Values{"alt": {"media"}}
-		}
-	}
-	request, err := c.to(ctx, cmp.Or(c.address, withQuery(address, query)))
-	if err != nil || g.anonymous {
-		return request, err
-	}
-	token, err := g.token()
-	if err != nil {
-		return nil, err
+		return safeError{errors.New("the Google credentials gave no access token")}
 	}
 	token.SetAuthHeader(request)
-	return request, nil
+	return nil
 }
 
-func (*gcs) corrects(*http.Response) bool { return false }
-
-func (*gcs) tag(header http.Header) string { return header.Get("X-Goog-Generation") }
-
-type gcsListing struct {
-	Kind, NextPageToken string
-	Prefixes            []string
-	Items               []struct {
-		Name, Generation string
-		Size             int64 `json:",string"`
-		Updated          time.Time
+func (*gcsService) refusal(err error) *refusal {
+	failed, ok := errors.AsType[*googleapi.Error](err)
+	if !ok {
+		return nil
 	}
+	r := &refusal{status: failed.Code, header: failed.Header}
+	// The SDK leaves the error of a download unparsed.
+	err = googleapi.CheckResponseWithBody(&http.Response{StatusCode: failed.Code}, []byte(failed.Body))
+	if parsed, ok := errors.AsType[*googleapi.Error](err); ok && len(parsed.Errors) > 0 {
+		r.code = parsed.Errors[0].Reason
+	}
+	return r
 }
 
-func (g *gcs) list(ctx context.Context, prefix, after, token string) (page, error) {
-	query := url.Values{"delimiter": {"/"}, "prefix": {prefix}, "fields": {"kind,nextPageToken,prefixes,items(name,generation,size,updated)"}}
-	if token != "" {
-		query.Set("pageToken", token)
+func (*gcsService) tag(header http.Header) string { return header.Get("X-Goog-Generation") }
+
+func (g *gcsService) get(ctx context.Context, key string, wanted span) (*http.Response, error) {
+	call := g.objects.Get(g.name, key).Context(ctx)
+	if wanted.n > 0 {
+		call.Header().Set("Range", wanted.header())
 	}
-	if after != "" {
-		query.Set("startOffset", after)
+	return call.Download()
+}
+
+func (g *gcsService) list(ctx context.Context, prefix, after, token string) (page, error) {
+	out, err := g.objects.List(g.name).Prefix(prefix).Delimiter("/").StartOffset(after).PageToken(token).
+		Fields("kind,nextPageToken,prefixes,items(name,generation,size,updated)").Context(ctx).Do()
+	if err != nil || value(out).Kind != "storage#objects" { // the SDK takes any other JSON for an empty listing
+		return page{}, cmp.Or(err, errMalformed)
 	}
-	var listing gcsListing
-	err := g.bucket.do(ctx, &call{method: http.MethodGet, key: prefix, ofBucket: true, query: query, handle: func(response *http.Response) error {
-		if err := decodeWith(json.Unmarshal, &listing)(response); err != nil || listing.Kind == "storage#objects" {
-			return err
-		}
-		return errMalformed // any other JSON would pass for an empty folder
-	}})
-	p := page{next: listing.NextPageToken}
-	for _, o := range listing.Items {
-		p.entries = append(p.entries, storage.Entry{Name: o.Name, Size: o.Size, Modified: o.Updated, Tag: o.Generation})
+	p := page{next: out.NextPageToken}
+	for _, item := range out.Items {
+		o := value(item)
+		modified, _ := time.Parse(time.RFC3339, o.Updated)
+		p.entries = append(p.entries, storage.Entry{Name: o.Name, Size: int64(o.Size), Modified: modified, Tag: strconv.FormatInt(o.Generation, 10)})
 	}
-	for _, folder := range listing.Prefixes {
+	for _, folder := range out.Prefixes {
 		p.entries = append(p.entries, storage.Entry{Name: folder, Dir: true})
 	}
-	return p, err
+	return p, nil
 }
 
-func (g *gcs) uploadCall(key, kind string) *call {
-	address := withQuery(g.endpoint+"/upload/storage/v1/b/"+g.name+"/o", url.Values{"uploadType": {kind}, "name": {key}})
-	return &call{method: http.MethodPost, key: key, ofBucket: true, address: address}
+func (g *gcsService) remove(ctx context.Context, key string) error {
+	return g.objects.Delete(g.name, key).Context(ctx).Do()
 }
 
-func (g *gcs) put(ctx context.Context, key string, data []byte) error {
-	c := g.uploadCall(key, "media")
-	c.body, c.header = data, http.Header{"Content-Type": {"application/octet-stream"}}
-	return g.bucket.do(ctx, c)
+// insert sends a body in one request if it is shorter than a chunk. The store checks it against a checksum.
+func (g *gcsService) insert(ctx context.Context, key string, body io.Reader, chunk int) *gcs.ObjectsInsertCall {
+	return g.objects.Insert(g.name, &gcs.Object{Name: key}).Context(ctx).Media(body, googleapi.ContentType("application/octet-stream"),
+		googleapi.ChunkSize(chunk), googleapi.ChunkRetryDeadline(math.MaxInt64), googleapi.EnableAutoChecksum())
 }
 
-// gcsUpload is a resumable upload. Its address is a secret.
-type gcsUpload struct {
-	bucket       *bucket
-	key, address string
-	sent         int64
+func (g *gcsService) put(ctx context.Context, key string, data []byte) error {
+	_, err := g.insert(ctx, key, bytes.NewReader(data), len(data)+1).Do()
+	return err
 }
 
-func (g *gcs) begin(ctx context.Context, key string) (upload, error) {
-	u := &gcsUpload{bucket: g.bucket, key: key}
-	c := g.uploadCall(key, "resumable")
-	c.body, c.header = []byte("{}"), http.Header{"Content-Type": {"application/json"}}
-	c.handle = func(response *http.Response) error {
-		session, err := response.Location()
-		if err != nil {
-			return errMalformed
+// putParts leaves the retries to the SDK, which alone sees the parts. GCS drops an unfinished upload after a week.
+func (g *gcsService) putParts(ctx context.Context, key string, body io.Reader) error {
+	failures := 0 // in a row, as the SDK also asks after each success
+	_, err := g.insert(ctx, key, body, partBytes).WithRetry(&gax.Backoff{Initial: firstPause, Max: g.bucket.longestPause}, func(err error) bool {
+		if failures++; err == nil {
+			failures = 0
 		}
-		u.address = g.endpoint + session.RequestURI() // the token goes to no other host
-		return nil
-	}
-	if err := g.bucket.do(ctx, c); err != nil {
-		return nil, err
-	}
-	return u, nil
-}
-
-func (u *gcsUpload) call(part []byte, total string) *call {
-	place := fmt.Sprintf("bytes %d-%d/%s", u.sent, u.sent+int64(len(part))-1, total)
-	u.sent += int64(len(part))
-	return &call{method: http.MethodPut, key: u.key, ofBucket: true, address: u.address, body: part, header: http.Header{"Content-Range": {place}}}
-}
-
-// add sends a whole part again unless all of it was kept. The store ignores the bytes that it has.
-func (u *gcsUpload) add(ctx context.Context, part []byte) error {
-	c := u.call(part, "*")
-	c.accept, c.handle = http.StatusPermanentRedirect, func(response *http.Response) error {
-		if response.Header.Get("Range") != fmt.Sprint("bytes=0-", u.sent-1) {
-			return errors.New("the store kept only some of a part")
-		}
-		return nil
-	}
-	return u.bucket.do(ctx, c)
-}
-
-func (u *gcsUpload) finish(ctx context.Context, part []byte) error {
-	return u.bucket.do(ctx, u.call(part, fmt.Sprint(u.sent+int64(len(part)))))
-}
-
-func (u *gcsUpload) abort(ctx context.Context) {
-	_ = u.bucket.do(ctx, &call{method: http.MethodDelete, key: u.key, address: u.address})
+		return failures <= g.bucket.retries && isTransient(g.bucket.redact(err))
+	}).Do()
+	return g.bucket.outcome(ctx, key, g.bucket.redact(err))
 }

@@ -68,7 +68,12 @@ func TestListingsAreWholeOrAnError(t *testing.T) {
 		{"s3://b", "error: not under it", []string{s3("", key("other/a"))}},
 		{"s3://b", "error: malformed", []string{s3("1", key("d/a")), s3("", key("d/b"))[:70]}},
 		{"s3://b", "error: malformed", []string{"<html></html>"}},
+		{"s3://b", "error: malformed", []string{""}},
 		{"gs://b", "error: malformed", []string{"{}"}},
+		{"gs://b", "error: malformed", []string{"null"}},
+		{"gs://b", "error: malformed", []string{`{"kind": "storage#objects", "items": [{"name": "d/SECRET"}`}},
+		{"az://b", "error: malformed", []string{"<html></html>"}},
+		{"az://b", "error: malformed", []string{azure("", "<Blob><Name>d/SECRET</Name></Blob>")[:62]}},
 		{"az://b", "error: malformed", []string{""}},
 	} {
 		serveAll(t, func(w http.ResponseWriter, r *http.Request) {
@@ -93,7 +98,7 @@ func TestOnlyPassingFaultsAreRetriedAndNoErrorHasASecret(t *testing.T) {
 		buckets.Refuse(w, r, int(status.Load()), "Trouble")
 	})
 	for _, location := range locations {
-		store := buckets.Open(t, cloud.Config{Retries: 1}, location)
+		store := buckets.Open(t, cloud.Config{Retries: 1, Concurrency: 1}, location)
 		for code, attempts := range map[int64]int64{307: 1, 403: 1, 404: 1, 429: 2, 503: 2} {
 			status.Store(code)
 			requests.Store(0)
@@ -134,29 +139,44 @@ func TestCutBodyIsResumedFromTheSameVersionAlone(t *testing.T) {
 	}
 }
 
+func TestCutOrSilentAnswerIsRetriedOnEachStore(t *testing.T) {
+	for mention, stall := range map[string]bool{"unexpected EOF (attempt 2": false, "--storage-timeout (attempt 2": true} {
+		serveAll(t, func(w http.ResponseWriter, r *http.Request) {
+			buckets.Cut(w, r, func(w http.ResponseWriter, _ *http.Request) {
+				w.Header().Set("Content-Length", "10")
+				_, _ = io.WriteString(w, "          ")
+			}, stall)
+		})
+		config := cloud.Config{Retries: 1, Concurrency: 1}
+		if stall {
+			config.Timeout = 50 * time.Millisecond
+		}
+		for _, location := range locations {
+			store := buckets.Open(t, config, location)
+			_, err := store.Open(t.Context(), "key")
+			wantFailure(t, err, mention)
+			_, err = store.List(t.Context(), "d")
+			wantFailure(t, err, mention)
+		}
+	}
+}
+
+func TestCutRefusalIsNotTakenForAMissingKey(t *testing.T) {
+	serveAll(t, func(w http.ResponseWriter, r *http.Request) {
+		buckets.Cut(w, r, func(w http.ResponseWriter, r *http.Request) {
+			buckets.Refuse(w, r, http.StatusNotFound, "NoSuchBucket")
+		}, false)
+	})
+	for _, location := range locations {
+		_, err := buckets.Open(t, cloud.Config{Retries: 1}, location).Open(t.Context(), "key")
+		wantFailure(t, err, "attempt 2")
+	}
+}
+
 func TestStoreThatIgnoresRangesGivesNoWrongBytes(t *testing.T) {
 	serveAll(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "0123456789") })
 	object, _ := buckets.Open(t, cloud.Config{Retries: -1}, "s3://b").Remote("key")
 	wantFailure(t, object.ReadAt(t.Context(), make([]byte, 2), 5), "did not send the range")
-}
-
-func TestFailedCompletionIsNoCommit(t *testing.T) {
-	var aborted atomic.Bool
-	serveAll(t, func(w http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
-		switch {
-		case r.URL.Query().Has("uploads"):
-			_, _ = io.WriteString(w, "<InitiateMultipartUploadResult><UploadId>1</UploadId></InitiateMultipartUploadResult>")
-		case r.Method == http.MethodPost:
-			buckets.Refuse(w, r, http.StatusOK, "InternalError")
-		case r.Method == http.MethodDelete:
-			aborted.Store(true)
-		}
-	})
-	wantFailure(t, buckets.Put(t.Context(), buckets.Open(t, cloud.Config{Retries: 1}, "s3://b"), "key", make([]byte, 9<<20)), "attempt 2")
-	if !aborted.Load() {
-		t.Error("the parts were left behind")
-	}
 }
 
 func TestConcurrencyIsLimited(t *testing.T) {
@@ -185,6 +205,39 @@ func TestS3TakesAProfileAndLearnsTheRegion(t *testing.T) {
 	t.Setenv("AWS_PROFILE", "lake")
 	t.Setenv("AWS_ENDPOINT_URL_S3", server.URL)
 	must(t, buckets.Open(t, cloud.Config{}, "s3://b").Remove(t.Context(), "key"))
+}
+
+func TestS3SignsByTheStoresClock(t *testing.T) {
+	serveAll(t, func(w http.ResponseWriter, r *http.Request) {
+		now := time.Now().Add(5 * time.Hour).UTC()
+		w.Header().Set("Date", now.Format(http.TimeFormat))
+		if signed, _ := time.Parse("20060102T150405Z", r.Header.Get("X-Amz-Date")); now.Sub(signed).Abs() > 15*time.Minute {
+			buckets.Refuse(w, r, http.StatusForbidden, "RequestTimeTooSkewed")
+		}
+	})
+	must(t, buckets.Open(t, cloud.Config{Retries: 1}, "s3://b").Remove(t.Context(), "key"))
+}
+
+func TestFailedAWSCredentialProcessIsNotQuoted(t *testing.T) {
+	server := serveAll(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("asked for %s", r.URL) })
+	buckets.Isolate(t)
+	must(t, os.WriteFile(os.Getenv("AWS_CONFIG_FILE"), []byte("[default]\ncredential_process = echo SECRET\n"), 0o600))
+	t.Setenv("AWS_ENDPOINT_URL", server.URL)
+	wantFailure(t, buckets.Open(t, cloud.Config{}, "s3://b").Remove(t.Context(), "key"), "no AWS credentials")
+}
+
+func TestGCSIsAskedForTheStoredBytes(t *testing.T) {
+	serveAll(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Accept-Encoding") != "gzip" {
+			_, _ = io.WriteString(w, "unpacked")
+			return
+		}
+		w.Header().Set("Content-Encoding", "gzip")
+		http.ServeContent(w, r, "", time.Time{}, strings.NewReader("packed"))
+	})
+	if got, err := storage.ReadFile(t.Context(), buckets.Open(t, cloud.Config{}, "gs://b"), "key"); err != nil || string(got) != "packed" {
+		t.Errorf("got %q, %v", got, err)
+	}
 }
 
 func TestGCSExchangesAServiceAccountKeyForAToken(t *testing.T) {

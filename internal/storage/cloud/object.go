@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"path"
+	"strings"
 	"sync"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
@@ -48,28 +50,23 @@ func (s *store) Stat(ctx context.Context, name string) (storage.Entry, error) {
 }
 
 // open brings along the first head bytes.
-func (s *store) open(ctx context.Context, name string, head int) (storage.Object, error) {
+func (s *store) open(ctx context.Context, name string, head int64) (storage.Object, error) {
 	key, err := s.objectKey(name)
 	if err != nil {
 		return nil, err
 	}
 	o := &object{bucket: s.bucket, key: key}
-	c := &call{method: http.MethodGet, key: key, header: byteRange(0, head), accept: http.StatusRequestedRangeNotSatisfiable}
-	c.handle = func(response *http.Response) error {
-		if response.StatusCode == c.accept {
-			return nil
-		}
+	read := func(response *http.Response) error {
 		o.entry = nil // an earlier attempt left nothing that could be mixed
 		size, err := o.check(response, 0)
 		if err == nil {
-			o.head = make([]byte, min(size, int64(head)))
+			o.head = make([]byte, min(size, head))
 			_, err = io.ReadFull(response.Body, o.head)
 		}
 		return err
 	}
-	if err = s.bucket.do(ctx, c); err == nil && o.entry == nil { // an empty object has no range
-		c.header, c.accept = nil, 0
-		err = s.bucket.do(ctx, c)
+	if err = o.get(ctx, &span{0, head}, read); isPastEnd(err) { // an empty object has no range
+		err = o.get(ctx, &span{}, read)
 	}
 	if err != nil {
 		return nil, err
@@ -77,9 +74,34 @@ func (s *store) open(ctx context.Context, name string, head int) (storage.Object
 	return o, nil
 }
 
-func byteRange(offset int64, n int) http.Header {
-	return http.Header{"Range": {fmt.Sprintf("bytes=%d-%d", offset, offset+int64(n)-1)}}
+// span is n bytes at an offset. The zero span is the whole object.
+type span struct{ offset, n int64 }
+
+// header returns the value of a Range header, which is empty for the whole object.
+func (s span) header() string {
+	if s.n == 0 {
+		return ""
+	}
+	return fmt.Sprintf("bytes=%d-%d", s.offset, s.offset+s.n-1)
 }
+
+// get retries a request together with the reading of its response. Each attempt asks for what wanted then is.
+func (o *object) get(ctx context.Context, wanted *span, read func(*http.Response) error) error {
+	err := o.bucket.retry(ctx, o.key, func() error {
+		response, err := o.bucket.get(ctx, o.key, *wanted)
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		return read(response)
+	})
+	if isMissing(err) {
+		return fault.New(fault.Unavailable, "%s: %w", o.bucket.name(o.key), fs.ErrNotExist)
+	}
+	return err
+}
+
+func unquote(tag string) string { return strings.Trim(strings.TrimPrefix(tag, "W/"), `"`) }
 
 func (o *object) Stat() storage.Entry {
 	o.mu.Lock()
@@ -101,27 +123,23 @@ func (o *object) ReadAt(ctx context.Context, p []byte, offset int64) error {
 	if len(p) == 0 {
 		return ctx.Err()
 	}
-	c := &call{method: http.MethodGet, key: o.key, header: byteRange(offset, len(p)), accept: http.StatusRequestedRangeNotSatisfiable}
-	c.handle = func(response *http.Response) error {
-		if response.StatusCode == c.accept {
-			if offset < o.Stat().Size {
-				return o.rewritten()
-			}
-			return nil
-		}
-		size, err := o.check(response, offset)
-		if err != nil || size-offset < int64(len(p)) {
+	rest := span{offset, int64(len(p))}
+	err := o.get(ctx, &rest, func(response *http.Response) error {
+		size, err := o.check(response, rest.offset)
+		if err != nil || size-rest.offset < rest.n {
 			return err
 		}
-		n, err := io.ReadFull(response.Body, p)
-		p, offset = p[n:], offset+int64(n)
-		c.header = byteRange(offset, len(p))
+		n, err := io.ReadFull(response.Body, p[rest.offset-offset:])
+		rest = span{rest.offset + int64(n), rest.n - int64(n)}
 		return err
+	})
+	switch {
+	case isPastEnd(err) && rest.offset < o.Stat().Size:
+		return o.rewritten()
+	case isPastEnd(err), err == nil && rest.n > 0:
+		return io.ErrUnexpectedEOF
 	}
-	if err := o.bucket.do(ctx, c); err != nil || len(p) == 0 {
-		return err
-	}
-	return io.ErrUnexpectedEOF
+	return err
 }
 
 func (o *object) rewritten() error { return fault.Expired("%s was rewritten", o.bucket.name(o.key)) }
@@ -135,7 +153,7 @@ func (o *object) check(response *http.Response, offset int64) (size int64, err e
 		}
 	}
 	if first != offset || size < 0 {
-		return 0, errors.New("the store did not send the range that was asked for")
+		return 0, safeError{errors.New("the store did not send the range that was asked for")}
 	}
 	modified, _ := http.ParseTime(response.Header.Get("Last-Modified"))
 	now := storage.Entry{Name: path.Base(o.key), Size: size, Modified: modified, Tag: o.bucket.tag(response.Header)}

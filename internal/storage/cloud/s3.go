@@ -1,67 +1,78 @@
 package cloud
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/xml"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"os"
-	"regexp"
-	"strconv"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	"github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
-type s3 struct {
+type s3Service struct {
 	bucket *bucket
-	name   string
-	// endpoint is nil for AWS itself.
-	endpoint  *url.URL
-	pathStyle bool
-	region    atomic.Pointer[string]
-	// credentials is nil for a public bucket.
-	credentials aws.CredentialsProvider
-	signer      *v4.Signer
+	name   *string
+	client *s3.Client
+	region atomic.Pointer[string]
 }
 
-func newS3(b *bucket, name string) (*s3, error) {
-	settings, err := config.LoadDefaultConfig(context.Background(), config.WithLogger(logging.Nop{}))
+func newS3(b *bucket, name string) (*s3Service, error) {
+	// The defaults mode "auto" would ask the machine's metadata server here.
+	settings, err := config.LoadDefaultConfig(context.Background(), config.WithLogger(logging.Nop{}), config.WithDefaultsMode(aws.DefaultsModeLegacy))
 	if err != nil { // whose text can quote a credentials file
 		return nil, errors.New("the AWS configuration cannot be loaded; check AWS_PROFILE, the other AWS_ variables and the files in ~/.aws")
 	}
-	s := &s3{bucket: b, name: name, credentials: settings.Credentials}
-	s.signer = v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
+	s := &s3Service{bucket: b, name: &name}
 	s.region.Store(new(cmp.Or(settings.Region, "us-east-1")))
-	if endpoint := cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), aws.ToString(settings.BaseEndpoint)); endpoint != "" {
-		if s.endpoint, err = parseEndpoint("AWS_ENDPOINT_URL", endpoint); err != nil {
-			return nil, err
-		}
-	}
-	// Certificates and DNS do not cover every name that a bucket can have.
-	if s.pathStyle, err = switchedOn("AWS_S3_FORCE_PATH_STYLE", s.endpoint != nil || !hostLabel.MatchString(name)); err != nil {
-		return nil, err
-	}
-	unsigned, err := switchedOn("AWS_NO_SIGN_REQUEST", false)
-	if unsigned {
-		s.credentials = nil
-	}
+	s.client = s3.NewFromConfig(settings, func(o *s3.Options) { err = s.configure(o) })
 	return s, err
 }
 
-var hostLabel = regexp.MustCompile(`^[a-z0-9-]+$`)
+func (s *s3Service) configure(o *s3.Options) (err error) {
+	o.HTTPClient, o.Retryer, o.RetryMaxAttempts = s.bucket.http, aws.NopRetryer{}, 0
+	// Many stores other than AWS refuse the checksums that the SDK adds by default, or keep their framing as data.
+	o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+	o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+	if o.BaseEndpoint != nil {
+		if _, err := parseEndpoint("AWS_ENDPOINT_URL", *o.BaseEndpoint); err != nil {
+			return err
+		}
+	}
+	if o.UsePathStyle, err = switchedOn("AWS_S3_FORCE_PATH_STYLE", o.BaseEndpoint != nil); err != nil {
+		return err
+	}
+	chain := o.Credentials
+	o.Credentials = aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
+		ctx, cancel := context.WithTimeout(ctx, s.bucket.transport.timeout)
+		defer cancel()
+		credentials, err := chain.Retrieve(ctx)
+		if err != nil {
+			err = safeError{fault.New(fault.Unavailable, "no AWS credentials could be had from the environment, the profile, a web identity or the machine's role")}
+		}
+		return credentials, err
+	})
+	unsigned, err := switchedOn("AWS_NO_SIGN_REQUEST", false)
+	if unsigned {
+		o.Credentials = aws.AnonymousCredentials{}
+	}
+	return err
+}
 
 func switchedOn(variable string, unset bool) (bool, error) {
 	switch strings.ToLower(os.Getenv(variable)) {
@@ -75,161 +86,112 @@ func switchedOn(variable string, unset bool) (bool, error) {
 	return false, errors.New(variable + " must be true or false")
 }
 
-func (s *s3) address(region string, c *call) string {
-	base := url.URL{Scheme: "https", Host: "s3." + region + ".amazonaws.com"}
-	if s.endpoint != nil {
-		base = *s.endpoint
-	} else if strings.HasPrefix(region, "cn-") {
-		base.Host += ".cn"
+func (s *s3Service) inRegion(o *s3.Options) { o.Region = *s.region.Load() }
+
+// refusal also learns the bucket's region.
+func (s *s3Service) refusal(err error) *refusal {
+	failed, ok := errors.AsType[*smithyhttp.ResponseError](err)
+	if !ok {
+		return nil
 	}
-	if s.pathStyle {
-		base.Path += "/" + s.name
-	} else {
-		base.Host = s.name + "." + base.Host
+	r := &refusal{status: failed.Response.StatusCode, header: failed.Response.Header}
+	if coded, ok := errors.AsType[smithy.APIError](err); ok {
+		r.code = coded.ErrorCode()
 	}
-	if c.ofBucket {
-		base.Path = cmp.Or(base.Path, "/")
-		return withQuery(base.String(), c.query)
+	region := r.header.Get("X-Amz-Bucket-Region")
+	if (r.status == http.StatusMovedPermanently || r.status == http.StatusBadRequest) && smithyhttp.ValidHostLabel(region) {
+		s.region.Store(&region)
+		signature := failed.Response.Request.Header.Get("Authorization")
+		r.misdirected = r.status == http.StatusMovedPermanently || !strings.Contains(signature, "/"+region+"/")
 	}
-	return withQuery(base.String()+"/"+escapeKey(c.key), c.query)
+	return r
 }
 
-func (s *s3) request(ctx context.Context, c *call) (*http.Request, error) {
-	region := *s.region.Load()
-	request, err := c.to(ctx, s.address(region, c))
-	if err != nil || s.credentials == nil {
-		return request, err
-	}
-	credentials, err := s.credentials.Retrieve(ctx)
-	if err != nil { // whose text can quote the output of a credential process
-		return nil, fault.New(fault.Unavailable, "no AWS credentials could be had from the environment, the profile, a web identity or the machine's role")
-	}
-	sum := sha256.Sum256(c.body)
-	hash := hex.EncodeToString(sum[:])
-	request.Header.Set("X-Amz-Content-Sha256", hash)
-	return request, s.signer.SignHTTP(ctx, credentials, request, hash, "s3", region, time.Now())
-}
+func (*s3Service) tag(header http.Header) string { return unquote(header.Get("ETag")) }
 
-// corrects learns the bucket's region.
-func (s *s3) corrects(response *http.Response) bool {
-	region := response.Header.Get("X-Amz-Bucket-Region")
-	if response.StatusCode != http.StatusMovedPermanently && response.StatusCode != http.StatusBadRequest || !hostLabel.MatchString(region) {
-		return false
-	}
-	s.region.Store(&region)
-	return response.StatusCode == http.StatusMovedPermanently || !strings.Contains(response.Request.Header.Get("Authorization"), "/"+region+"/")
-}
-
-func (*s3) tag(header http.Header) string { return unquote(header.Get("ETag")) }
-
-func unquote(tag string) string { return strings.Trim(strings.TrimPrefix(tag, "W/"), `"`) }
-
-type s3Listing struct {
-	XMLName                             xml.Name `xml:"ListBucketResult"`
-	IsTruncated                         bool
-	NextContinuationToken, EncodingType string
-	Contents                            []struct {
-		Key, ETag    string
-		Size         int64
-		LastModified time.Time
-	}
-	CommonPrefixes []struct{ Prefix string }
-}
-
-func (s *s3) list(ctx context.Context, prefix, after, token string) (p page, err error) {
-	query := url.Values{"list-type": {"2"}, "delimiter": {"/"}, "prefix": {prefix}, "encoding-type": {"url"}}
-	if token != "" {
-		query.Set("continuation-token", token)
-	} else if after != "" {
-		query.Set("start-after", after)
-	}
-	var listing s3Listing
-	err = s.bucket.do(ctx, &call{method: http.MethodGet, key: prefix, ofBucket: true, query: query, handle: decodeWith(xml.Unmarshal, &listing)})
+func (s *s3Service) get(ctx context.Context, key string, wanted span) (*http.Response, error) {
+	out, err := s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: s.name, Key: &key, Range: optional(wanted.header())}, s.inRegion)
 	if err != nil {
-		return p, err
+		return nil, err
 	}
-	if p, err = listing.page(); err != nil {
-		return p, fault.New(fault.Unavailable, "%s: %w", s.bucket.name(prefix), err)
-	}
-	return p, nil
+	return middleware.GetRawResponse(out.ResultMetadata).(*smithyhttp.Response).Response, nil
 }
 
-func (l *s3Listing) page() (p page, err error) {
-	if l.IsTruncated {
-		if p.next = l.NextContinuationToken; p.next == "" {
-			return p, errors.New("the store cut a listing short without a continuation token, so it lacks ListObjectsV2")
+func (s *s3Service) list(ctx context.Context, prefix, after, token string) (p page, err error) {
+	out, err := s.client.ListObjectsV2(ctx, &s3.ListObjectsV2Input{
+		Bucket: s.name, Prefix: &prefix, Delimiter: new("/"), EncodingType: types.EncodingTypeUrl,
+		StartAfter: optional(after), ContinuationToken: optional(token),
+	}, s.inRegion)
+	if err != nil || out.IsTruncated == nil { // the SDK takes any other XML, or none, for an empty listing
+		return p, cmp.Or(err, errMalformed)
+	}
+	if *out.IsTruncated {
+		if p.next = value(out.NextContinuationToken); p.next == "" {
+			return p, fault.New(fault.Unavailable, "the store cut a listing short without a continuation token, so it lacks ListObjectsV2")
 		}
 	}
-	for _, o := range l.Contents {
-		p.entries = append(p.entries, storage.Entry{Name: o.Key, Size: o.Size, Modified: o.LastModified, Tag: unquote(o.ETag)})
+	for _, o := range out.Contents {
+		p.entries = append(p.entries, storage.Entry{Name: value(o.Key), Size: value(o.Size), Modified: value(o.LastModified), Tag: unquote(value(o.ETag))})
 	}
-	for _, folder := range l.CommonPrefixes {
-		p.entries = append(p.entries, storage.Entry{Name: folder.Prefix, Dir: true})
+	for _, folder := range out.CommonPrefixes {
+		p.entries = append(p.entries, storage.Entry{Name: value(folder.Prefix), Dir: true})
 	}
-	for i := 0; i < len(p.entries) && l.EncodingType == "url" && err == nil; i++ {
+	for i := 0; i < len(p.entries) && out.EncodingType == types.EncodingTypeUrl && err == nil; i++ {
 		p.entries[i].Name, err = url.QueryUnescape(p.entries[i].Name)
 	}
 	return p, err
 }
 
-func (s *s3) put(ctx context.Context, key string, data []byte) error {
-	return s.bucket.do(ctx, &call{method: http.MethodPut, key: key, body: data})
+func (s *s3Service) remove(ctx context.Context, key string) error {
+	_, err := s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: s.name, Key: &key}, s.inRegion)
+	return err
 }
 
-type s3Upload struct {
-	bucket  *bucket
-	key, id string
-	parts   []s3Part
+func (s *s3Service) put(ctx context.Context, key string, data []byte) error {
+	_, err := s.client.PutObject(ctx, &s3.PutObjectInput{Bucket: s.name, Key: &key, Body: bytes.NewReader(data)}, s.inRegion)
+	return err
 }
 
-type s3Part struct {
-	PartNumber int
-	ETag       string
-}
-
-func (s *s3) begin(ctx context.Context, key string) (upload, error) {
-	var result struct {
-		XMLName xml.Name `xml:"InitiateMultipartUploadResult"`
-		ID      string   `xml:"UploadId"`
-	}
-	err := s.bucket.do(ctx, &call{method: http.MethodPost, key: key, query: url.Values{"uploads": {""}}, handle: decodeWith(xml.Unmarshal, &result)})
-	if err != nil {
-		return nil, err
-	}
-	return &s3Upload{bucket: s.bucket, key: key, id: result.ID}, nil
-}
-
-func (u *s3Upload) call(method string, body []byte) *call {
-	return &call{method: method, key: u.key, query: url.Values{"uploadId": {u.id}}, body: body}
-}
-
-func (u *s3Upload) add(ctx context.Context, part []byte) error {
-	c, number := u.call(http.MethodPut, part), len(u.parts)+1
-	c.query.Set("partNumber", strconv.Itoa(number))
-	c.handle = func(response *http.Response) error {
-		u.parts = append(u.parts, s3Part{number, response.Header.Get("ETag")})
-		return nil
-	}
-	return u.bucket.do(ctx, c)
-}
-
-func (u *s3Upload) finish(ctx context.Context, part []byte) error {
-	if err := u.add(ctx, part); err != nil {
+// putParts does without the SDK's transfer manager, which prints the store's message when a completion fails.
+func (s *s3Service) putParts(ctx context.Context, key string, body io.Reader) error {
+	var upload *s3.CreateMultipartUploadOutput
+	err := s.bucket.retry(ctx, key, func() (err error) {
+		upload, err = s.client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{Bucket: s.name, Key: &key}, s.inRegion)
 		return err
-	}
-	body, err := xml.Marshal(struct {
-		XMLName xml.Name `xml:"http://s3.amazonaws.com/doc/2006-03-01/ CompleteMultipartUpload"`
-		Part    []s3Part
-	}{Part: u.parts})
+	})
 	if err != nil {
 		return err
 	}
-	c := u.call(http.MethodPost, body)
-	// S3 can answer 200 and then send an error.
-	c.handle = decodeWith(xml.Unmarshal, new(struct {
-		XMLName xml.Name `xml:"CompleteMultipartUploadResult"`
-	}))
-	return u.bucket.do(ctx, c)
+	if err = s.completeUpload(ctx, key, upload.UploadId, body); err != nil {
+		// Parts that are left behind cost money, so this outlives a cancelled build for a moment.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.bucket.longestPause)
+		defer cancel()
+		_ = s.bucket.retry(ctx, key, func() error {
+			_, err := s.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: s.name, Key: &key, UploadId: upload.UploadId}, s.inRegion)
+			return err
+		})
+	}
+	return err
 }
 
-func (u *s3Upload) abort(ctx context.Context) { _ = u.bucket.do(ctx, u.call(http.MethodDelete, nil)) }
+func (s *s3Service) completeUpload(ctx context.Context, key string, id *string, body io.Reader) error {
+	var sent types.CompletedMultipartUpload
+	err := s.bucket.sendParts(ctx, key, body, func(part io.ReadSeeker) error {
+		number := new(int32(len(sent.Parts) + 1))
+		out, err := s.client.UploadPart(ctx, &s3.UploadPartInput{Bucket: s.name, Key: &key, UploadId: id, PartNumber: number, Body: part}, s.inRegion)
+		if err == nil {
+			sent.Parts = append(sent.Parts, types.CompletedPart{PartNumber: number, ETag: out.ETag})
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return s.bucket.retry(ctx, key, func() error {
+		out, err := s.client.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{Bucket: s.name, Key: &key, UploadId: id, MultipartUpload: &sent}, s.inRegion)
+		if err == nil && out.ETag == nil { // S3 sends its 200 before it knows the result
+			return errMalformed
+		}
+		return err
+	})
+}

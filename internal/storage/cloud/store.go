@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -79,7 +78,11 @@ func (s *store) list(ctx context.Context, dir string, some storage.Selection) ([
 	var entries []storage.Entry
 	for token, seen := "", map[string]bool{}; !seen[token]; {
 		seen[token] = true
-		p, err := s.bucket.list(ctx, prefix+some.Prefix, after, token)
+		var p page
+		err := s.bucket.retry(ctx, prefix+some.Prefix, func() (err error) {
+			p, err = s.bucket.list(ctx, prefix+some.Prefix, after, token)
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -148,7 +151,7 @@ func (s *store) Remove(ctx context.Context, name string) error {
 	if err != nil || key == "" { // without a key, the request would be for the bucket
 		return err
 	}
-	if err := s.bucket.do(ctx, &call{method: http.MethodDelete, key: key}); !errors.Is(err, fs.ErrNotExist) {
+	if err := s.bucket.retry(ctx, key, func() error { return s.bucket.remove(ctx, key) }); !isMissing(err) {
 		return err
 	}
 	return nil

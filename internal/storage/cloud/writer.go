@@ -1,7 +1,10 @@
 package cloud
 
 import (
+	"bufio"
+	"bytes"
 	"context"
+	"io"
 
 	"golang.org/x/sync/errgroup"
 
@@ -12,22 +15,11 @@ import (
 // partBytes suits all three stores. S3's 10,000 parts then hold 78 GiB.
 const partBytes = 8 << 20
 
-// upload is an object that is sent in parts, one at a time, and that nobody sees before finish.
-type upload interface {
-	add(ctx context.Context, part []byte) error
-	// finish is given the last part, which is not empty.
-	finish(ctx context.Context, part []byte) error
-	abort(ctx context.Context)
-}
-
-// writer fills one part while the one before it is sent. A small object takes one request.
+// writer feeds an upload through a pipe. Its buffer fills with one part while the one before is sent.
 type writer struct {
-	ctx     context.Context
-	bucket  *bucket
-	key     string
-	part    []byte
-	upload  upload
-	sending errgroup.Group
+	*bufio.Writer
+	pipe   *io.PipeWriter
+	upload errgroup.Group
 }
 
 func (s *store) Create(ctx context.Context, name string) (storage.Writer, error) {
@@ -35,59 +27,47 @@ func (s *store) Create(ctx context.Context, name string) (storage.Writer, error)
 	if err != nil {
 		return nil, err
 	}
-	return &writer{ctx: ctx, bucket: s.bucket, key: key}, nil
-}
-
-func (w *writer) Write(p []byte) (written int, err error) {
-	for written < len(p) {
-		if len(w.part) == partBytes {
-			if err := w.send(); err != nil {
-				return written, err
-			}
-		}
-		n := min(len(p)-written, partBytes-len(w.part))
-		w.part, written = append(w.part, p[written:written+n]...), written+n
-	}
-	return written, nil
-}
-
-func (w *writer) send() (err error) {
-	if err = w.sending.Wait(); err == nil && w.upload == nil {
-		w.upload, err = w.bucket.begin(w.ctx, w.key)
-	}
-	if err != nil {
-		return err
-	}
-	// The buffer is not used again, since HTTP may still read it after a failed attempt.
-	part := w.part
-	w.part = make([]byte, 0, partBytes)
-	w.sending.Go(func() (err error) {
+	body, pipe := io.Pipe()
+	w := &writer{Writer: bufio.NewWriterSize(pipe, partBytes), pipe: pipe}
+	w.upload.Go(func() (err error) {
+		defer func() { body.CloseWithError(err) }() // which fails the next Write
 		defer fault.Recover(&err)
-		return w.upload.add(w.ctx, part)
+		return s.bucket.upload(ctx, key, body)
 	})
-	return nil
+	return w, nil
 }
 
 func (w *writer) Commit() error {
-	if w.upload == nil {
-		return w.bucket.put(w.ctx, w.key, w.part)
-	}
-	if err := w.sending.Wait(); err != nil {
-		return err
-	}
-	if err := w.upload.finish(w.ctx, w.part); err != nil {
-		return err
-	}
-	w.upload = nil
-	return nil
+	w.pipe.CloseWithError(w.Flush())
+	return w.upload.Wait()
 }
 
 func (w *writer) Discard() {
-	if _ = w.sending.Wait(); w.upload != nil {
-		// Parts that are left behind cost money, so this outlives a cancelled build for a moment.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(w.ctx), w.bucket.timeout/6)
-		defer cancel()
-		w.upload.abort(ctx)
-		w.upload = nil
+	w.pipe.CloseWithError(context.Canceled)
+	_ = w.upload.Wait()
+}
+
+// upload sends a small object in one request.
+func (b *bucket) upload(ctx context.Context, key string, body io.Reader) error {
+	start, err := io.ReadAll(io.LimitReader(body, partBytes+1))
+	if err != nil {
+		return err
+	} else if len(start) > partBytes {
+		return b.putParts(ctx, key, io.MultiReader(bytes.NewReader(start), body))
+	}
+	return b.retry(ctx, key, func() error { return b.put(ctx, key, start) })
+}
+
+// sendParts cuts a body into parts, and retries send for each in turn.
+func (b *bucket) sendParts(ctx context.Context, key string, body io.Reader, send func(io.ReadSeeker) error) error {
+	for {
+		// Each part has its own buffer, since HTTP may still read one after a failed attempt.
+		part, err := io.ReadAll(io.LimitReader(body, partBytes))
+		if err != nil || len(part) == 0 {
+			return err
+		}
+		if err := b.retry(ctx, key, func() error { return send(bytes.NewReader(part)) }); err != nil {
+			return err
+		}
 	}
 }

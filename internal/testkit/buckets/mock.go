@@ -4,6 +4,7 @@ package buckets
 
 import (
 	"bytes"
+	"encoding/json"
 	"encoding/xml"
 	"fmt"
 	"hash/crc32"
@@ -85,10 +86,19 @@ func (m *Mock) Intercept(intercept Interceptor) {
 	m.intercept.Store(&intercept)
 }
 
-// Refuse answers with an error whose message quotes the request's credentials, as S3's can.
+// Refuse answers with an error whose message quotes the request's credentials, as S3's can. It is in JSON for GCS,
+// and otherwise in the XML of S3 and Azure.
 func Refuse(w http.ResponseWriter, r *http.Request, status int, code string) {
 	w.WriteHeader(status)
-	_, _ = fmt.Fprintf(w, "<Error><Code>%s</Code><Message>%s %s</Message></Error>", code, r.Header, r.URL)
+	message := fmt.Sprint(r.Header, r.URL)
+	if strings.Contains(r.URL.Path, "/storage/v1/") {
+		_ = json.NewEncoder(w).Encode(map[string]any{"error": map[string]any{"message": message, "errors": []any{map[string]string{"reason": code}}}})
+		return
+	}
+	_ = xml.NewEncoder(w).Encode(struct {
+		XMLName       xml.Name `xml:"Error"`
+		Code, Message string
+	}{Code: code, Message: message})
 }
 
 // Cut sends half of an answer. It then drops the connection, after waiting for the client to give up if stall is set.
