@@ -11,13 +11,15 @@ STATIC = CGO_ENABLED=0 GOFLAGS="-trimpath $$(go env GOFLAGS)"
 SEAWEEDFS = .tools/seaweedfs-4.18/bin/weed
 FAKE_GCS = .tools/fake-gcs-server-v1.56.1/fake-gcs-server
 AZURITE = .tools/azurite-3.37.0/node_modules/.bin/azurite-blob
+NODE = .tools/nodejs-22/bin/node
+WITH_NODE = PATH="$(CURDIR)/$(dir $(NODE)):$$PATH"
 export LAKEFLIGHT_SEAWEEDFS = $(CURDIR)/$(SEAWEEDFS)
 export LAKEFLIGHT_FAKE_GCS = $(CURDIR)/$(FAKE_GCS)
 export LAKEFLIGHT_AZURITE = $(CURDIR)/$(AZURITE)
 
 .PHONY: build test test-race test-python lint fuzz bench differential
 .PHONY: test-jvm test-jdbc test-presto test-velox presto-plugin
-.PHONY: stress-stores
+.PHONY: test-stores
 .PHONY: dist test-dist test-spark
 
 build:
@@ -41,12 +43,13 @@ test-race: .tools/test/ready $(SEAWEEDFS)
 
 # STRESS_FLAGS='-run Soak -soak 1m' picks tests. They need about 6 GB of memory and of disk.
 .PHONY: stress
-stress: build stress-stores
+stress: build
 	LAKEFLIGHT_BINARY="$(CURDIR)/lakeflight" go test -tags stress -count=1 -timeout 90m -p 1 -v ./server -run '^TestStress' $(STRESS_FLAGS)
 
-# Azurite needs Node.js.
-stress-stores: $(FAKE_GCS) $(AZURITE)
-	go test -tags stress -count=1 ./internal/storage/cloud ./server -run 'OnFakeGCSServer|OnAzurite|EveryJavaWrittenTableInABucket'
+# The tests on the emulators of GCS and Azure.
+test-stores: $(FAKE_GCS) $(AZURITE) $(NODE)
+	$(WITH_NODE) $(STATIC) go test -tags stores -run 'OnFakeGCSServer|OnAzurite|EveryJavaWrittenTableInABucket' $(GO_TEST_FLAGS) \
+		./internal/storage/cloud ./server
 
 # PYTEST_FLAGS='-k enrich' picks tests.
 test-python: build .tools/pytest/ready
@@ -124,23 +127,21 @@ differential: build
 .tools/rattler/ready: REQUIREMENTS = py-rattler==0.30.0
 .tools/pypaimon/ready: REQUIREMENTS = pypaimon==2.0.0
 .tools/bench/ready: REQUIREMENTS = -r bench/requirements.txt
-.tools/bench/ready: bench/requirements.txt
 .tools/pytest/ready: REQUIREMENTS = -r client/python/tests/requirements.txt
-.tools/pytest/ready: client/python/tests/requirements.txt
 .tools/spark/ready: REQUIREMENTS = -r client/python/tests/spark/requirements.txt
-.tools/spark/ready: client/python/tests/spark/requirements.txt
 .tools/velox/ready: REQUIREMENTS = -r client/velox/requirements.txt
-.tools/velox/ready: client/velox/requirements.txt
 .tools/writers/ready: REQUIREMENTS = -r differential/writers/requirements.txt
-.tools/writers/ready: differential/writers/requirements.txt
 .tools/writers-pypaimon1/ready: REQUIREMENTS = pypaimon==1.3.1
 .tools/writers-pypaimon2/ready: REQUIREMENTS = pypaimon==2.1.0 pyarrow==19.0.1
 
 ENVIRONMENTS = test pytest lint rattler bench pypaimon spark velox writers writers-pypaimon1 writers-pypaimon2
-$(ENVIRONMENTS:%=.tools/%/ready): Makefile
-	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check $(REQUIREMENTS)
-	touch $@
+# An environment's ready file holds the requirements that it was made from, and it is made again when they differ.
+PRINT_REQUIREMENTS = { echo $(REQUIREMENTS); cat /dev/null $(filter %.txt,$(REQUIREMENTS)); }
+.PHONY: always
+$(ENVIRONMENTS:%=.tools/%/ready): always
+	@$(PRINT_REQUIREMENTS) | cmp -s - $@ || { \
+		echo "installing $(@D)" && $(PYTHON) -m venv $(@D) && \
+		$(@D)/bin/pip install --quiet --disable-pip-version-check $(REQUIREMENTS) && $(PRINT_REQUIREMENTS) >$@; }
 
 $(ICEBERG_JAR):
 	mvn --batch-mode --quiet dependency:copy -DoutputDirectory="$(CURDIR)/$(@D)" \
@@ -155,7 +156,10 @@ $(SEAWEEDFS): | .tools/rattler/ready
 	$(CONDA_INSTALL) .tools/seaweedfs-4.18 seaweedfs=4.18
 
 $(FAKE_GCS):
-	GOBIN="$(CURDIR)/$(@D)" go install github.com/fsouza/fake-gcs-server@v1.56.1
+	GOBIN="$(CURDIR)/$(@D)" $(STATIC) go install github.com/fsouza/fake-gcs-server@v1.56.1
 
-$(AZURITE):
-	npm install --silent --no-audit --no-fund --ignore-scripts --prefix .tools/azurite-3.37.0 azurite@3.37.0
+$(NODE): | .tools/rattler/ready
+	$(CONDA_INSTALL) .tools/nodejs-22 nodejs=22
+
+$(AZURITE): | $(NODE)
+	$(WITH_NODE) npm install --silent --no-audit --no-fund --ignore-scripts --prefix .tools/azurite-3.37.0 azurite@3.37.0
