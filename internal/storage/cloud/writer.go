@@ -15,9 +15,15 @@ import (
 // partBytes suits all three stores. S3's 10,000 parts then hold 78 GiB.
 const partBytes = 8 << 20
 
-// writer feeds an upload through a pipe. Its buffer fills with one part while the one before is sent.
+// writer collects a small object, which takes one request. A larger one is piped to an upload in parts.
 type writer struct {
-	*bufio.Writer
+	ctx    context.Context
+	bucket *bucket
+	key    string
+	start  []byte
+
+	// rest is nil until the object outgrows a part. It fills with one part while the one before is sent.
+	rest   *bufio.Writer
 	pipe   *io.PipeWriter
 	upload errgroup.Group
 }
@@ -27,35 +33,43 @@ func (s *store) Create(ctx context.Context, name string) (storage.Writer, error)
 	if err != nil {
 		return nil, err
 	}
-	body, pipe := io.Pipe()
-	w := &writer{Writer: bufio.NewWriterSize(pipe, partBytes), pipe: pipe}
+	return &writer{ctx: ctx, bucket: s.bucket, key: key}, nil
+}
+
+func (w *writer) Write(p []byte) (int, error) {
+	if w.rest == nil && len(w.start)+len(p) <= partBytes {
+		w.start = append(w.start, p...)
+		return len(p), nil
+	} else if w.rest == nil {
+		w.beginUpload()
+	}
+	return w.rest.Write(p)
+}
+
+func (w *writer) beginUpload() {
+	rest, pipe := io.Pipe()
+	body := io.MultiReader(bytes.NewReader(w.start), rest)
+	w.start, w.rest, w.pipe = nil, bufio.NewWriterSize(pipe, partBytes), pipe
 	w.upload.Go(func() (err error) {
-		defer func() { body.CloseWithError(err) }() // which fails the next Write
+		defer func() { rest.CloseWithError(err) }() // which fails the next Write
 		defer fault.Recover(&err)
-		return s.bucket.upload(ctx, key, body)
+		return w.bucket.putParts(w.ctx, w.key, body)
 	})
-	return w, nil
 }
 
 func (w *writer) Commit() error {
-	w.pipe.CloseWithError(w.Flush())
+	if w.rest == nil {
+		return w.bucket.retry(w.ctx, w.key, func() error { return w.bucket.put(w.ctx, w.key, w.start) })
+	}
+	w.pipe.CloseWithError(w.rest.Flush())
 	return w.upload.Wait()
 }
 
 func (w *writer) Discard() {
-	w.pipe.CloseWithError(context.Canceled)
-	_ = w.upload.Wait()
-}
-
-// upload sends a small object in one request.
-func (b *bucket) upload(ctx context.Context, key string, body io.Reader) error {
-	start, err := io.ReadAll(io.LimitReader(body, partBytes+1))
-	if err != nil {
-		return err
-	} else if len(start) > partBytes {
-		return b.putParts(ctx, key, io.MultiReader(bytes.NewReader(start), body))
+	if w.rest != nil {
+		w.pipe.CloseWithError(context.Canceled)
+		_ = w.upload.Wait()
 	}
-	return b.retry(ctx, key, func() error { return b.put(ctx, key, start) })
 }
 
 // sendParts cuts a body into parts, and retries send for each in turn.

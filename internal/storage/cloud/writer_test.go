@@ -86,6 +86,22 @@ func TestCancelledUploadIsNoCommit(t *testing.T) {
 	}
 }
 
+func TestDiscardedUploadIsNoCommit(t *testing.T) {
+	for _, location := range locations {
+		for _, size := range []int{1, 17 << 20} {
+			var u uploads
+			serveAll(t, u.serve)
+			w, err := buckets.Open(t, cloud.Config{}, location).Create(t.Context(), "key")
+			must(t, err)
+			_, err = w.Write(make([]byte, size))
+			must(t, err)
+			if w.Discard(); u.commits.Load() != 0 || size == 1 && u.attempts.Load() != 0 {
+				t.Errorf("%s, %d bytes: %d attempts and %d commits", location, size, u.attempts.Load(), u.commits.Load())
+			}
+		}
+	}
+}
+
 // S3 answers 200 to a completion at once, and sends the result later.
 func TestFailedCompletionIsNoCommit(t *testing.T) {
 	for _, result := range []string{"<Error><Code>InternalError</Code><Message>SECRET</Message></Error>", "", "<html></html>"} {
