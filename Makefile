@@ -30,21 +30,23 @@ dist: build .tools/test/ready
 	.tools/test/bin/pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir dist ./client/python
 	cp lakeflight dist/
 
-# GO_TEST_FLAGS='-run Hudi' picks tests. The server's take longest, so they start first.
+# GO_TEST_FLAGS='-run Hudi' picks tests. The slowest packages start first.
 test: .tools/test/ready $(SEAWEEDFS) test-python
-	LAKEFLIGHT_PYTHON="$(CURDIR)/.tools/test/bin/python" $(STATIC) go test $(GO_TEST_FLAGS) ./server ./...
+	LAKEFLIGHT_PYTHON="$(CURDIR)/.tools/test/bin/python" $(STATIC) go test $(GO_TEST_FLAGS) ./reader ./server ./engine ./...
 
 # The race detector is slow, so it leaves out the parsers and the sweeps over many tables or faults.
 # RACE_TESTS=./... runs it on everything.
 RACE_TESTS = -skip 'JavaWritten|Model|Random|OfAnyType|Each(Storage|Use|File|Write)|SeaweedFS|InABucket|InOnePage' \
-	./server ./client ./engine ./index ./merge/... $(addprefix ./internal/,access cache memory storage work)
+	./server ./client ./flightsql ./engine/... ./catalog/... ./index/... ./reader ./reader/internal/table/... ./merge/... \
+	$(addprefix ./internal/,access cache memory storage work)
 test-race: .tools/test/ready $(SEAWEEDFS)
 	LAKEFLIGHT_PYTHON="$(CURDIR)/.tools/test/bin/python" go test -race -timeout 30m $(GO_TEST_FLAGS) $(RACE_TESTS)
 
-# STRESS_FLAGS='-run Soak -soak 1m' picks tests. They need about 6 GB of memory and of disk.
+# STRESS_PACKAGES=./server STRESS_FLAGS='-run Soak -soak 1m' picks tests. They need about 6 GB of memory and of disk.
+STRESS_PACKAGES = ./server ./reader
 .PHONY: stress
 stress: build
-	LAKEFLIGHT_BINARY="$(CURDIR)/lakeflight" go test -tags stress -count=1 -timeout 90m -p 1 -v ./server -run '^TestStress' $(STRESS_FLAGS)
+	LAKEFLIGHT_BINARY="$(CURDIR)/lakeflight" go test -tags stress -count=1 -timeout 90m -p 1 -v $(STRESS_PACKAGES) -run '^TestStress' $(STRESS_FLAGS)
 
 # The tests on the emulators of GCS and Azure.
 test-stores: $(FAKE_GCS) $(AZURITE) $(NODE)
@@ -84,7 +86,7 @@ test-jdbc test-presto: test-%: build .tools/test/ready
 test-jvm: test-rest-catalog
 test-rest-catalog:
 	mvn --batch-mode --quiet -f testdata/restcatalog/pom.xml dependency:copy-dependencies -DoutputDirectory="$(CURDIR)/.tools/restcatalog"
-	$(STATIC) go test -tags jvm -count=1 -run TestIcebergsOwnRESTCatalogServer ./server
+	$(STATIC) go test -tags jvm -count=1 -run TestIcebergsOwnRESTCatalogServer ./catalog/icebergrest
 
 presto-plugin:
 	rm -rf client/presto/target

@@ -23,7 +23,9 @@ import (
 
 	acl "github.com/lakeflight/lakeflight/internal/access"
 	"github.com/lakeflight/lakeflight/internal/testkit/certs"
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
 	"github.com/lakeflight/lakeflight/internal/testkit/rows"
+	"github.com/lakeflight/lakeflight/internal/testkit/sample"
 	"github.com/lakeflight/lakeflight/internal/testkit/tables"
 )
 
@@ -50,7 +52,7 @@ func basicHeader(user, password string) string {
 // showing returns the peer with an authorization header on all its calls.
 func (p *peer) showing(header string) *peer {
 	with := *p
-	with.ctx = metadata.NewOutgoingContext(p.ctx, metadata.Pairs("authorization", header))
+	with.Ctx = metadata.NewOutgoingContext(p.Ctx, metadata.Pairs("authorization", header))
 	return &with
 }
 
@@ -59,12 +61,12 @@ func (p *peer) as(user string) *peer { return p.showing("Bearer secret-token-" +
 // listenAgain gives the server one more listener, and returns its address.
 func (p *peer) listenAgain(serve func(net.Listener) error) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(p.t, err)
+	expect.NoError(p.T, err)
 	served := make(chan error, 1)
 	go func() { served <- serve(listener) }()
-	p.t.Cleanup(func() {
+	p.T.Cleanup(func() {
 		p.stop()
-		check(p.t, <-served)
+		expect.NoError(p.T, <-served)
 	})
 	return listener.Addr().String()
 }
@@ -72,19 +74,19 @@ func (p *peer) listenAgain(serve func(net.Listener) error) string {
 // over returns the peer with a new TLS connection.
 func (p *peer) over(config *tls.Config) *peer {
 	conn, err := grpc.NewClient("passthrough:///"+p.listenAgain(p.server.Serve), grpc.WithNoProxy(), grpc.WithTransportCredentials(credentials.NewTLS(config)))
-	check(p.t, err)
-	p.t.Cleanup(func() { _ = conn.Close() })
+	expect.NoError(p.T, err)
+	p.T.Cleanup(func() { _ = conn.Close() })
 	with := *p
-	with.Client = flight.NewClientFromConn(conn, nil)
+	with.use(flight.NewClientFromConn(conn, nil))
 	return &with
 }
 
 // handshake calls as Java's client does, and returns the answer's authorization header.
 func (p *peer) handshake() (string, error) {
-	stream, err := p.Handshake(p.ctx)
-	check(p.t, err)
+	stream, err := p.Handshake(p.Ctx)
+	expect.NoError(p.T, err)
 	_ = stream.Send(&flight.HandshakeRequest{}) // if the call has ended, receiving says why
-	check(p.t, stream.CloseSend())
+	expect.NoError(p.T, stream.CloseSend())
 	if _, err := stream.Recv(); err != nil {
 		return "", err
 	}
@@ -93,9 +95,9 @@ func (p *peer) handshake() (string, error) {
 }
 
 func TestEveryMethodNeedsCredentials(t *testing.T) {
-	p := serveConfig(t, guarded(newFolder(t, 1).dir, account("ann", nil, everything)))
+	p := serveConfig(t, guarded(sample.NewFolder(t, 1).Dir, account("ann", nil, everything)))
 	conn, err := grpc.NewClient("passthrough:///"+p.listenAgain(p.server.Serve), grpc.WithNoProxy(), grpc.WithTransportCredentials(insecure.NewCredentials()))
-	check(t, err)
+	expect.NoError(t, err)
 	defer conn.Close()
 	service := flightpb.FlightService_ServiceDesc
 	var methods []string
@@ -108,51 +110,51 @@ func TestEveryMethodNeedsCredentials(t *testing.T) {
 	for _, method := range methods {
 		for _, caller := range []*peer{p, p.as("bob"), p.showing(basicHeader("ann", "secret-wrong")), p.showing("secret-token-ann")} {
 			// No message is sent: the refusal must not wait for one.
-			stream, err := conn.NewStream(caller.ctx, &grpc.StreamDesc{ServerStreams: true, ClientStreams: true}, "/"+service.ServiceName+"/"+method)
-			check(t, err)
+			stream, err := conn.NewStream(caller.Ctx, &grpc.StreamDesc{ServerStreams: true, ClientStreams: true}, "/"+service.ServiceName+"/"+method)
+			expect.NoError(t, err)
 			err = stream.RecvMsg(new(flight.Empty))
 			if wantError(t, err, codes.Unauthenticated); strings.Contains(fmt.Sprint(err), "secret") {
 				t.Errorf("%s: %v", method, err)
 			}
 		}
 	}
-	equal(t, "refusals in the log", strings.Count(p.log.String(), "code=UNAUTHENTICATED"), 4*len(methods))
-	equal(t, "secrets in the log", strings.Count(p.log.String(), "secret"), 0)
+	expect.Equal(t, "refusals in the log", strings.Count(p.log.String(), "code=UNAUTHENTICATED"), 4*len(methods))
+	expect.Equal(t, "secrets in the log", strings.Count(p.log.String(), "secret"), 0)
 }
 
 func TestHandshakeGivesASessionThatWorksOnAReplica(t *testing.T) {
-	f := newFolder(t, 1)
-	config := guarded(f.dir, account("ann", everything, nil))
+	f := sample.NewFolder(t, 1)
+	config := guarded(f.Dir, account("ann", everything, nil))
 	p, replica := serveConfig(t, config), serveConfig(t, config)
 	password := basicHeader("ann", "secret-password-ann")
 	session, err := p.showing(password).handshake()
-	check(t, err)
-	ofGoClient, err := p.AuthenticateBasicToken(p.ctx, "ann", "secret-password-ann")
-	check(t, err)
+	expect.NoError(t, err)
+	ofGoClient, err := p.AuthenticateBasicToken(p.Ctx, "ann", "secret-password-ann")
+	expect.NoError(t, err)
 	outgoing, _ := metadata.FromOutgoingContext(ofGoClient)
 
 	for _, header := range []string{password, "Bearer secret-token-ann", session, outgoing.Get("authorization")[0]} {
 		ann := replica.showing(header)
-		rows.Same(t, header, ann.read(tableT).rows, rows.Project(f.rows, rows.Names(plainSchema)...))
-		wantError(t, ann.actionError("create_index", onID), codes.PermissionDenied, `"ann"`)
+		rows.Same(t, header, ann.Read(tableT).Rows, rows.Project(f.Rows, rows.Names(sample.Schema)...))
+		wantError(t, ann.ActionError("create_index", onID), codes.PermissionDenied, `"ann"`)
 		answer, err := ann.handshake()
-		if check(t, err); header != password {
-			equal(t, "the answer to a token", answer, header)
+		if expect.NoError(t, err); header != password {
+			expect.Equal(t, "the answer to a token", answer, header)
 		}
 		if secret := strings.Fields(header)[1]; strings.Contains(p.log.String()+replica.log.String(), secret) {
 			t.Errorf("the log holds %s", secret)
 		}
 	}
-	wantError(t, serveConfig(t, guarded(f.dir, account("bob", everything, nil))).showing(session).tryPlan(tableT), codes.Unauthenticated)
+	wantError(t, serveConfig(t, guarded(f.Dir, account("bob", everything, nil))).showing(session).TryPlan(tableT), codes.Unauthenticated)
 }
 
 // Drivers shake hands whenever a user is set, and tools insist on one.
 func TestServerWithoutUsersAcceptsAnyHandshake(t *testing.T) {
-	p := serve(t, newFolder(t, 1).dir)
-	ctx, err := p.AuthenticateBasicToken(p.ctx, "any", "thing")
-	check(t, err)
+	p := serve(t, sample.NewFolder(t, 1).Dir)
+	ctx, err := p.AuthenticateBasicToken(p.Ctx, "any", "thing")
+	expect.NoError(t, err)
 	_, err = p.GetSchema(ctx, command(tableT.String()))
-	check(t, err)
+	expect.NoError(t, err)
 }
 
 func TestMutualTLS(t *testing.T) {
@@ -169,15 +171,15 @@ func TestMutualTLS(t *testing.T) {
 		{"optional", []User{worker, account("ann", everything, nil)}, true, codes.OK, codes.Unauthenticated, codes.OK, codes.Unauthenticated},
 	} {
 		t.Run(c.what, func(t *testing.T) {
-			config := guarded(newFolder(t, 1).dir, c.users...)
+			config := guarded(sample.NewFolder(t, 1).Dir, c.users...)
 			config.TLS = TLSFiles{Cert: own.CertFile, Key: own.KeyFile, ClientCA: ours.CertFile, ClientOptional: c.optional}
 			p := serveConfig(t, config)
-			wantError(t, p.over(ours.Trusting(ours.Issue(t, "worker.test"))).tryPlan(tableT), c.known)
-			wantError(t, p.over(ours.Trusting(ours.Issue(t, "other"))).tryPlan(tableT), c.unknown)
-			wantError(t, p.over(ours.Trusting()).as("ann").tryPlan(tableT), c.token)
-			wantError(t, p.over(ours.Trusting()).tryPlan(tableT), c.bare)
-			wantError(t, p.over(ours.Trusting(theirs.Issue(t, "worker.test"))).tryPlan(tableT), codes.Unavailable)
-			wantError(t, p.as("ann").tryPlan(tableT), codes.Unavailable) // without TLS
+			wantError(t, p.over(ours.Trusting(ours.Issue(t, "worker.test"))).TryPlan(tableT), c.known)
+			wantError(t, p.over(ours.Trusting(ours.Issue(t, "other"))).TryPlan(tableT), c.unknown)
+			wantError(t, p.over(ours.Trusting()).as("ann").TryPlan(tableT), c.token)
+			wantError(t, p.over(ours.Trusting()).TryPlan(tableT), c.bare)
+			wantError(t, p.over(ours.Trusting(theirs.Issue(t, "worker.test"))).TryPlan(tableT), codes.Unavailable)
+			wantError(t, p.as("ann").TryPlan(tableT), codes.Unavailable) // without TLS
 		})
 	}
 }
@@ -188,38 +190,38 @@ func TestCertificatesAreReloaded(t *testing.T) {
 	files := TLSFiles{Cert: filepath.Join(dir, "cert"), Key: filepath.Join(dir, "key"), ClientCA: filepath.Join(dir, "ca")}
 	install := func(from, to string) {
 		data, err := os.ReadFile(from)
-		check(t, err)
+		expect.NoError(t, err)
 		tables.WriteFile(t, to, data)
 	}
 	first, second := old.Issue(t, "server"), next.Issue(t, "server")
 	install(first.CertFile, files.Cert)
 	install(first.KeyFile, files.Key)
 	install(old.CertFile, files.ClientCA)
-	p := serveConfig(t, Config{Tables: []string{newFolder(t, 1).dir}, TLS: files})
+	p := serveConfig(t, Config{Tables: []string{sample.NewFolder(t, 1).Dir}, TLS: files})
 	oldClient := old.Issue(t, "client")
 	connected := p.over(old.Trusting(oldClient))
-	check(t, connected.tryPlan(tableT))
+	expect.NoError(t, connected.TryPlan(tableT))
 
 	install(second.CertFile, files.Cert)
 	for range 2 {
-		check(t, p.over(old.Trusting(oldClient)).tryPlan(tableT))
+		expect.NoError(t, p.over(old.Trusting(oldClient)).TryPlan(tableT))
 	}
-	equal(t, "complaints while the key does not match", strings.Count(p.log.String(), "cannot reload"), 1)
+	expect.Equal(t, "complaints while the key does not match", strings.Count(p.log.String(), "cannot reload"), 1)
 
 	install(second.KeyFile, files.Key)
-	check(t, p.over(next.Trusting(oldClient)).tryPlan(tableT))
-	wantError(t, p.over(old.Trusting(oldClient)).tryPlan(tableT), codes.Unavailable, "certificate")
+	expect.NoError(t, p.over(next.Trusting(oldClient)).TryPlan(tableT))
+	wantError(t, p.over(old.Trusting(oldClient)).TryPlan(tableT), codes.Unavailable, "certificate")
 
 	install(next.CertFile, files.ClientCA)
-	check(t, p.over(next.Trusting(next.Issue(t, "client"))).tryPlan(tableT))
-	wantError(t, p.over(next.Trusting(oldClient)).tryPlan(tableT), codes.Unavailable)
-	check(t, connected.tryPlan(tableT))
+	expect.NoError(t, p.over(next.Trusting(next.Issue(t, "client"))).TryPlan(tableT))
+	wantError(t, p.over(next.Trusting(oldClient)).TryPlan(tableT), codes.Unavailable)
+	expect.NoError(t, connected.TryPlan(tableT))
 }
 
 func TestBadAccessSettingsAreRefused(t *testing.T) {
 	pair := certs.NewAuthority(t)
 	key, err := os.ReadFile(pair.KeyFile)
-	check(t, err)
+	expect.NoError(t, err)
 	for mention, config := range map[string]Config{
 		"both --tls-cert and --tls-key": {TLS: TLSFiles{ClientCA: pair.CertFile}},
 		"--tls-cert and --tls-key: ":    {TLS: TLSFiles{Cert: pair.KeyFile, Key: pair.CertFile}},
@@ -232,7 +234,7 @@ func TestBadAccessSettingsAreRefused(t *testing.T) {
 		config.IndexDir = t.TempDir()
 		s, err := New(config)
 		if err == nil {
-			check(t, s.Shutdown(context.Background()))
+			expect.NoError(t, s.Shutdown(context.Background()))
 		}
 		if text := fmt.Sprint(err); !strings.Contains(text, mention) || strings.Contains(text, "PRIVATE") {
 			t.Errorf("got %v, want %q", err, mention)

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,10 +11,15 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"google.golang.org/grpc/codes"
+
+	"github.com/lakeflight/lakeflight/engine/enginetest"
+	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
+	"github.com/lakeflight/lakeflight/internal/testkit/sample"
 )
 
 func TestBadReadsAreRefusedByEveryCall(t *testing.T) {
-	p := serve(t, "orders="+newFolder(t, 1).dir)
+	p := serve(t, "orders="+sample.NewFolder(t, 1).Dir)
 	for _, c := range []struct {
 		request  string
 		code     codes.Code
@@ -43,71 +50,56 @@ func TestBadReadsAreRefusedByEveryCall(t *testing.T) {
 		{`{"table":"` + strings.Repeat("é", 20_000) + `"}`, codes.NotFound, []string{"no table"}},
 	} {
 		t.Run(c.request[:min(len(c.request), 60)], func(t *testing.T) {
-			_, err := p.GetFlightInfo(p.ctx, command(c.request))
+			_, err := p.GetFlightInfo(p.Ctx, command(c.request))
 			wantError(t, err, c.code, c.mentions...)
-			_, err = p.GetSchema(p.ctx, command(c.request))
+			_, err = p.GetSchema(p.Ctx, command(c.request))
 			wantError(t, err, c.code, c.mentions...)
-			_, err = p.in(t).tryGet(c.request)
+			_, err = p.in(t).TryGet(c.request)
 			wantError(t, err, c.code, c.mentions...)
 		})
 	}
-	_, err := p.GetFlightInfo(p.ctx, &flight.FlightDescriptor{})
+	_, err := p.GetFlightInfo(p.Ctx, &flight.FlightDescriptor{})
 	wantError(t, err, codes.InvalidArgument, "descriptor")
 }
 
 func TestBadLookupsAreRefused(t *testing.T) {
-	p := serve(t, newFolder(t, 1).dir)
-	for mention, r := range map[string]request{
+	p := serve(t, sample.NewFolder(t, 1).Dir)
+	for mention, r := range map[string]enginetest.Request{
 		"no record key": tableT,
-		`"color"`:       tableT.with("on", "colour"),
-		`"on"`:          tableT.with("on", 7),
-		`"tags"`:        tableT.with("on", "tags"),
-		`"_position"`:   tableT.with("on", "_position"),
-		"twice":         tableT.with("on", []string{"id", "id"}),
-		"1 columns":     tableT.with("on", []string{"id", "color"}),
-		`"note"`:        onID.with("columns", []string{"notes"}),
-		"filter":        onID.with("filter", "size = 1"),
-		"limit":         onID.with("limit", 1),
-		"require_index": onID.with("require_index", true, "access", "scan"),
+		`"color"`:       tableT.With("on", "colour"),
+		`"on"`:          tableT.With("on", 7),
+		`"tags"`:        tableT.With("on", "tags"),
+		`"_position"`:   tableT.With("on", "_position"),
+		"twice":         tableT.With("on", []string{"id", "id"}),
+		"1 columns":     tableT.With("on", []string{"id", "color"}),
+		`"note"`:        onID.With("columns", []string{"notes"}),
+		"filter":        onID.With("filter", "size = 1"),
+		"limit":         onID.With("limit", 1),
+		"require_index": onID.With("require_index", true, "access", "scan"),
 	} {
-		_, err := p.tryLookup(r, ids(0, 1))
+		_, err := p.TryLookup(r, sample.IDs(0, 1))
 		wantError(t, err, codes.InvalidArgument, mention)
 	}
-	stream, err := p.DoExchange(p.ctx)
-	check(t, err)
+	stream, err := p.DoExchange(p.Ctx)
+	expect.NoError(t, err)
 	_, err = p.finish(&exchange{FlightService_DoExchangeClient: stream})
 	wantError(t, err, codes.InvalidArgument, "descriptor")
 }
 
 func TestBadActionsAreRefused(t *testing.T) {
-	p := serve(t, newFolder(t, 1).dir)
-	wantError(t, p.actionError("descibe", tableT), codes.InvalidArgument, `"describe"`)
+	p := serve(t, sample.NewFolder(t, 1).Dir)
+	wantError(t, p.ActionError("descibe", tableT), codes.InvalidArgument, `"describe"`)
 	for _, name := range []string{"describe", "explain", "create_index", "sync_index", "drop_index"} {
-		wantError(t, p.actionError(name, request{"table": "u"}), codes.NotFound, `"u"`)
-		wantError(t, p.actionError(name, request{"tabel": "t"}), codes.InvalidArgument, `"table"`)
+		wantError(t, p.ActionError(name, enginetest.Request{"table": "u"}), codes.NotFound, `"u"`)
+		wantError(t, p.ActionError(name, enginetest.Request{"tabel": "t"}), codes.InvalidArgument, `"table"`)
 	}
 }
 
 func TestLimitsAreNamed(t *testing.T) {
-	p := serve(t, newFolder(t, 1).dir, withBudget(tinyBudget))
-	_, err := p.tryLookup(onID, ids(0, 5000))
+	p := serve(t, sample.NewFolder(t, 1).Dir, enginetest.WithBudget(enginetest.TinyBudget))
+	_, err := p.TryLookup(onID, sample.IDs(0, 5000))
 	wantError(t, err, codes.ResourceExhausted, "--memory")
-	wantError(t, p.tryPlan(tableT.with("filter", strings.Repeat("(", 100_000))), codes.ResourceExhausted, "1000")
-}
-
-func TestUnsupportedTablesAreRefusedWhenPlanning(t *testing.T) {
-	for property, mention := range map[string]string{
-		"hoodie.table.version=11":             "hoodie.table.version=11",
-		"hoodie.table.base.file.format=LANCE": "hoodie.table.base.file.format=LANCE",
-		"hoodie.record.merge.mode=CUSTOM":     "hoodie.record.merge.mode=CUSTOM",
-		"hoodie.bootstrap.base.path=/source":  "hoodie.bootstrap.base.path",
-	} {
-		h := newHudi(t, 9)
-		h.Begin().Base("a/g", items(0, 10, 1)).Commit()
-		h.Begin().Log("a/g", upserts(5, 15, 2)).Commit()
-		rewrite(t, filepath.Join(h.Dir, ".hoodie", "hoodie.properties"), func(text []byte) []byte { return append(text, property...) })
-		wantError(t, serve(t, h.Dir).tryPlan(tableT), codes.Unimplemented, mention)
-	}
+	wantError(t, p.TryPlan(tableT.With("filter", strings.Repeat("(", 100_000))), codes.ResourceExhausted, "1000")
 }
 
 func TestNewRefusesABadConfig(t *testing.T) {
@@ -123,9 +115,33 @@ func TestNewRefusesABadConfig(t *testing.T) {
 		}
 	}
 	s, err := New(Config{Tables: []string{root}, IndexDir: filepath.Join(root, "indexes")})
-	check(t, err)
-	check(t, s.Shutdown(t.Context()))
+	expect.NoError(t, err)
+	expect.NoError(t, s.Shutdown(t.Context()))
 	if _, err := os.Stat(filepath.Join(root, "indexes")); err == nil {
 		t.Error("the index directory was made with no index to put in it")
 	}
+}
+
+func TestEachKindOfErrorHasItsCode(t *testing.T) {
+	for kind, code := range map[fault.Kind]codes.Code{
+		fault.Internal: codes.Internal, fault.Invalid: codes.InvalidArgument, fault.NotFound: codes.NotFound,
+		fault.Unsupported: codes.Unimplemented, fault.Precondition: codes.FailedPrecondition, fault.Corrupt: codes.DataLoss,
+		fault.Exhausted: codes.ResourceExhausted, fault.Unavailable: codes.Unavailable,
+		fault.Unauthenticated: codes.Unauthenticated, fault.Denied: codes.PermissionDenied,
+	} {
+		wantError(t, toStatus(fmt.Errorf("step: %w", fault.New(kind, "cause"))), code, "step: cause")
+	}
+	wantPrecondition(t, toStatus(fmt.Errorf("step: %w", fault.Expired("cause"))), "snapshot expired: cause")
+}
+
+func TestPanicFailsOnlyItsCall(t *testing.T) {
+	f, hooks := sample.NewFolder(t, 1), new(enginetest.Hooks)
+	p := serveConfig(t, Config{Tables: []string{"s3://tables" + f.Dir}, NoBackgroundSync: true, buckets: hooks})
+	expect.NoError(t, p.TryPlan(tableT))
+	hooks.Set(func(context.Context, string) error { panic("a bug") })
+	for _, err := range []error{p.ReadError(tableT), p.LookupError(onID), p.ActionError("create_index", onID)} {
+		wantError(t, err, codes.Internal, "a bug")
+	}
+	hooks.Set(nil)
+	p.CheckRead(tableT, f.Rows)
 }

@@ -11,7 +11,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
 	"github.com/lakeflight/lakeflight/internal/testkit/rows"
+	"github.com/lakeflight/lakeflight/internal/testkit/sample"
 )
 
 func (p *peer) sqlCaller() *arrowsql.Client {
@@ -46,9 +48,9 @@ func (p *peer) plannedRows(info *flight.FlightInfo, err error) ([]rows.Row, erro
 func (p *peer) askingSQL(table string) map[string]error {
 	c, outcomes := p.sqlCaller(), map[string]error{}
 	for _, statement := range []string{"SELECT * FROM %s", "SELECT count(*) FROM %s", "DESCRIBE %s", "EXPLAIN SELECT id FROM %s"} {
-		_, outcomes[statement] = p.plannedRows(c.Execute(p.ctx, fmt.Sprintf(statement, table)))
+		_, outcomes[statement] = p.plannedRows(c.Execute(p.Ctx, fmt.Sprintf(statement, table)))
 	}
-	_, outcomes["prepare"] = c.Prepare(p.ctx, "SELECT * FROM "+table+" WHERE id = ?")
+	_, outcomes["prepare"] = c.Prepare(p.Ctx, "SELECT * FROM "+table+" WHERE id = ?")
 	return outcomes
 }
 
@@ -57,45 +59,45 @@ func (p *peer) browsingSQL() (seen []any) {
 	c := p.sqlCaller()
 	see := func(info *flight.FlightInfo, err error) {
 		all, err := p.plannedRows(info, err)
-		check(p.t, err)
+		expect.NoError(p.T, err)
 		seen = append(seen, all)
 	}
-	see(c.GetDBSchemas(p.ctx, &arrowsql.GetDBSchemasOpts{}))
-	see(c.GetTables(p.ctx, &arrowsql.GetTablesOpts{IncludeSchema: true}))
-	see(c.GetPrimaryKeys(p.ctx, arrowsql.TableRef{DBSchema: new("hr"), Table: "pay"}))
-	see(c.Execute(p.ctx, "SHOW TABLES"))
+	see(c.GetDBSchemas(p.Ctx, &arrowsql.GetDBSchemasOpts{}))
+	see(c.GetTables(p.Ctx, &arrowsql.GetTablesOpts{IncludeSchema: true}))
+	see(c.GetPrimaryKeys(p.Ctx, arrowsql.TableRef{DBSchema: new("hr"), Table: "pay"}))
+	see(c.Execute(p.Ctx, "SHOW TABLES"))
 	return seen
 }
 
 func TestSQLHandleGrantsNothing(t *testing.T) {
-	p := serveConfig(t, guarded(warehouse(t, "open", "closed"), account("ann", []string{"open"}, nil), account("root", nil, everything)))
+	p := serveConfig(t, guarded(sample.Warehouse(t, "open", "closed"), account("ann", []string{"open"}, nil), account("root", nil, everything)))
 	ann, root := p.as("ann"), p.as("root")
 	for call, err := range ann.askingSQL("open") {
-		equal(t, call, err, nil)
+		expect.Equal(t, call, err, nil)
 	}
 	for call, err := range ann.askingSQL("closed") {
-		equal(t, call, status.Code(err), codes.PermissionDenied)
+		expect.Equal(t, call, status.Code(err), codes.PermissionDenied)
 	}
 	for _, statement := range []string{"CREATE INDEX ON open (id)", "DROP INDEX ON open (id)"} {
-		_, err := p.sqlCaller().ExecuteUpdate(ann.ctx, statement)
+		_, err := p.sqlCaller().ExecuteUpdate(ann.Ctx, statement)
 		wantError(t, err, codes.PermissionDenied, "index grant")
-		_, err = p.sqlCaller().ExecuteUpdate(root.ctx, statement)
-		check(t, err)
+		_, err = p.sqlCaller().ExecuteUpdate(root.Ctx, statement)
+		expect.NoError(t, err)
 	}
 
 	issue := func(table string) (prepared *arrowsql.PreparedStatement, ticket string) {
-		prepared, err := p.sqlCaller().Prepare(root.ctx, "SELECT id, size AS n FROM "+table) // without the alias, the ticket would be a native one
-		check(t, err)
-		info, err := prepared.Execute(root.ctx)
-		check(t, err)
+		prepared, err := p.sqlCaller().Prepare(root.Ctx, "SELECT id, size AS n FROM "+table) // without the alias, the ticket would be a native one
+		expect.NoError(t, err)
+		info, err := prepared.Execute(root.Ctx)
+		expect.NoError(t, err)
 		return prepared, string(info.Endpoint[0].Ticket.Ticket)
 	}
 	_, open := issue("open")
 	prepared, closed := issue("closed")
 	got, err := ann.ticketRows(open)
-	check(t, err)
-	rows.Same(t, "another's ticket for a granted table", rows.Project(got, "id"), rows.Project(items(0, 10, 1), "id"))
-	_, err = prepared.Execute(ann.ctx)
+	expect.NoError(t, err)
+	rows.Same(t, "another's ticket for a granted table", rows.Project(got, "id"), rows.Project(sample.Items(0, 10, 1), "id"))
+	_, err = prepared.Execute(ann.Ctx)
 	wantError(t, err, codes.PermissionDenied)
 	for _, ticket := range []string{closed, strings.Replace(open, "FROM open", "FROM closed", 1)} {
 		_, err = ann.ticketRows(ticket)
@@ -111,8 +113,8 @@ func TestSQLHandleGrantsNothing(t *testing.T) {
 	if got, err := ann.ticketRows(smuggled); smuggled == open {
 		t.Errorf("the ticket has no request to change: %s", open)
 	} else if err == nil {
-		rows.Same(t, smuggled, rows.Project(got, "id"), rows.Project(items(0, 10, 1), "id"))
+		rows.Same(t, smuggled, rows.Project(got, "id"), rows.Project(sample.Items(0, 10, 1), "id"))
 	}
-	ann.checkMutations(open, items(0, 10, 1))
+	ann.checkMutations(open, sample.Items(0, 10, 1))
 	ann.checkMutations(closed, nil)
 }

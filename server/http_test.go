@@ -14,8 +14,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lakeflight/lakeflight/engine/enginetest"
 	"github.com/lakeflight/lakeflight/internal/testkit/certs"
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
 	"github.com/lakeflight/lakeflight/internal/testkit/rows"
+	"github.com/lakeflight/lakeflight/internal/testkit/sample"
 	"github.com/lakeflight/lakeflight/internal/testkit/tables"
 	"github.com/lakeflight/lakeflight/internal/work"
 )
@@ -27,7 +30,7 @@ type site struct {
 	tls             *tls.Config
 }
 
-func (p *peer) site() site { return site{t: p.t, address: p.listenAgain(p.server.ServeStatus)} }
+func (p *peer) site() site { return site{t: p.T, address: p.listenAgain(p.server.ServeStatus)} }
 
 func (s site) as(user string) site {
 	s.header = basicHeader(user, "secret-password-"+user)
@@ -43,13 +46,13 @@ func (s site) get(path string, want int) string {
 	s.t.Helper()
 	scheme := map[bool]string{false: "http://", true: "https://"}[s.tls != nil]
 	r, err := http.NewRequestWithContext(s.t.Context(), http.MethodGet, scheme+s.address+path, nil)
-	check(s.t, err)
+	expect.NoError(s.t, err)
 	r.Header.Set("Authorization", s.header)
 	response, err := (&http.Transport{TLSClientConfig: s.tls, DisableKeepAlives: true}).RoundTrip(r)
-	check(s.t, err)
+	expect.NoError(s.t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	check(s.t, err)
+	expect.NoError(s.t, err)
 	if response.StatusCode != want {
 		s.t.Errorf("%s: got %s, want %d: %s", path, response.Status, want, body)
 	}
@@ -63,7 +66,7 @@ func (s site) metric(name string) float64 {
 		s.t.Fatalf("there is no metric %s", name)
 	}
 	value, err := strconv.ParseFloat(found[1], 64)
-	check(s.t, err)
+	expect.NoError(s.t, err)
 	return value
 }
 
@@ -77,22 +80,22 @@ func wantText(t *testing.T, text string, has bool, parts ...string) {
 }
 
 func TestEachCallIsLoggedAndCounted(t *testing.T) {
-	f := newFolder(t, 2)
-	p := serveConfig(t, guarded(f.dir, account("ann", nil, everything)))
+	f := sample.NewFolder(t, 2)
+	p := serveConfig(t, guarded(f.Dir, account("ann", nil, everything)))
 	ann, web := p.as("ann"), p.site()
-	read := ann.get(request{"table": "T"})
-	equal(t, "bytes from data files", web.metric(`storage_read_bytes_total{kind="data"}`), float64(read.stats.BytesRead))
-	equal(t, "bytes received", web.metric("received_bytes_total"), 2+len(`{"table":"T"}`))
-	ann.createIndex(onID)
-	_, err := ann.tryLookup(onID, ids(0, 3), ids(0, 4))
-	check(t, err)
-	_ = p.showing("Bearer secret-token-ann").tryPlan(request{"table": "x\nlevel=ERROR"})
+	read := ann.Get(enginetest.Request{"table": "T"})
+	expect.Equal(t, "bytes from data files", web.metric(`storage_read_bytes_total{kind="data"}`), float64(read.Stats.BytesRead))
+	expect.Equal(t, "bytes received", web.metric("received_bytes_total"), float64(2+len(`{"table":"T"}`)))
+	ann.CreateIndex(onID)
+	_, err := ann.TryLookup(onID, sample.IDs(0, 3), sample.IDs(0, 4))
+	expect.NoError(t, err)
+	_ = p.showing("Bearer secret-token-ann").TryPlan(enginetest.Request{"table": "x\nlevel=ERROR"})
 
 	lines := strings.Split(strings.TrimSpace(p.log.String()), "\n")
 	if len(lines) != 4 {
 		t.Fatalf("four calls logged: %s", p.log)
 	}
-	wantText(t, lines[0], true, "level=INFO msg=call method=DoGet code=OK user=ann peer=127.0.0.1:", " table=t version="+read.stats.Version, " rows=200 ")
+	wantText(t, lines[0], true, "level=INFO msg=call method=DoGet code=OK user=ann peer=127.0.0.1:", " table=t version="+read.Stats.Version, " rows=200 ")
 	wantText(t, lines[1], true, "method=DoAction action=create_index code=OK", " table=t ")
 	wantText(t, lines[2], true, "method=DoExchange code=OK", " rows=7 ")
 	wantText(t, lines[3], true, "method=GetFlightInfo code=NOT_FOUND", `error="no table`)
@@ -101,7 +104,7 @@ func TestEachCallIsLoggedAndCounted(t *testing.T) {
 		n, _ := strconv.Atoi(match[1])
 		sent += n
 	}
-	if sent < 200*len(id(0)) {
+	if sent < 200*len(sample.ID(0)) {
 		t.Errorf("200 rows took %d bytes", sent)
 	}
 	for name, want := range map[string]int{
@@ -109,39 +112,39 @@ func TestEachCallIsLoggedAndCounted(t *testing.T) {
 		`call_duration_seconds_count{method="DoExchange"}`: 1, "lookup_batch_duration_seconds_count": 2, "rows_total": 207,
 		"sent_bytes_total": sent, "cache_limit_bytes": 128 << 20, "memory_reserved_bytes": 0, "index_sync_failures_total": 0,
 	} {
-		equal(t, name, web.metric(name), float64(want))
+		expect.Equal(t, name, web.metric(name), float64(want))
 	}
-	eventually(t, "the cache shows its use", func() bool { return web.metric("cache_bytes") > 0 && web.metric("cache_misses_total") > 0 })
+	expect.Eventually(t, "the cache shows its use", func() bool { return web.metric("cache_bytes") > 0 && web.metric("cache_misses_total") > 0 })
 }
 
 func TestMetricsAndPageShowAFailingSync(t *testing.T) {
 	t.Parallel()
-	f := newFolder(t, 1)
-	p := serveConfig(t, Config{Tables: []string{f.dir}})
+	f := sample.NewFolder(t, 1)
+	p := serveConfig(t, Config{Tables: []string{f.Dir}})
 	web := p.site()
-	p.createIndex(onID)
-	eventually(t, "the index is seen", func() bool { return web.metric(`indexes{state="ready"}`) == 1 })
+	p.CreateIndex(onID)
+	expect.Eventually(t, "the index is seen", func() bool { return web.metric(`indexes{state="ready"}`) == 1 })
 
-	tables.WriteFile(t, f.path(7), []byte("PAR1, but no Parquet file"))
-	eventually(t, "the failure shows", func() bool {
+	tables.WriteFile(t, f.Path(7), []byte("PAR1, but no Parquet file"))
+	expect.Eventually(t, "the failure shows", func() bool {
 		return web.metric(`indexes{state="failed"}`) == 1 && web.metric("index_sync_failures_total") > 0 && web.metric("index_lag_seconds") > 1.5
 	})
 	wantText(t, web.get("/", http.StatusOK), true, "7.parquet")
-	equal(t, "readiness", web.get("/readyz", http.StatusOK), "ready\n")
+	expect.Equal(t, "readiness", web.get("/readyz", http.StatusOK), "ready\n")
 
-	check(t, os.Remove(f.path(7)))
-	eventually(t, "it has recovered", func() bool { return web.metric(`indexes{state="ready"}`) == 1 && web.metric("index_lag_seconds") < 1.5 })
-	check(t, p.actionError("drop_index", onID))
-	eventually(t, "the index is forgotten", func() bool { return web.metric(`indexes{state="ready"}`)+web.metric("index_lag_seconds") == 0 })
+	expect.NoError(t, os.Remove(f.Path(7)))
+	expect.Eventually(t, "it has recovered", func() bool { return web.metric(`indexes{state="ready"}`) == 1 && web.metric("index_lag_seconds") < 1.5 })
+	expect.NoError(t, p.ActionError("drop_index", onID))
+	expect.Eventually(t, "the index is forgotten", func() bool { return web.metric(`indexes{state="ready"}`)+web.metric("index_lag_seconds") == 0 })
 }
 
 func TestStatusPageShowsOnlyGrantedTables(t *testing.T) {
 	const markup = `<script>alert(1)<!--&"`
-	config := guarded(warehouse(t, "open/"+markup, "payroll"), account("ann", []string{"open.*"}, nil), account("root", nil, everything))
+	config := guarded(sample.Warehouse(t, "open/"+markup, "payroll"), account("ann", []string{"open.*"}, nil), account("root", nil, everything))
 	config.Debug = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "profiles") })
 	p := serveConfig(t, config)
-	p.as("root").createIndex(request{"table": "payroll", "on": "size"})
-	version := act[description](p.as("root"), "describe", request{"table": "payroll"}).Version
+	p.as("root").CreateIndex(enginetest.Request{"table": "payroll", "on": "size"})
+	version := enginetest.Act[enginetest.Description](p.as("root"), "describe", enginetest.Request{"table": "payroll"}).Version
 	web := p.site()
 
 	wantText(t, web.as("root").get("/", http.StatusOK), true, "2 tables", "payroll", version, `size: <b class="ready">ready</b>, 1 of 1 files`)
@@ -156,28 +159,28 @@ func TestStatusPageShowsOnlyGrantedTables(t *testing.T) {
 
 	web.get("/debug/x", http.StatusUnauthorized)
 	web.as("ann").get("/debug/x", http.StatusForbidden)
-	equal(t, "debugging", web.as("root").get("/debug/x", http.StatusOK), "profiles")
+	expect.Equal(t, "debugging", web.as("root").get("/debug/x", http.StatusOK), "profiles")
 }
 
 func TestStatusPageIsPaged(t *testing.T) {
-	root := warehouse(t, "first")
+	root := sample.Warehouse(t, "first")
 	for i := range tablesPerPage {
 		dir := filepath.Join(root, fmt.Sprintf("t&%03d", i))
-		check(t, os.Mkdir(dir, 0o755))
-		check(t, os.Link(filepath.Join(root, "first/0.parquet"), filepath.Join(dir, "0.parquet")))
+		expect.NoError(t, os.Mkdir(dir, 0o755))
+		expect.NoError(t, os.Link(filepath.Join(root, "first/0.parquet"), filepath.Join(dir, "0.parquet")))
 	}
 	web := serve(t, root).site()
 	wantText(t, web.get("/", http.StatusOK), true, "101 tables", "first", `href="?from=t%26099"`)
-	equal(t, "tables on the last page", strings.Count(web.get("/?from=t%26099", http.StatusOK), `scope="row"`), 1)
+	expect.Equal(t, "tables on the last page", strings.Count(web.get("/?from=t%26099", http.StatusOK), `scope="row"`), 1)
 	web.get("/debug/pprof/", http.StatusNotFound)
 }
 
 func TestWithTLSOnlyThePageNeedsIt(t *testing.T) {
 	authority := certs.NewAuthority(t)
 	own := authority.Issue(t, "server")
-	web := serveConfig(t, Config{Tables: []string{warehouse(t, "payroll")}, TLS: TLSFiles{Cert: own.CertFile, Key: own.KeyFile, ClientCA: authority.CertFile}}).site()
+	web := serveConfig(t, Config{Tables: []string{sample.Warehouse(t, "payroll")}, TLS: TLSFiles{Cert: own.CertFile, Key: own.KeyFile, ClientCA: authority.CertFile}}).site()
 	silent, err := net.Dial("tcp", web.address)
-	check(t, err)
+	expect.NoError(t, err)
 	defer silent.Close()
 	for _, path := range []string{"/healthz", "/readyz", "/metrics"} {
 		web.get(path, http.StatusOK)
@@ -189,14 +192,14 @@ func TestWithTLSOnlyThePageNeedsIt(t *testing.T) {
 }
 
 func TestWarmServerLooksUpWithoutReading(t *testing.T) {
-	h := newHudi(t, 9)
-	h.Begin().Base("a/g", items(0, 3000, 1)).Base("b/g", items(3000, 4000, 1)).Commit()
-	h.Begin().Log("a/g", upserts(0, 50, 2)).Commit()
+	h := sample.NewHudi(t, 9)
+	h.Begin().Base("a/g", sample.Items(0, 3000, 1)).Base("b/g", sample.Items(3000, 4000, 1)).Commit()
+	h.Begin().Log("a/g", sample.Upserts(0, 50, 2)).Commit()
 	config := Config{Tables: []string{h.Dir}, IndexDir: t.TempDir(), NoBackgroundSync: true}
-	serveConfig(t, config).createIndex(tableT)
-	cold := serveConfig(t, config).lookup(tableT, ids(0, 4000))
-	if cold.stats.IndexBytesRead == 0 || cold.stats.BytesRead == 0 {
-		t.Errorf("a cold lookup cost %+v", cold.stats)
+	serveConfig(t, config).CreateIndex(tableT)
+	cold := serveConfig(t, config).Lookup(tableT, sample.IDs(0, 4000))
+	if cold.Stats.IndexBytesRead == 0 || cold.Stats.BytesRead == 0 {
+		t.Errorf("a cold lookup cost %+v", cold.Stats)
 	}
 
 	config.Warm = true
@@ -205,15 +208,15 @@ func TestWarmServerLooksUpWithoutReading(t *testing.T) {
 		release, _ = env.Budget.Reserve(context.Background(), env.Budget.Size())
 	})
 	web := p.site()
-	equal(t, "readiness", web.get("/readyz", http.StatusServiceUnavailable), "warming\n")
+	expect.Equal(t, "readiness", web.get("/readyz", http.StatusServiceUnavailable), "warming\n")
 	web.get("/healthz", http.StatusOK)
 	release()
 	<-p.server.Ready()
 	web.get("/readyz", http.StatusOK)
-	warm := p.lookup(tableT, ids(0, 4000))
-	rows.Same(t, "warm", warm.rows, cold.rows)
-	equal(t, "bytes of data files", warm.stats.BytesRead, 0)
-	if warm.stats.IndexBytesRead > cold.stats.IndexBytesRead/20 { // the definition may be checked again
-		t.Errorf("a warm lookup cost %+v", warm.stats)
+	warm := p.Lookup(tableT, sample.IDs(0, 4000))
+	rows.Same(t, "warm", warm.Rows, cold.Rows)
+	expect.Equal(t, "bytes of data files", warm.Stats.BytesRead, 0)
+	if warm.Stats.IndexBytesRead > cold.Stats.IndexBytesRead/20 { // the definition may be checked again
+		t.Errorf("a warm lookup cost %+v", warm.Stats)
 	}
 }

@@ -10,7 +10,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"google.golang.org/grpc/codes"
 
+	"github.com/lakeflight/lakeflight/engine/enginetest"
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
 	"github.com/lakeflight/lakeflight/internal/testkit/rows"
+	"github.com/lakeflight/lakeflight/internal/testkit/sample"
 	"github.com/lakeflight/lakeflight/internal/testkit/tables"
 )
 
@@ -19,27 +22,17 @@ func serveWithin(t *testing.T, root string, limits Limits) *peer {
 	return serveConfig(t, Config{Tables: []string{root}, NoBackgroundSync: true, Limits: limits})
 }
 
-func (p *peer) readError(r request) error {
-	_, err := p.tryGet(r.String())
-	return err
-}
-
-func (p *peer) lookupError(r request) error {
-	_, err := p.tryLookup(r, ids(0, 50))
-	return err
-}
-
 func TestEachLimitRefusesByItsFlag(t *testing.T) {
 	t.Parallel()
-	h := newHudi(t, 9)
-	h.Begin().Base("a/g", items(0, 50, 1)).Base("b/g", items(50, 60, 1)).Commit()
-	h.Begin().Log("a/g", upserts(0, 5, 2), upserts(5, 9, 2)).Commit()
-	long := tableT.with("columns", []string{"id"}, "options", request{"branch": strings.Repeat(" ", 2000)})
+	h := sample.NewHudi(t, 9)
+	h.Begin().Base("a/g", sample.Items(0, 50, 1)).Base("b/g", sample.Items(50, 60, 1)).Commit()
+	h.Begin().Log("a/g", sample.Upserts(0, 5, 2), sample.Upserts(5, 9, 2)).Commit()
+	long := tableT.With("columns", []string{"id"}, "options", enginetest.Request{"branch": strings.Repeat(" ", 2000)})
 	filtered := func(filter string) func(*peer) error {
-		return func(p *peer) error { return p.tryPlan(tableT.with("filter", filter)) }
+		return func(p *peer) error { return p.TryPlan(tableT.With("filter", filter)) }
 	}
-	planning := func(p *peer) error { return p.tryPlan(tableT) }
-	lookup := func(p *peer) error { return p.lookupError(tableT) }
+	planning := func(p *peer) error { return p.TryPlan(tableT) }
+	lookup := func(p *peer) error { return p.LookupError(tableT) }
 	for _, c := range []struct {
 		flag         string
 		short, ample Limits
@@ -52,19 +45,19 @@ func TestEachLimitRefusesByItsFlag(t *testing.T) {
 		{"--max-filter-terms", Limits{MaxFilterTerms: 2}, Limits{MaxFilterTerms: 3}, filtered("size IN (1, 2) OR ts = 3")},
 		{"--max-filter-depth", Limits{MaxFilterDepth: 2}, Limits{MaxFilterDepth: 3}, filtered("NOT ((size = 1))")},
 		{"--max-request-bytes", Limits{MaxRequestBytes: 1000}, Limits{MaxRequestBytes: 2000}, filtered(strings.Repeat(" ", 1000))},
-		{"--max-block-bytes", Limits{MaxBlockBytes: 200}, Limits{MaxBlockBytes: 1 << 20}, func(p *peer) error { return p.readError(tableT) }},
-		{"--min-free-disk", Limits{MinFreeDisk: 1 << 58}, Limits{MinFreeDisk: 1}, func(p *peer) error { return p.actionError("create_index", tableT) }},
+		{"--max-block-bytes", Limits{MaxBlockBytes: 200}, Limits{MaxBlockBytes: 1 << 20}, func(p *peer) error { return p.ReadError(tableT) }},
+		{"--min-free-disk", Limits{MinFreeDisk: 1 << 58}, Limits{MinFreeDisk: 1}, func(p *peer) error { return p.ActionError("create_index", tableT) }},
 	} {
 		t.Run(c.flag, func(t *testing.T) {
 			wantError(t, c.call(serveWithin(t, h.Dir, c.short)), codes.ResourceExhausted, c.flag)
-			check(t, c.call(serveWithin(t, h.Dir, c.ample)))
+			expect.NoError(t, c.call(serveWithin(t, h.Dir, c.ample)))
 		})
 	}
 	p := serveWithin(t, h.Dir, Limits{MaxRequestBytes: 1000})
-	for _, err := range []error{p.readError(long), p.lookupError(long), p.actionError("explain", long)} {
+	for _, err := range []error{p.ReadError(long), p.LookupError(long), p.ActionError("explain", long)} {
 		wantError(t, err, codes.ResourceExhausted, "1000", "--max-request-bytes")
 	}
-	wantError(t, serveWithin(t, newFolder(t, 3).dir, Limits{MaxFiles: 2}).tryPlan(tableT), codes.ResourceExhausted, "--max-files")
+	wantError(t, serveWithin(t, sample.NewFolder(t, 3).Dir, Limits{MaxFiles: 2}).TryPlan(tableT), codes.ResourceExhausted, "--max-files")
 }
 
 func TestLimitsOutOfRangeAreRefused(t *testing.T) {
@@ -77,75 +70,61 @@ func TestLimitsOutOfRangeAreRefused(t *testing.T) {
 
 func TestStreamsPastTheLimitAreRefusedNotQueued(t *testing.T) {
 	t.Parallel()
-	p := serveWithin(t, newFolder(t, 1).dir, Limits{MaxStreams: 3})
-	ctx, cancel := context.WithCancel(p.ctx)
+	p := serveWithin(t, sample.NewFolder(t, 1).Dir, Limits{MaxStreams: 3})
+	ctx, cancel := context.WithCancel(p.Ctx)
 	defer cancel()
 	for range 3 {
 		_, err := p.answers(p.exchange(ctx, onID), 0)
-		check(t, err)
+		expect.NoError(t, err)
 	}
-	for _, err := range []error{p.tryPlan(tableT), p.readError(tableT), p.lookupError(onID)} {
+	for _, err := range []error{p.TryPlan(tableT), p.ReadError(tableT), p.LookupError(onID)} {
 		wantError(t, err, codes.ResourceExhausted, "3 streams", "--max-streams")
 	}
 	cancel()
-	eventually(t, "calls are let in again", func() bool { return p.tryPlan(tableT) == nil })
+	expect.Eventually(t, "calls are let in again", func() bool { return p.TryPlan(tableT) == nil })
 }
 
 func TestWaitingForMemoryEnds(t *testing.T) {
 	t.Parallel()
-	p := serveWithin(t, newFolder(t, 1).dir, Limits{QueueTimeout: 20 * time.Millisecond})
+	p := serveWithin(t, sample.NewFolder(t, 1).Dir, Limits{QueueTimeout: 20 * time.Millisecond})
 	budget := p.server.gate.env.Budget
-	release, err := budget.Reserve(p.ctx, budget.Size())
-	check(t, err)
-	wantError(t, p.readError(tableT), codes.ResourceExhausted, "20ms", "--queue-timeout")
+	release, err := budget.Reserve(p.Ctx, budget.Size())
+	expect.NoError(t, err)
+	wantError(t, p.ReadError(tableT), codes.ResourceExhausted, "20ms", "--queue-timeout")
 	release()
-	check(t, p.readError(tableT))
-}
-
-func TestBuildsPastTheLimitWait(t *testing.T) {
-	t.Parallel()
-	p := serveWithin(t, newFolder(t, 1).dir, Limits{MaxBuilds: 1})
-	builds := p.server.gate.env.Builds
-	builds <- struct{}{}
-	done := make(chan error, 1)
-	go func() { done <- p.actionError("create_index", onID) }()
-	eventually(t, "the index is defined", func() bool { return len(p.describe().Indexes) == 1 })
-	time.Sleep(100 * time.Millisecond)
-	equal(t, "state while another build runs", p.describe().Indexes[0].summary(), "behind 0/1")
-	<-builds
-	check(t, <-done)
+	expect.NoError(t, p.ReadError(tableT))
 }
 
 // spreadTable has files that each fill an endpoint, and more bytes than a stream holds unread.
 func spreadTable(t *testing.T, files int) (dir string, all []rows.Row) {
-	f := &folder{t: t, dir: t.TempDir() + "/t"}
+	f := &sample.Folder{T: t, Dir: t.TempDir() + "/t"}
 	for n := range files {
-		some := items(4*n, 4*n+4, 1)
+		some := sample.Items(4*n, 4*n+4, 1)
 		for _, row := range some {
 			row["note"] = strings.Repeat(fmt.Sprintf("%05d", row["size"]), 20_000)
 		}
-		all = append(all, tables.WriteParquet(t, f.path(n), plainSchema, some, tables.Layout{Snappy: true})...)
-		inflate(t, f.path(n), 128<<20)
+		all = append(all, tables.WriteParquet(t, f.Path(n), sample.Schema, some, tables.Layout{Snappy: true})...)
+		inflate(t, f.Path(n), 128<<20)
 	}
-	return f.dir, all
+	return f.Dir, all
 }
 
 func checkEndpointsDrainInOrder(t *testing.T, p *peer, count int, want []rows.Row) {
-	_, tickets := p.plan(tableT.with("columns", []string{"size", "note"}))
-	equal(t, "endpoints", len(tickets), count)
+	_, tickets := p.Plan(tableT.With("columns", []string{"size", "note"}))
+	expect.Equal(t, "endpoints", len(tickets), count)
 	streams := make([]flight.DataStreamReader, len(tickets))
 	for i, ticket := range tickets {
 		var err error
-		streams[i], err = p.DoGet(p.ctx, &flight.Ticket{Ticket: []byte(ticket)})
-		check(t, err)
+		streams[i], err = p.DoGet(p.Ctx, &flight.Ticket{Ticket: []byte(ticket)})
+		expect.NoError(t, err)
 	}
 	var got []rows.Row
 	for _, stream := range streams {
 		opened, err := p.answers(stream, -1)
-		check(t, err)
+		expect.NoError(t, err)
 		all, err := opened.rest()
-		check(t, err)
-		got = append(got, all[0].rows...)
+		expect.NoError(t, err)
+		got = append(got, all[0].Rows...)
 	}
 	rows.Same(t, "all endpoints", got, rows.Project(want, "size", "note"))
 }
@@ -154,5 +133,5 @@ func TestEndpointsAreLimitedAndDrainInOrder(t *testing.T) {
 	t.Parallel()
 	dir, all := spreadTable(t, 24)
 	config := Config{Tables: []string{dir}, NoBackgroundSync: true, Limits: Limits{MaxEndpoints: 12}}
-	checkEndpointsDrainInOrder(t, serveConfig(t, config, smallBatches, withBudget(1<<20)), 12, all)
+	checkEndpointsDrainInOrder(t, serveConfig(t, config, enginetest.SmallBatches, enginetest.WithBudget(1<<20)), 12, all)
 }

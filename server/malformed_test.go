@@ -18,8 +18,12 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/lakeflight/lakeflight/engine"
+	"github.com/lakeflight/lakeflight/engine/enginetest"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
+	"github.com/lakeflight/lakeflight/internal/testkit/rows"
+	"github.com/lakeflight/lakeflight/internal/testkit/sample"
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
 
@@ -33,21 +37,21 @@ func (m *messages) Send(data *flight.FlightData) error {
 // encode returns the schema's message, those of any dictionaries, and last the batch's.
 func encode(t testing.TB, batch arrow.RecordBatch, options ...ipc.Option) (m messages) {
 	w := flight.NewRecordWriter(&m, append(options, ipc.WithSchema(batch.Schema()))...)
-	check(t, w.Write(batch))
+	expect.NoError(t, w.Write(batch))
 	return m
 }
 
-var textDictionary = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: textType}
+var textDictionary = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: rows.Text}
 
 func TestMalformedKeysAreRefused(t *testing.T) {
 	le := binary.LittleEndian
-	p := serveConfig(t, Config{Tables: []string{newFolder(t, 1).dir}, Limits: Limits{MaxMessageBytes: 1 << 20}})
+	p := serveConfig(t, Config{Tables: []string{sample.NewFolder(t, 1).Dir}, Limits: Limits{MaxMessageBytes: 1 << 20}})
 	const count = 77
 	changed := func(m messages, change func(last *flight.FlightData)) messages {
 		change(m[len(m)-1])
 		return m
 	}
-	good := func() messages { return encode(t, ids(0, count)) }
+	good := func() messages { return encode(t, sample.IDs(0, count)) }
 	put := func(at int, value uint32) func(*flight.FlightData) {
 		return func(d *flight.FlightData) { le.PutUint32(d.DataBody[at:], value) }
 	}
@@ -56,13 +60,13 @@ func TestMalformedKeysAreRefused(t *testing.T) {
 			d.DataHeader = bytes.ReplaceAll(d.DataHeader, le.AppendUint64(nil, count), le.AppendUint64(nil, uint64(n)))
 		}
 	}
-	nulls := func() messages { return encode(t, keysOf(arrow.Null, make([]any, count)...)) }
-	var deep arrow.DataType = textType
+	nulls := func() messages { return encode(t, sample.Keys(arrow.Null, make([]any, count)...)) }
+	var deep arrow.DataType = rows.Text
 	for range 50 {
 		deep = arrow.ListOf(deep)
 	}
 	deepSchema := arrow.NewSchema([]arrow.Field{{Name: "k", Type: deep}}, nil)
-	dictionary := func() messages { return encode(t, keysOf(textDictionary, id(1), id(2))) }
+	dictionary := func() messages { return encode(t, sample.Keys(textDictionary, sample.ID(1), sample.ID(2))) }
 	viewDictionary := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.StringView}
 	// buffers declares 2^40 data buffers, in a list of counts with the given length.
 	buffers := func(m messages, listed uint32) messages {
@@ -71,10 +75,10 @@ func TestMalformedKeysAreRefused(t *testing.T) {
 		return m
 	}
 	views := func() messages {
-		return encode(t, keysOf(arrow.BinaryTypes.StringView, "a text too long to inline", "b"))
+		return encode(t, sample.Keys(arrow.BinaryTypes.StringView, "a text too long to inline", "b"))
 	}
-	values := keysOf(arrow.BinaryTypes.StringView, "a text too long to inline", "b").Column(0)
-	encoded := array.NewDictionaryArray(viewDictionary, keysOf(viewDictionary.IndexType, 0, 1).Column(0), values)
+	values := sample.Keys(arrow.BinaryTypes.StringView, "a text too long to inline", "b").Column(0)
+	encoded := array.NewDictionaryArray(viewDictionary, sample.Keys(viewDictionary.IndexType, 0, 1).Column(0), values)
 	viewKeys := array.NewRecordBatch(arrow.NewSchema([]arrow.Field{{Name: "k", Type: viewDictionary}}, nil), []arrow.Array{encoded}, 2)
 	const invalid, exhausted = codes.InvalidArgument, codes.ResourceExhausted
 	for name, c := range map[string]struct {
@@ -102,14 +106,14 @@ func TestMalformedKeysAreRefused(t *testing.T) {
 		"2^40 unlisted buffers":    {buffers(views(), 0), invalid},
 		"2^40 dictionary buffers":  {buffers(encode(t, viewKeys), 1), invalid},
 		"missing dictionary":       {slices.Delete(dictionary(), 1, 2), invalid},
-		"schema changed midway":    {append(good(), encode(t, keysOf(longType, int64(1)))...), invalid},
-		"deep schema":              {encode(t, array.NewRecordBatch(deepSchema, []arrow.Array{keysOf(deep).Column(0)}, 0)), invalid},
-		"message past the limit":   {encode(t, keysOf(textType, strings.Repeat("x", 2<<20))), exhausted},
-		"inflating past the limit": {encode(t, keysOf(textType, strings.Repeat("x", 2<<20)), ipc.WithZstd()), exhausted},
+		"schema changed midway":    {append(good(), encode(t, sample.Keys(rows.Long, int64(1)))...), invalid},
+		"deep schema":              {encode(t, array.NewRecordBatch(deepSchema, []arrow.Array{sample.Keys(deep).Column(0)}, 0)), invalid},
+		"message past the limit":   {encode(t, sample.Keys(rows.Text, strings.Repeat("x", 2<<20))), exhausted},
+		"inflating past the limit": {encode(t, sample.Keys(rows.Text, strings.Repeat("x", 2<<20)), ipc.WithZstd()), exhausted},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := p.in(t)
-			e := p.exchange(p.ctx, onID)
+			e := p.exchange(p.Ctx, onID)
 			for _, data := range c.input {
 				_ = e.Send(data) // reading gives the error
 			}
@@ -117,18 +121,18 @@ func TestMalformedKeysAreRefused(t *testing.T) {
 			wantError(t, err, c.code)
 		})
 	}
-	equal(t, "rows by a sound dictionary of views", len(p.lookup(aligned, viewKeys).rows), 2)
-	equal(t, "rows afterwards", len(p.lookup(onID, ids(0, 5)).rows), 5)
+	expect.Equal(t, "rows by a sound dictionary of views", len(p.Lookup(aligned, viewKeys).Rows), 2)
+	expect.Equal(t, "rows afterwards", len(p.Lookup(onID, sample.IDs(0, 5)).Rows), 5)
 }
 
 // fuzzService serves a small Hudi table with no network, which keeps each run short.
 func fuzzService(f *testing.F) *service {
-	h := newHudi(f, 9)
-	h.Begin().Base("a/g", items(0, 10, 1)).Base("b/g", items(10, 20, 1)).Commit()
-	h.Begin().Log("a/g", upserts(5, 12, 2)).Commit()
+	h := sample.NewHudi(f, 9)
+	h.Begin().Base("a/g", sample.Items(0, 10, 1)).Base("b/g", sample.Items(10, 20, 1)).Commit()
+	h.Begin().Log("a/g", sample.Upserts(5, 12, 2)).Commit()
 	s, err := New(Config{Tables: []string{h.Dir}, IndexDir: f.TempDir(), Memory: minMemory, NoBackgroundSync: true, Logger: slog.New(slog.DiscardHandler)})
-	check(f, err)
-	f.Cleanup(func() { check(f, s.Shutdown(context.Background())) })
+	expect.NoError(f, err)
+	f.Cleanup(func() { expect.NoError(f, s.Shutdown(context.Background())) })
 	return s.service
 }
 
@@ -141,13 +145,13 @@ func wantNoBug(t *testing.T, err error) {
 
 func FuzzTicket(f *testing.F) {
 	s := fuzzService(f)
-	for _, r := range []request{
+	for _, r := range []enginetest.Request{
 		tableT,
-		tableT.with("columns", []string{"*", "_file"}, "filter", "id IN ('k00001') OR point.x > 1.5", "limit", 3),
-		tableT.with("version", "20260101000000001", "query_type", "read_optimized", "timestamp_unit", "ms", "access", "scan"),
+		tableT.With("columns", []string{"*", "_file"}, "filter", "id IN ('k00001') OR point.x > 1.5", "limit", 3),
+		tableT.With("version", "20260101000000001", "query_type", "read_optimized", "timestamp_unit", "ms", "access", "scan"),
 	} {
 		info, err := s.GetFlightInfo(f.Context(), command(r.String()))
-		check(f, err)
+		expect.NoError(f, err)
 		f.Add(r.String())
 		f.Add(string(info.Endpoint[0].Ticket.Ticket))
 	}
@@ -164,10 +168,10 @@ func FuzzTicket(f *testing.F) {
 func FuzzKeys(f *testing.F) {
 	s := fuzzService(f)
 	for _, m := range []messages{
-		encode(f, ids(0, 3)), encode(f, ids(0, 30), ipc.WithLZ4()), encode(f, ids(0, 30), ipc.WithZstd()),
-		encode(f, keysOf(textDictionary, id(1), nil)), encode(f, keysOf(arrow.Null, nil)),
-		encode(f, keysOf(arrow.BinaryTypes.StringView, "a text too long to inline", nil)),
-		encode(f, keysOf(arrow.PrimitiveTypes.Float32, 1, nil)), encode(f, keysOf(arrow.PrimitiveTypes.Uint16, 1, nil)),
+		encode(f, sample.IDs(0, 3)), encode(f, sample.IDs(0, 30), ipc.WithLZ4()), encode(f, sample.IDs(0, 30), ipc.WithZstd()),
+		encode(f, sample.Keys(textDictionary, sample.ID(1), nil)), encode(f, sample.Keys(arrow.Null, nil)),
+		encode(f, sample.Keys(arrow.BinaryTypes.StringView, "a text too long to inline", nil)),
+		encode(f, sample.Keys(arrow.PrimitiveTypes.Float32, 1, nil)), encode(f, sample.Keys(arrow.PrimitiveTypes.Uint16, 1, nil)),
 	} {
 		if len(m) == 2 {
 			m = append(m, new(flight.FlightData))
@@ -178,7 +182,7 @@ func FuzzKeys(f *testing.F) {
 		for _, on := range []string{"id", "size"} {
 			ctx := storage.WithMeter(context.Background())
 			lookup, err := s.engine.Lookup(ctx, wire.Request{Table: "t", On: wire.Names{on}, Align: true})
-			check(t, err)
+			expect.NoError(t, err)
 			input := receiver(messages{
 				{DataHeader: schema}, {DataHeader: header1, DataBody: bytes.Clone(body1)}, {DataHeader: header2, DataBody: bytes.Clone(body2)},
 			})
@@ -236,9 +240,9 @@ func deepSchemaMessage(depth int) []byte {
 }
 
 func TestSchemaOfKeysAHundredThousandDeepIsRefused(t *testing.T) {
-	p := serve(t, newFolder(t, 1).dir)
-	e := p.exchange(p.ctx, onID)
-	check(t, e.Send(&flight.FlightData{DataHeader: deepSchemaMessage(100_000)}))
+	p := serve(t, sample.NewFolder(t, 1).Dir)
+	e := p.exchange(p.Ctx, onID)
+	expect.NoError(t, e.Send(&flight.FlightData{DataHeader: deepSchemaMessage(100_000)}))
 	_, err := p.finish(e)
 	wantError(t, err, codes.InvalidArgument, "a list")
 }

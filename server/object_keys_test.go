@@ -16,8 +16,11 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/lakeflight/lakeflight/engine/enginetest"
 	"github.com/lakeflight/lakeflight/internal/testkit/buckets"
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
 	"github.com/lakeflight/lakeflight/internal/testkit/rows"
+	"github.com/lakeflight/lakeflight/internal/testkit/sample"
 	"github.com/lakeflight/lakeflight/internal/testkit/tables"
 )
 
@@ -26,7 +29,7 @@ type objects map[string][]byte
 
 // add copies a folder's files to keys that start with a prefix.
 func (o objects) add(t *testing.T, dir, prefix string) {
-	check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	expect.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			o[prefix+path[len(dir)+1:]], err = os.ReadFile(path)
 		}
@@ -72,19 +75,19 @@ func (o objects) serve(t *testing.T) {
 
 func TestMarkedEmptyFoldersAreEmpty(t *testing.T) {
 	root, bucket := t.TempDir(), objects{}
-	lake := newLake(t, root)
+	lake := sample.NewLake(t, root)
 	bucket.add(t, root, "root/")
 	for _, l := range lake {
 		for _, folder := range []string{"p=0", "p=1/empty", "part=z", "schema", "metadata", "tag"} {
-			bucket["root/"+l.name+"/"+folder+"_$folder$"] = nil
+			bucket["root/"+l.Name+"/"+folder+"_$folder$"] = nil
 		}
 	}
 	bucket["root/empty_$folder$"] = nil
 	bucket.serve(t)
 	p := serve(t, "s3://b/root")
-	equal(t, "tables", p.listed(), []string{"delta", "hudi", "iceberg", "paimon", "parquet"})
+	expect.Equal(t, "tables", p.Listed(), []string{"delta", "hudi", "iceberg", "paimon", "parquet"})
 	for _, l := range lake {
-		check(t, l.tryRead(p, l.rows()))
+		expect.NoError(t, p.TryReadLake(l, l.Rows()))
 	}
 }
 
@@ -99,39 +102,39 @@ func TestObjectKeysAreNotCleaned(t *testing.T) {
 		{"s3://b/root/t/", "s3://b/root/t//data/x.parquet", "s3://b/root"},
 		{"s3://b/root/t/", "s3://b/root/t//data/x.parquet", "t=s3://b/root/t//metadata/v1.metadata.json"},
 	} {
-		w, file, bucket := newIceberg(t), icebergRows(0, 3), objects{}
+		w, file, bucket := sample.NewIceberg(t), sample.IcebergRows(0, 3), objects{}
 		w.Location, file.Entry = c.location, map[string]any{"file_path": c.file}
 		w.Commit(file)
 		_, key, _ := strings.Cut(c.file, "//b/")
 		written := w.Live()[0]["_file"].(string)
 		data, err := os.ReadFile(written)
-		check(t, err)
-		check(t, os.Remove(written))
+		expect.NoError(t, err)
+		expect.NoError(t, os.Remove(written))
 		bucket.add(t, w.Dir, strings.TrimPrefix(c.location, "s3://b/")+"/")
 		if bucket[key] = data; c.location == "s3://b/root/t" {
 			bucket["root/t/data/x.parquet"] = []byte("another object")
 		}
 		bucket.serve(t)
 		p := serve(t, c.served)
-		names := p.listed()
-		got, err := p.tryGet(named(names[len(names)-1]).with("columns", []string{"id", "_file"}).String())
+		names := p.Listed()
+		got, err := p.TryGet(enginetest.Named(names[len(names)-1]).With("columns", []string{"id", "_file"}).String())
 		if err != nil {
 			t.Errorf("%+v: %v", c, err)
 			continue
 		}
 		at := "s3://b/" + key
-		rows.Same(t, c.file, got.rows, []rows.Row{{"id": int64(0), "_file": at}, {"id": int64(1), "_file": at}, {"id": int64(2), "_file": at}})
+		rows.Same(t, c.file, got.Rows, []rows.Row{{"id": int64(0), "_file": at}, {"id": int64(1), "_file": at}, {"id": int64(2), "_file": at}})
 	}
 }
 
 func TestOddKeysLeadNowhereElse(t *testing.T) {
 	for _, file := range []string{"t/../u/x.parquet", "t//../u/x.parquet", "t/./../../x.parquet", "t/a/../../t/x.parquet", "t/\x00../\x00../x.parquet"} {
-		w, data, bucket := newIceberg(t), icebergRows(0, 3), objects{}
+		w, data, bucket := sample.NewIceberg(t), sample.IcebergRows(0, 3), objects{}
 		w.Location, data.Entry = "s3://b/root/t", map[string]any{"file_path": "s3://b/root/" + file}
 		w.Commit(data)
 		bucket.add(t, w.Dir, "root/t/")
 		bucket.serve(t)
-		_, err := serve(t, "s3://b/root").tryGet(tableT.String())
+		_, err := serve(t, "s3://b/root").TryGet(tableT.String())
 		wantError(t, err, codes.Unimplemented, "..")
 	}
 }
@@ -139,10 +142,10 @@ func TestOddKeysLeadNowhereElse(t *testing.T) {
 func TestPartitionWithADoubledSlashIsRead(t *testing.T) {
 	dir, bucket := t.TempDir(), objects{}
 	for i, prefix := range []string{"t/p=1/", "t/p=2//"} {
-		tables.WriteParquet(t, filepath.Join(dir, "0.parquet"), plainSchema, items(i, i+1, 1), tables.Layout{})
+		tables.WriteParquet(t, filepath.Join(dir, "0.parquet"), sample.Schema, sample.Items(i, i+1, 1), tables.Layout{})
 		bucket.add(t, dir, prefix)
 	}
 	bucket.serve(t)
-	got := serve(t, "s3://b").get(tableT.with("columns", []string{"id", "p"}))
-	rows.Same(t, "rows", got.rows, []rows.Row{{"id": id(0), "p": int64(1)}, {"id": id(1), "p": int64(2)}})
+	got := serve(t, "s3://b").Get(tableT.With("columns", []string{"id", "p"}))
+	rows.Same(t, "rows", got.Rows, []rows.Row{{"id": sample.ID(0), "p": int64(1)}, {"id": sample.ID(1), "p": int64(2)}})
 }

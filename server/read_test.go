@@ -11,8 +11,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"google.golang.org/grpc/codes"
 
+	"github.com/lakeflight/lakeflight/engine/enginetest"
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
 	"github.com/lakeflight/lakeflight/internal/testkit/rows"
+	"github.com/lakeflight/lakeflight/internal/testkit/sample"
 	"github.com/lakeflight/lakeflight/internal/testkit/tables"
 )
 
@@ -24,9 +28,9 @@ func serveRows(t *testing.T, schema *arrow.Schema, all []rows.Row, layout tables
 }
 
 func TestReadColumns(t *testing.T) {
-	h := newHudi(t, 9)
-	h.Begin().Base("a/g", items(0, 10, 1)).Commit()
-	h.Begin().Log("a/g", upserts(8, 14, 2), tables.Block{Kind: tables.Deletes, Rows: items(0, 3, 2)}).Commit()
+	h := sample.NewHudi(t, 9)
+	h.Begin().Base("a/g", sample.Items(0, 10, 1)).Commit()
+	h.Begin().Log("a/g", sample.Upserts(8, 14, 2), tables.Block{Kind: tables.Deletes, Rows: sample.Items(0, 3, 2)}).Commit()
 	p := serve(t, h.Dir)
 	all := rows.Names(tables.HudiSchema)
 	for _, c := range []struct{ asked, want []string }{
@@ -37,29 +41,29 @@ func TestReadColumns(t *testing.T) {
 		{[]string{"_position"}, []string{"_position"}},
 		{[]string{}, nil},
 	} {
-		r := tableT.with("columns", c.asked)
-		a := p.get(r)
-		equal(t, "columns", rows.Names(a.schema), c.want)
-		rows.Same(t, r.String(), a.rows, rows.Project(h.Snapshot(tables.Latest), c.want...))
+		r := tableT.With("columns", c.asked)
+		a := p.Get(r)
+		expect.Equal(t, "columns", rows.Names(a.Schema), c.want)
+		rows.Same(t, r.String(), a.Rows, rows.Project(h.Snapshot(tables.Latest), c.want...))
 
-		result, err := p.GetSchema(p.ctx, command(r.String()))
-		check(t, err)
+		result, err := p.GetSchema(p.Ctx, command(r.String()))
+		expect.NoError(t, err)
 		schema, err := flight.DeserializeSchema(result.Schema, memory.DefaultAllocator)
-		check(t, err)
-		equal(t, "GetSchema", schema, a.schema)
+		expect.NoError(t, err)
+		expect.Equal(t, "GetSchema", schema.String(), a.Schema.String())
 	}
-	counts := tableT.with("columns", []string{})
-	equal(t, "count with a filter", len(p.read(counts.with("filter", "ts = 2")).rows), 6)
-	equal(t, "count with a limit", len(p.read(counts.with("limit", 4)).rows), 4)
-	equal(t, "rows with limit 0", len(p.read(tableT.with("limit", 0)).rows), 0)
-	equal(t, "rows at a position", len(p.read(tableT.with("filter", "_position = 4")).rows), 2)
+	counts := tableT.With("columns", []string{})
+	expect.Equal(t, "count with a filter", len(p.Read(counts.With("filter", "ts = 2")).Rows), 6)
+	expect.Equal(t, "count with a limit", len(p.Read(counts.With("limit", 4)).Rows), 4)
+	expect.Equal(t, "rows with limit 0", len(p.Read(tableT.With("limit", 0)).Rows), 0)
+	expect.Equal(t, "rows at a position", len(p.Read(tableT.With("filter", "_position = 4")).Rows), 2)
 	// The base row has this note, and has been superseded.
-	p.checkRead(tableT.with("filter", "note = '9@1'"), nil)
+	p.CheckRead(tableT.With("filter", "note = '9@1'"), nil)
 }
 
 func TestTimestampUnit(t *testing.T) {
 	schemaIn := func(zoned, local arrow.TimeUnit) *arrow.Schema {
-		return rows.Schema(rows.Field("n", longType), rows.Field("at", &arrow.TimestampType{Unit: zoned, TimeZone: "UTC"}),
+		return rows.Schema(rows.Field("n", rows.Long), rows.Field("at", &arrow.TimestampType{Unit: zoned, TimeZone: "UTC"}),
 			rows.Field("nested", arrow.StructOf(rows.Field("times", arrow.ListOf(&arrow.TimestampType{Unit: local})))))
 	}
 	row := func(at, nested int64) []rows.Row {
@@ -74,106 +78,103 @@ func TestTimestampUnit(t *testing.T) {
 		"us": {schemaIn(arrow.Microsecond, arrow.Microsecond), row(1_234_567, -1_500)},
 		"ms": {schemaIn(arrow.Millisecond, arrow.Millisecond), row(1_234, -2)},
 	} {
-		r := tableT.with("timestamp_unit", unit)
-		a := p.read(r.with("filter", "at > '1970-01-01 00:00:01.2345678'")) // filters see the stored value
-		equal(t, "schema", rows.Shape(a.schema.Fields()...), rows.Shape(c.schema.Fields()...))
-		rows.Same(t, r.String(), a.rows, c.rows)
-		found := p.lookup(r.with("on", "n", "columns", []string{"*"}), keysOf(longType, int64(1)))
-		equal(t, "looked up", rows.Format(found.rows[0]["row"]), rows.Format(c.rows[0]))
+		r := tableT.With("timestamp_unit", unit)
+		a := p.Read(r.With("filter", "at > '1970-01-01 00:00:01.2345678'")) // filters see the stored value
+		expect.Equal(t, "schema", rows.Shape(a.Schema.Fields()...), rows.Shape(c.schema.Fields()...))
+		rows.Same(t, r.String(), a.Rows, c.rows)
+		found := p.Lookup(r.With("on", "n", "columns", []string{"*"}), sample.Keys(rows.Long, int64(1)))
+		expect.Equal(t, "looked up", rows.Format(found.Rows[0]["row"]), rows.Format(c.rows[0]))
 	}
-}
-
-func TestStatisticsSkipData(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), "t")
-	all := tables.WriteParquet(t, filepath.Join(dir, "0.parquet"), plainSchema, items(0, 4000, 1), tables.Layout{GroupRows: 400})
-	p := serve(t, dir, noCache)
-	whole := p.checkRead(tableT, all).stats
-	equal(t, "files read", whole.DataFilesRead, 1)
-	few := p.checkRead(tableT.with("filter", "size BETWEEN 1210 AND 1219"), all[1210:1220]).stats
-	none := p.checkRead(tableT.with("filter", "size < 0"), nil).stats
-	if none.BytesRead >= few.BytesRead || few.BytesRead-none.BytesRead > whole.BytesRead/4 {
-		t.Errorf("all rows read %d bytes, ten read %d and none %d", whole.BytesRead, few.BytesRead, none.BytesRead)
-	}
-}
-
-func TestPartitionsAndIndexesSkipFiles(t *testing.T) {
-	h := newHudi(t, 9)
-	first := h.Begin().Base("a/g", items(0, 10, 1)).Base("b/g", items(10, 20, 1)).Base("c/g", items(20, 30, 1)).Commit()
-	log := h.Begin().Log("b/g", upserts(30, 33, 2)).Commit().Files()[0]
-	base, all := first.Files()[1], h.Snapshot(tables.Latest)
-	p := serve(t, h.Dir, noCache)
-
-	inB := tableT.with("filter", "part = 'b'")
-	s := p.checkRead(inB, all[10:23]).stats
-	equal(t, "files read and access", fmt.Sprint(s.DataFilesRead, s.Access), "2 {0 1}")
-	explained := act[explanation](p, "explain", inB)
-	equal(t, "version", explained.Version, s.Version)
-	equal(t, "splits", explained.Splits, fmt.Sprintf("[{[%s %s] scan map[]}]", base, log))
-	_, tickets := p.plan(tableT.with("filter", "part = 'z'"))
-	equal(t, "endpoints with no partition left", len(tickets), 0)
-	p.checkRead(tableT.with("filter", "part = 'z'"), nil)
-
-	p.createIndex(tableT)
-	byKey := tableT.with("filter", "id IN ('k00011', 'k00012', 'k00017', 'k00031')")
-	s = p.checkRead(byKey, []rows.Row{all[11], all[12], all[17], all[21]}).stats
-	equal(t, "files read and access", fmt.Sprint(s.DataFilesRead, s.Access), "2 {3 0}")
-	split := act[explanation](p, "explain", byKey).Splits[1]
-	equal(t, "access", split.Access, "index")
-	equal(t, "ranges", split.Ranges, map[string][][2]int64{base: {{1, 2}, {7, 7}}, log: {{1, 1}}})
-	equal(t, "access when asked to scan", act[explanation](p, "explain", byKey.with("access", "scan")).Splits[1].Access, "scan")
 }
 
 // The client keeps gRPC's limit of 4 MiB, so a larger message fails the call.
 func TestWideRowsFitInMessages(t *testing.T) {
 	t.Parallel()
-	all := items(0, 3000, 1)
+	all := sample.Items(0, 3000, 1)
 	for i, row := range all[2990:] { // after narrow rows, which make batches grow
 		row["note"] = strings.Repeat(fmt.Sprint(i), 300<<10*(1+i%3))
 	}
-	p, all := serveRows(t, plainSchema, all, tables.Layout{})
+	p, all := serveRows(t, sample.Schema, all, tables.Layout{})
 	notes := func(got []rows.Row, note func(rows.Row) any) {
 		t.Helper()
-		equal(t, "rows", len(got), len(all))
+		expect.Equal(t, "rows", len(got), len(all))
 		for _, row := range got {
 			if note(row) != all[row["position"].(int64)]["note"] {
 				t.Fatalf("row %d has another note", row["position"])
 			}
 		}
 	}
-	read := p.get(tableT.with("columns", []string{"note", "_position"}))
-	for _, row := range read.rows {
+	read := p.Get(tableT.With("columns", []string{"note", "_position"}))
+	for _, row := range read.Rows {
 		row["position"] = row["_position"]
 	}
-	notes(read.rows, func(row rows.Row) any { return row["note"] })
+	notes(read.Rows, func(row rows.Row) any { return row["note"] })
 	for _, align := range []bool{false, true} {
-		found := p.lookup(onID.with("columns", []string{"note"}, "align", align), ids(0, 3000))
-		notes(found.rows, func(row rows.Row) any { return row["row"].(rows.Row)["note"] })
+		found := p.Lookup(onID.With("columns", []string{"note"}, "align", align), sample.IDs(0, 3000))
+		notes(found.Rows, func(row rows.Row) any { return row["row"].(rows.Row)["note"] })
 	}
 }
 
 func TestActionsAreListed(t *testing.T) {
-	p := serve(t, newFolder(t, 1).dir)
-	stream, err := p.ListActions(p.ctx, &flight.Empty{})
-	check(t, err)
+	p := serve(t, sample.NewFolder(t, 1).Dir)
+	stream, err := p.ListActions(p.Ctx, &flight.Empty{})
+	expect.NoError(t, err)
 	var names []string
 	for {
 		action, err := stream.Recv()
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		check(t, err)
+		expect.NoError(t, err)
 		names = append(names, action.Type)
 	}
-	equal(t, "actions", names, "[describe explain create_index sync_index drop_index server_stats "+
-		"CreatePreparedStatement ClosePreparedStatement SetSessionOptions GetSessionOptions CloseSession]")
+	expect.Equal(t, "actions", names, []string{
+		"describe", "explain", "create_index", "sync_index", "drop_index", "server_stats",
+		"CreatePreparedStatement", "ClosePreparedStatement", "SetSessionOptions", "GetSessionOptions", "CloseSession",
+	})
 
-	p.get(tableT)
-	got := act[map[string]any](p, "server_stats", nil)
+	p.Get(tableT)
+	got := enginetest.Act[map[string]any](p, "server_stats", nil)
 	for _, name := range []string{"release", "cpu_seconds", "peak_rss_bytes", "cache_hits", "cache_misses"} {
 		if got[name] == nil {
 			t.Errorf("server_stats lacks %s: %v", name, got)
 		}
 	}
-	described := act[map[string]any](p, "describe", tableT)
-	equal(t, "format, key and indexes", []any{described["format"], described["key"], described["indexes"]}, "[parquet [] []]")
+	described := enginetest.Act[map[string]any](p, "describe", tableT)
+	expect.Equal(t, "format, key and indexes", []any{described["format"], described["key"], described["indexes"]}, []any{"parquet", []any{}, []any{}})
+}
+
+func TestTablesAreNamedByTheirPaths(t *testing.T) {
+	root, other := t.TempDir(), t.TempDir()
+	want := map[string][]rows.Row{
+		"sales.orders": sample.WriteItems(t, root, "sales.db/orders/0.parquet", 0, 1),
+		"a.b.c":        sample.WriteItems(t, root, "a/b/c/0.parquet", 1, 2),
+		"odd name%20":  sample.WriteItems(t, root, "odd name%20/é #1.parquet", 2, 3),
+		"own":          sample.WriteItems(t, other, "own/0.parquet", 3, 4),
+		"given":        sample.WriteItems(t, other, "unnamed/0.parquet", 4, 5),
+		"lake.inner":   sample.WriteItems(t, other, "outer/inner/0.parquet", 5, 6),
+		"single":       sample.WriteItems(t, other, "single.parquet", 6, 7),
+	}
+	h := tables.NewHudi(t, filepath.Join(root, "trips"), 9, true)
+	h.Begin().Base("a/g", sample.Items(0, 3, 1)).Commit()
+	want["trips"] = h.Snapshot(tables.Latest)
+	sample.WriteItems(t, root, ".trash/0.parquet", 0, 1)
+	sample.WriteItems(t, root, "a/b/c/_temporary/0.parquet", 0, 1)
+	tables.WriteFile(t, filepath.Join(root, "a/b/c/_SUCCESS"), nil)
+	tables.WriteFile(t, filepath.Join(root, "notes/readme.txt"), nil)
+
+	p := serveConfig(t, Config{Tables: []string{
+		root, filepath.Join(other, "own"), "given=" + filepath.Join(other, "unnamed"), "lake=" + filepath.Join(other, "outer"),
+		filepath.Join(other, "single.parquet"),
+	}})
+	names, descriptors := p.listFlights()
+	expect.Equal(t, "tables", names, []string{"a.b.c", "given", "lake.inner", "odd name%20", "own", "sales.orders", "single", "trips"})
+	for i, name := range names {
+		p.CheckRead(enginetest.Named(name), want[name])
+		_, err := p.GetFlightInfo(p.Ctx, descriptors[i])
+		expect.NoError(t, err)
+	}
+	for _, name := range []string{"sales.db/orders", "sales", filepath.Join(root, "trips"), "../" + filepath.Base(other) + "/own", "trips.part=a"} {
+		wantError(t, p.TryPlan(enginetest.Named(name)), codes.NotFound)
+	}
 }

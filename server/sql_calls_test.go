@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"google.golang.org/grpc/metadata"
 
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
 	"github.com/lakeflight/lakeflight/internal/testkit/rows"
 )
 
@@ -24,7 +25,7 @@ func (p *peer) driver() *arrowsql.Client {
 // sending returns the peer with a header on each of its calls.
 func (p *peer) sending(name, value string) *peer {
 	with := *p
-	with.ctx = metadata.AppendToOutgoingContext(p.ctx, name, value)
+	with.Ctx = metadata.AppendToOutgoingContext(p.Ctx, name, value)
 	return &with
 }
 
@@ -47,7 +48,7 @@ func (p *peer) drain(ctx context.Context, ticket *flight.Ticket, into *sqlAnswer
 	}
 	defer batches.Release()
 	if into.schema != nil {
-		equal(p.t, "the schema of an endpoint", rows.Shape(batches.Schema().Fields()...), rows.Shape(into.schema.Fields()...))
+		expect.Equal(p.T, "the schema of an endpoint", rows.Shape(batches.Schema().Fields()...), rows.Shape(into.schema.Fields()...))
 	}
 	for batches.Next() {
 		into.rows, into.metadata = append(into.rows, rows.FromBatch(batches.RecordBatch())...), batches.LatestAppMetadata()
@@ -60,17 +61,17 @@ func (p *peer) drain(ctx context.Context, ticket *flight.Ticket, into *sqlAnswer
 
 // tryFetch reads the endpoints with none of the peer's headers but its credentials, as another connection would.
 func (p *peer) tryFetch(info *flight.FlightInfo, err error) (a sqlAnswer, _ error) {
-	p.t.Helper()
+	p.T.Helper()
 	if err != nil {
 		return a, err
 	}
 	a.schema, err = flight.DeserializeSchema(info.Schema, memory.DefaultAllocator)
-	check(p.t, err)
+	expect.NoError(p.T, err)
 	if len(info.Endpoint) == 0 {
-		p.t.Error("the result has no endpoint")
+		p.T.Error("the result has no endpoint")
 	}
-	sent, _ := metadata.FromOutgoingContext(p.ctx)
-	ctx := metadata.NewOutgoingContext(p.ctx, metadata.MD{"authorization": sent.Get("authorization")})
+	sent, _ := metadata.FromOutgoingContext(p.Ctx)
+	ctx := metadata.NewOutgoingContext(p.Ctx, metadata.MD{"authorization": sent.Get("authorization")})
 	for _, endpoint := range info.Endpoint {
 		if err := p.drain(ctx, endpoint.Ticket, &a); err != nil {
 			return a, err
@@ -80,32 +81,32 @@ func (p *peer) tryFetch(info *flight.FlightInfo, err error) (a sqlAnswer, _ erro
 }
 
 func (p *peer) fetched(info *flight.FlightInfo, err error) sqlAnswer {
-	p.t.Helper()
+	p.T.Helper()
 	a, err := p.tryFetch(info, err)
-	check(p.t, err)
+	expect.NoError(p.T, err)
 	return a
 }
 
 // planSQL prepares a statement, as the drivers do, and binds any parameters.
 func (p *peer) planSQL(statement string, parameters ...arrow.RecordBatch) (*flight.FlightInfo, error) {
-	prepared, err := p.driver().Prepare(p.ctx, statement)
+	prepared, err := p.driver().Prepare(p.Ctx, statement)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { check(p.t, prepared.Close(p.ctx)) }()
+	defer func() { expect.NoError(p.T, prepared.Close(p.Ctx)) }()
 	if len(parameters) > 0 {
 		batches, err := array.NewRecordReader(parameters[0].Schema(), parameters)
-		check(p.t, err)
+		expect.NoError(p.T, err)
 		prepared.SetRecordReader(batches)
 	}
-	return prepared.Execute(p.ctx)
+	return prepared.Execute(p.Ctx)
 }
 
 func (p *peer) query(statement string, parameters ...arrow.RecordBatch) sqlAnswer {
-	p.t.Helper()
+	p.T.Helper()
 	a, err := p.tryFetch(p.planSQL(statement, parameters...))
 	if err != nil {
-		p.t.Fatalf("%.200s: %v", statement, err)
+		p.T.Fatalf("%.200s: %v", statement, err)
 	}
 	return a
 }

@@ -8,6 +8,9 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
+
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
+	"github.com/lakeflight/lakeflight/internal/testkit/sample"
 )
 
 const countAll = "SELECT count(*) n FROM t"
@@ -15,7 +18,7 @@ const countAll = "SELECT count(*) n FROM t"
 var readOptimizedOption = map[string]any{"query_type": "read_optimized"}
 
 func TestSQLRunsNoStatementWithoutTheOptionsThatWereSet(t *testing.T) {
-	h, _ := changedHudi(t)
+	h, _ := sample.ChangedHudi(t)
 	p := serve(t, h.Dir)
 	refused := func(p *peer) {
 		t.Helper()
@@ -27,42 +30,42 @@ func TestSQLRunsNoStatementWithoutTheOptionsThatWereSet(t *testing.T) {
 	refused(p)
 	p.setOptions(map[string]any{"catalog": "any"})
 	refused(p)
-	equal(t, "the same as a header", p.sending("query_type", "read_optimized").query(countAll).rows[0]["n"], 60)
+	expect.Equal(t, "the same as a header", p.sending("query_type", "read_optimized").query(countAll).rows[0]["n"].(int64), 60)
 	refused(p)
 	p.setOptions(map[string]any{"query_type": nil})
-	equal(t, "erased", p.query(countAll).rows[0]["n"], 70)
+	expect.Equal(t, "erased", p.query(countAll).rows[0]["n"].(int64), 70)
 
 	p.setOptions(readOptimizedOption)
-	_, err := p.CloseSession(p.ctx, &flight.CloseSessionRequest{})
-	check(t, err)
+	_, err := p.CloseSession(p.Ctx, &flight.CloseSessionRequest{})
+	expect.NoError(t, err)
 	p.setOptions(map[string]any{"catalog": "any"})
-	equal(t, "closed, and then an option that changes no row", p.query(countAll).rows[0]["n"], 70)
+	expect.Equal(t, "closed, and then an option that changes no row", p.query(countAll).rows[0]["n"].(int64), 70)
 
 	_, session := p.setOptions(readOptimizedOption)
-	equal(t, "with the cookie", session.query(countAll).rows[0]["n"], 60)
+	expect.Equal(t, "with the cookie", session.query(countAll).rows[0]["n"].(int64), 60)
 	_, later := session.setOptions(map[string]any{"query_type": "snapshot"})
 	refused(session)
-	equal(t, "with the later cookie", later.query(countAll).rows[0]["n"], 70)
+	expect.Equal(t, "with the later cookie", later.query(countAll).rows[0]["n"].(int64), 70)
 }
 
 func TestSQLBehindAProxyTakesOptionsOnlyFromClientsWithCookies(t *testing.T) {
-	h, _ := changedHudi(t)
+	h, _ := sample.ChangedHudi(t)
 	stranger := serve(t, h.Dir).sending("x-forwarded-proto", "https")
 	values, err := flight.NewSessionOptionValues(readOptimizedOption)
-	check(t, err)
-	_, err = stranger.SetSessionOptions(stranger.ctx, &flight.SetSessionOptionsRequest{SessionOptions: values})
+	expect.NoError(t, err)
+	_, err = stranger.SetSessionOptions(stranger.Ctx, &flight.SetSessionOptionsRequest{SessionOptions: values})
 	wantError(t, err, codes.FailedPrecondition, "behind a proxy")
 
 	greeted := func() string {
 		var header metadata.MD
-		_, err := stranger.driver().Execute(stranger.ctx, "SELECT 1", grpc.Header(&header))
-		check(t, err)
+		_, err := stranger.driver().Execute(stranger.Ctx, "SELECT 1", grpc.Header(&header))
+		expect.NoError(t, err)
 		return strings.Join(header.Get("set-cookie"), "; ")
 	}
 	first, second := greeted(), greeted()
 	_, session := stranger.sending("cookie", first).setOptions(readOptimizedOption)
 	wantError(t, stranger.sending("cookie", first).queryError(countAll), codes.FailedPrecondition, "did not send their cookie")
-	equal(t, "another client", stranger.sending("cookie", second).query(countAll).rows[0]["n"], 70)
-	equal(t, "a client without cookies", stranger.query(countAll).rows[0]["n"], 70)
-	equal(t, "with both cookies", session.sending("cookie", first).query(countAll).rows[0]["n"], 60)
+	expect.Equal(t, "another client", stranger.sending("cookie", second).query(countAll).rows[0]["n"].(int64), 70)
+	expect.Equal(t, "a client without cookies", stranger.query(countAll).rows[0]["n"].(int64), 70)
+	expect.Equal(t, "with both cookies", session.sending("cookie", first).query(countAll).rows[0]["n"].(int64), 60)
 }

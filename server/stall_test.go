@@ -12,7 +12,10 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 
+	"github.com/lakeflight/lakeflight/engine/enginetest"
 	"github.com/lakeflight/lakeflight/internal/memory"
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
+	"github.com/lakeflight/lakeflight/internal/testkit/sample"
 	"github.com/lakeflight/lakeflight/internal/work"
 )
 
@@ -24,7 +27,7 @@ type freezer struct {
 
 func startFreezer(t *testing.T, target string) *freezer {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	expect.NoError(t, err)
 	f, ended := &freezer{address: listener.Addr().String()}, make(chan struct{})
 	var all sync.WaitGroup
 	pass := func(to, from net.Conn) {
@@ -60,17 +63,17 @@ func startFreezer(t *testing.T, target string) *freezer {
 }
 
 // stopReading starts a read, takes its schema and leaves the rest.
-func (p *peer) stopReading(r request) *answers {
-	p.t.Helper()
+func (p *peer) stopReading(r enginetest.Request) *answers {
+	p.T.Helper()
 	stream, err := p.open(r.String())
-	check(p.t, err)
+	expect.NoError(p.T, err)
 	return stream
 }
 
 func (p *peer) awaitIdle() {
-	p.t.Helper()
+	p.T.Helper()
 	g := p.server.gate
-	eventually(p.t, "memory and streams are given back", func() bool {
+	expect.Eventually(p.T, "memory and streams are given back", func() bool {
 		return g.env.Budget.Used() == 0 && g.env.Backlog.Used() == 0 && g.streams.Load() == 0
 	})
 }
@@ -78,11 +81,11 @@ func (p *peer) awaitIdle() {
 func TestStalledCallsEndByName(t *testing.T) {
 	t.Parallel()
 	p := serveWithin(t, bulkyTable(t), Limits{StallTimeout: 300 * time.Millisecond})
-	_, err := p.finishIdle(p.exchange(p.ctx, onID))
+	_, err := p.finishIdle(p.exchange(p.Ctx, onID))
 	wantError(t, err, codes.DeadlineExceeded, "300ms", "--stall-timeout")
 	for _, method := range []string{"GetFlightInfo", "DoGet"} { // whose request never comes
-		stream, err := p.conn.NewStream(p.ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, "/arrow.flight.protocol.FlightService/"+method)
-		check(t, err)
+		stream, err := p.conn.NewStream(p.Ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, "/arrow.flight.protocol.FlightService/"+method)
+		expect.NoError(t, err)
 		wantError(t, stream.RecvMsg(new(flight.FlightData)), codes.DeadlineExceeded, "--stall-timeout")
 	}
 
@@ -95,7 +98,7 @@ func TestStalledCallsEndByName(t *testing.T) {
 }
 
 // finishIdle reads a lookup to its end, and neither writes nor closes it.
-func (p *peer) finishIdle(e *exchange) ([]answer, error) {
+func (p *peer) finishIdle(e *exchange) ([]enginetest.Answer, error) {
 	stream, err := p.answers(e, 0)
 	if err != nil {
 		return nil, err
@@ -106,13 +109,13 @@ func (p *peer) finishIdle(e *exchange) ([]answer, error) {
 func TestWorkingForLongIsNoStall(t *testing.T) {
 	t.Parallel()
 	const stall = 2 * time.Second
-	f := newFolder(t, 1)
-	p := serveWithin(t, f.dir, Limits{StallTimeout: stall})
+	f := sample.NewFolder(t, 1)
+	p := serveWithin(t, f.Dir, Limits{StallTimeout: stall})
 	budget := p.server.gate.env.Budget
-	release, err := budget.Reserve(p.ctx, budget.Size())
-	check(t, err)
+	release, err := budget.Reserve(p.Ctx, budget.Size())
+	expect.NoError(t, err)
 	time.AfterFunc(stall*3/2, release)
-	p.checkRead(tableT, f.rows)
+	p.CheckRead(tableT, f.Rows)
 }
 
 func TestVanishedClientsAreDropped(t *testing.T) {
@@ -120,7 +123,7 @@ func TestVanishedClientsAreDropped(t *testing.T) {
 	p := serveWithin(t, bulkyTable(t), Limits{Keepalive: time.Second})
 	proxy := startFreezer(t, p.address)
 	for range 3 {
-		dial(t, proxy.address, hangAfter).stopReading(tableT)
+		dial(t, proxy.address, expect.HangAfter).stopReading(tableT)
 	}
 	proxy.frozen.Store(true)
 	p.awaitIdle()
@@ -129,14 +132,14 @@ func TestVanishedClientsAreDropped(t *testing.T) {
 func TestClientsThatStopReadingHoldLittleAndDelayNoLookup(t *testing.T) {
 	t.Parallel()
 	const clients, backlog = 40, 4 << 20
-	p := serve(t, bulkyTable(t), withBudget(32<<20), func(env *work.Env) { env.Backlog = memory.NewBacklog(backlog) })
+	p := serve(t, bulkyTable(t), enginetest.WithBudget(32<<20), func(env *work.Env) { env.Backlog = memory.NewBacklog(backlog) })
 	env := p.server.gate.env
 	var streams []*answers
 	for range clients {
-		streams = append(streams, dial(t, p.address, hangAfter).stopReading(tableT))
+		streams = append(streams, dial(t, p.address, expect.HangAfter).stopReading(tableT))
 	}
-	equal(t, "rows looked up", len(p.lookup(onID, ids(0, 5)).rows), 5)
-	eventually(t, "the scans have given their memory back", func() bool { return env.Budget.Used() == 0 && !env.Budget.Wanted() })
+	expect.Equal(t, "rows looked up", len(p.Lookup(onID, sample.IDs(0, 5)).Rows), 5)
+	expect.Eventually(t, "the scans have given their memory back", func() bool { return env.Budget.Used() == 0 && !env.Budget.Wanted() })
 	// At their usual size, the batches of each stream would hold most of the table's 4 MB.
 	if held := env.Backlog.Used(); held == 0 || held > backlog+clients*128<<10 {
 		t.Errorf("%d bytes are held", held)

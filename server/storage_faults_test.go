@@ -15,14 +15,18 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/lakeflight/lakeflight/engine/enginetest"
 	"github.com/lakeflight/lakeflight/internal/testkit/buckets"
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
+	"github.com/lakeflight/lakeflight/internal/testkit/mocklake"
 	"github.com/lakeflight/lakeflight/internal/testkit/rows"
+	"github.com/lakeflight/lakeflight/internal/testkit/sample"
 	"github.com/lakeflight/lakeflight/internal/testkit/tables"
 )
 
 func TestSlowThrottlingStallingStoreIsRetried(t *testing.T) {
-	mock, root := newMockLake(t)
-	lake := newLake(t, root)
+	mock, root := mocklake.New(t)
+	lake := sample.NewLake(t, root)
 	var requests atomic.Int64
 	mock.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
 		time.Sleep(100 * time.Millisecond)
@@ -42,10 +46,10 @@ func TestSlowThrottlingStallingStoreIsRetried(t *testing.T) {
 	for _, l := range lake {
 		all.Go(func() {
 			for _, err := range []error{
-				l.tryRead(p, l.rows()), p.actionError("create_index", named(l.name).with("on", "id")), l.tryFetch(p, l.rows(), "require_index", true),
+				p.TryReadLake(l, l.Rows()), p.ActionError("create_index", enginetest.Named(l.Name).With("on", "id")), p.TryFetchLake(l, l.Rows(), "require_index", true),
 			} {
 				if err != nil {
-					t.Errorf("%s: %v", l.name, err)
+					t.Errorf("%s: %v", l.Name, err)
 				}
 			}
 		})
@@ -54,8 +58,8 @@ func TestSlowThrottlingStallingStoreIsRetried(t *testing.T) {
 }
 
 func TestStoreThatStaysDownIsUnavailableAndNotRememberedAsAbsent(t *testing.T) {
-	mock, root := newMockLake(t)
-	l := newLake(t, root)[1]
+	mock, root := mocklake.New(t)
+	l := sample.NewLake(t, root)[1]
 	for mention, fault := range map[string]buckets.Interceptor{
 		"503 SlowDown": func(w http.ResponseWriter, r *http.Request, _ http.HandlerFunc) {
 			buckets.Refuse(w, r, 503, "SlowDown")
@@ -70,25 +74,25 @@ func TestStoreThatStaysDownIsUnavailableAndNotRememberedAsAbsent(t *testing.T) {
 		config.StorageTimeout, config.StorageRetries, config.MaxStaleness = 500*time.Millisecond, 1, time.Hour
 		p := serveConfig(t, config)
 		mock.Intercept(fault)
-		err := l.tryRead(p, nil)
+		err := p.TryReadLake(l, nil)
 		if wantError(t, err, codes.Unavailable, "s3://lake/root", mention); strings.Contains(err.Error()+p.log.String(), "SECRET") {
 			t.Errorf("a secret is in %v or in %s", err, p.log)
 		}
 		mock.Intercept(nil)
-		eventually(t, "the table is read", func() bool { return l.tryRead(p, l.rows()) == nil }) // a busy machine can pass the timeout
+		expect.Eventually(t, "the table is read", func() bool { return p.TryReadLake(l, l.Rows()) == nil }) // a busy machine can pass the timeout
 	}
 }
 
 func TestRaggedOrFailingListingIsWholeOrAnError(t *testing.T) {
-	mock, root := newMockLake(t)
-	lake := newLake(t, root)
+	mock, root := mocklake.New(t)
+	lake := sample.NewLake(t, root)
 	mock.Ragged.Store(true)
 	config := mockLakeConfig()
 	config.StorageRetries = -1
 	p := serveConfig(t, config)
 	for _, l := range lake {
-		l.commit()
-		check(t, l.tryRead(p, l.rows()))
+		l.Commit()
+		expect.NoError(t, p.TryReadLake(l, l.Rows()))
 	}
 	l := lake[0]
 	for page, failed := int64(1), true; failed; page++ {
@@ -100,7 +104,7 @@ func TestRaggedOrFailingListingIsWholeOrAnError(t *testing.T) {
 				serve(w, r)
 			}
 		})
-		err := l.tryRead(p, l.rows())
+		err := p.TryReadLake(l, l.Rows())
 		if failed = pages.Load() >= page; failed || page == 1 {
 			wantError(t, err, codes.Unavailable, "s3://lake/root/parquet")
 		}
@@ -112,22 +116,22 @@ func TestRaggedOrFailingListingIsWholeOrAnError(t *testing.T) {
 			serve(w, r)
 		}
 	})
-	wantError(t, l.tryRead(p, nil), codes.Unavailable, "s3://lake/root/parquet/p=2", "AccessDenied")
-	check(t, lake[1].tryRead(serveConfig(t, config), lake[1].rows()))
+	wantError(t, p.TryReadLake(l, nil), codes.Unavailable, "s3://lake/root/parquet/p=2", "AccessDenied")
+	expect.NoError(t, serveConfig(t, config).TryReadLake(lake[1], lake[1].Rows()))
 }
 
 func TestEachStorageCallFailsInTurn(t *testing.T) {
-	mock, root := newMockLake(t)
-	for _, l := range newLake(t, root) {
-		t.Run(l.name, func(t *testing.T) {
+	mock, root := mocklake.New(t)
+	for _, l := range sample.NewLake(t, root) {
+		t.Run(l.Name, func(t *testing.T) {
 			config := mockLakeConfig()
-			config.Tables, config.StorageRetries = []string{"s3://lake/root/" + l.name}, -1
+			config.Tables, config.StorageRetries = []string{"s3://lake/root/" + l.Name}, -1
 			mock.Intercept(nil)
-			serveConfig(t, config).createIndex(named(l.name).with("on", "id"))
+			serveConfig(t, config).CreateIndex(enginetest.Named(l.Name).With("on", "id"))
 			// The bucket other keeps the table as it was before a commit.
-			check(t, os.CopyFS(filepath.Join(root, "../../other/root", l.name), os.DirFS(filepath.Join(root, l.name))))
-			before := l.rows()
-			l.commit()
+			expect.NoError(t, os.CopyFS(filepath.Join(root, "../../other/root", l.Name), os.DirFS(filepath.Join(root, l.Name))))
+			before := l.Rows()
+			l.Commit()
 			failures := 0
 			for failing, reached := int64(1), true; reached; failing++ {
 				var calls atomic.Int64
@@ -144,13 +148,13 @@ func TestEachStorageCallFailsInTurn(t *testing.T) {
 				})
 				p := serveConfig(t, config)
 				for _, step := range []func() error{
-					func() error { return l.tryFetch(p, before) },
-					func() error { committed.Store(true); return l.tryRead(p, l.rows()) },
+					func() error { return p.TryFetchLake(l, before) },
+					func() error { committed.Store(true); return p.TryReadLake(l, l.Rows()) },
 				} {
 					if err := step(); err != nil {
 						failures++
 						wantError(t, err, codes.Unavailable, "InternalError")
-						check(t, step())
+						expect.NoError(t, step())
 					}
 				}
 				p.stop()
@@ -164,47 +168,47 @@ func TestEachStorageCallFailsInTurn(t *testing.T) {
 }
 
 func TestFileReplacedBetweenTwoReadsIsNotMixed(t *testing.T) {
-	_, root := newMockLake(t)
+	_, root := mocklake.New(t)
 	file := filepath.Join(root, "t/0.parquet")
 	write := func(ts int64) { // of one size, and within one second
-		tables.WriteParquet(t, file, plainSchema, items(0, 10, ts), tables.Layout{})
-		check(t, os.Chtimes(file, time.Time{}, time.Unix(1e9, 0)))
+		tables.WriteParquet(t, file, sample.Schema, sample.Items(0, 10, ts), tables.Layout{})
+		expect.NoError(t, os.Chtimes(file, time.Time{}, time.Unix(1e9, 0)))
 	}
 	write(1)
 	config := mockLakeConfig()
 	config.MaxStaleness = time.Hour
-	p, l := serveConfig(t, config), lakeTable{name: "t", value: "note"}
-	check(t, p.tryPlan(tableT))
+	p, l := serveConfig(t, config), sample.LakeTable{Name: "t", Value: "note"}
+	expect.NoError(t, p.TryPlan(tableT))
 	write(2)
-	wantPrecondition(t, l.tryRead(p, nil), "snapshot expired: s3://lake/root/t/0.parquet was rewritten")
-	check(t, l.tryRead(p, items(0, 10, 2)))
+	wantPrecondition(t, p.TryReadLake(l, nil), "snapshot expired: s3://lake/root/t/0.parquet was rewritten")
+	expect.NoError(t, p.TryReadLake(l, sample.Items(0, 10, 2)))
 }
 
 // pointAt writes Iceberg and Delta tables under a root whose one data file is at a location.
 func pointAt(t *testing.T, root, location string) (icebergData, deltaData string) {
 	for _, name := range []string{"iceberg", "delta"} {
-		check(t, os.RemoveAll(filepath.Join(root, name)))
+		expect.NoError(t, os.RemoveAll(filepath.Join(root, name)))
 	}
-	i, file := icebergAt(t, filepath.Join(root, "iceberg")), icebergRows(0, 1)
+	i, file := sample.IcebergAt(t, filepath.Join(root, "iceberg")), sample.IcebergRows(0, 1)
 	file.Entry = map[string]any{"file_path": location}
 	i.Commit(file)
 	d := tables.NewDelta(t, filepath.Join(root, "delta"), "none")
-	d.Append(items(0, 1, 1))
+	d.Append(sample.Items(0, 1, 1))
 	deltaData = d.Rows()[0]["_file"].(string)
-	rewrite(t, d.LogFile(d.Version(), ".json"), func(text []byte) []byte {
+	tables.Rewrite(t, d.LogFile(d.Version(), ".json"), func(text []byte) []byte {
 		before, after, _ := bytes.Cut(text, []byte(`"path":"`))
 		return []byte(string(before) + `"path":"` + location + string(after[bytes.IndexByte(after, '"'):]))
 	})
 	written, err := filepath.Glob(filepath.Join(i.Dir, "data/*.parquet"))
-	check(t, err)
+	expect.NoError(t, err)
 	return written[0], deltaData
 }
 
 func TestNothingLeadsOutOfTheRoot(t *testing.T) {
-	mock, root := newMockLake(t)
-	lake := newLake(t, root)
+	mock, root := mocklake.New(t)
+	lake := sample.NewLake(t, root)
 	for _, folder := range []string{"../root-2/t", "../../other/t"} {
-		writeItems(t, root, folder+"/x.parquet", 0, 1)
+		sample.WriteItems(t, root, folder+"/x.parquet", 0, 1)
 	}
 	mock.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
 		if slices.Contains([]string{"_delta_log", ".hoodie", "metadata", "schema", "_spark_metadata"}, r.FormValue("prefix")) {
@@ -218,15 +222,15 @@ func TestNothingLeadsOutOfTheRoot(t *testing.T) {
 	})
 	// Local tables that were moved into a bucket still read.
 	for _, l := range lake {
-		check(t, l.tryRead(serveConfig(t, mockLakeConfig()), l.rows()))
+		expect.NoError(t, serveConfig(t, mockLakeConfig()).TryReadLake(l, l.Rows()))
 	}
 	for _, served := range []string{root, "s3://lake/root"} {
 		p := serve(t, served)
 		for _, out := range []string{"../root-2/t", "%2e%2e/root-2/t", "../../../root-2/t", "x/../../../../root-2", root + "-2/t", "s3://other/t"} {
-			for _, r := range []request{
-				named(out), named("paimon").with("version", out), named("paimon").with("options", request{"branch": out}), named("iceberg").with("version", out),
+			for _, r := range []enginetest.Request{
+				enginetest.Named(out), enginetest.Named("paimon").With("version", out), enginetest.Named("paimon").With("options", enginetest.Request{"branch": out}), enginetest.Named("iceberg").With("version", out),
 			} {
-				wantError(t, p.tryPlan(r), codes.NotFound, out)
+				wantError(t, p.TryPlan(r), codes.NotFound, out)
 			}
 		}
 	}
@@ -238,7 +242,7 @@ func TestNothingLeadsOutOfTheRoot(t *testing.T) {
 		for _, served := range []string{root, "s3://lake/root"} {
 			p := serve(t, served)
 			for _, name := range []string{"iceberg", "delta"} {
-				_, err := p.tryGet(named(name).String())
+				_, err := p.TryGet(enginetest.Named(name).String())
 				// Iceberg decodes no percent sign, so that path names a missing file inside the table.
 				if literal := name == "iceberg" && out[0] == '%'; !literal || err == nil {
 					wantError(t, err, codes.Unimplemented, "/t/x.parquet")
@@ -247,26 +251,26 @@ func TestNothingLeadsOutOfTheRoot(t *testing.T) {
 		}
 	}
 	h := tables.NewHudi(t, filepath.Join(root, "escaping"), 6, true)
-	h.Begin().Base("a/1", items(0, 1, 1)).Commit()
+	h.Begin().Base("a/1", sample.Items(0, 1, 1)).Commit()
 	commits, err := filepath.Glob(filepath.Join(h.Dir, ".hoodie/*[0-9].deltacommit"))
-	check(t, err)
-	rewrite(t, commits[0], func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("part=a/"), []byte("../../root-2/t/")) })
-	if _, err := serve(t, "s3://lake/root").tryGet(named("escaping").String()); err == nil || !strings.Contains(status.Convert(err).Message(), "root-2/t") {
+	expect.NoError(t, err)
+	tables.Rewrite(t, commits[0], func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("part=a/"), []byte("../../root-2/t/")) })
+	if _, err := serve(t, "s3://lake/root").TryGet(enginetest.Named("escaping").String()); err == nil || !strings.Contains(status.Convert(err).Message(), "root-2/t") {
 		t.Errorf("a Hudi commit that names a file outside: %v", err)
 	}
 }
 
 func TestAllowedLocationIsRead(t *testing.T) {
-	_, root := newMockLake(t)
+	_, root := mocklake.New(t)
 	icebergData, deltaData := pointAt(t, root, "s3a://other/cold/x.parquet")
 	for name, data := range map[string]string{"iceberg": icebergData, "delta": deltaData} {
 		stored, err := os.ReadFile(data)
-		check(t, err)
+		expect.NoError(t, err)
 		tables.WriteFile(t, filepath.Join(root, "../../other/cold/x.parquet"), stored)
-		r := named(name).with("columns", []string{"_file"})
-		_, err = serveConfig(t, Config{Tables: []string{root}, AllowLocations: []string{"s3://other/col"}}).tryGet(r.String())
+		r := enginetest.Named(name).With("columns", []string{"_file"})
+		_, err = serveConfig(t, Config{Tables: []string{root}, AllowLocations: []string{"s3://other/col"}}).TryGet(r.String())
 		wantError(t, err, codes.Unimplemented, "s3a://other/cold/x.parquet", "--allow-location")
-		got := serveConfig(t, Config{Tables: []string{root}, AllowLocations: []string{"s3://other/cold"}}).get(r)
-		rows.Same(t, name, got.rows, []rows.Row{{"_file": "s3://other/cold/x.parquet"}})
+		got := serveConfig(t, Config{Tables: []string{root}, AllowLocations: []string{"s3://other/cold"}}).Get(r)
+		rows.Same(t, name, got.Rows, []rows.Row{{"_file": "s3://other/cold/x.parquet"}})
 	}
 }

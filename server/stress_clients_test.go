@@ -15,6 +15,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"google.golang.org/grpc/codes"
 
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
+	"github.com/lakeflight/lakeflight/internal/testkit/rows"
+	"github.com/lakeflight/lakeflight/internal/testkit/sample"
 	"github.com/lakeflight/lakeflight/internal/testkit/tables"
 )
 
@@ -24,11 +27,11 @@ const wideRows = 100_000
 func writeWideRows(t *testing.T) string {
 	dir := tableDir(t)
 	for n := range 4 {
-		all := items(n*wideRows/4, (n+1)*wideRows/4, 1)
+		all := sample.Items(n*wideRows/4, (n+1)*wideRows/4, 1)
 		for _, row := range all {
 			row["note"] = strings.Repeat(row["id"].(string), 160)
 		}
-		tables.WriteParquet(t, filepath.Join(dir, fmt.Sprint(n, ".parquet")), plainSchema, all, tables.Layout{Snappy: true})
+		tables.WriteParquet(t, filepath.Join(dir, fmt.Sprint(n, ".parquet")), sample.Schema, all, tables.Layout{Snappy: true})
 	}
 	return dir
 }
@@ -48,15 +51,15 @@ func TestStressClientsStopReadingOrVanish(t *testing.T) {
 					client.stopReading(tableT)
 					continue
 				}
-				e := client.exchange(client.ctx, onID.with("columns", []string{"*"}))
-				e.write(ids(0, 5000))
+				e := client.exchange(client.Ctx, onID.With("columns", []string{"*"}))
+				e.write(sample.IDs(0, 5000))
 				_, err := client.answers(e, 0)
-				check(t, err)
+				expect.NoError(t, err)
 			}
 			proxy.frozen.Store(true)
 			open := p.metric("lakeflight_streams_open")
 			began := time.Now()
-			equal(t, "rows looked up", len(p.lookup(onID, ids(0, 5)).rows), 5)
+			expect.Equal(t, "rows looked up", len(p.Lookup(onID, sample.IDs(0, 5)).Rows), 5)
 			took := time.Since(began)
 			if t.Logf("with %v streams stalled, a lookup took %v", open, took); open < 500 || took > 2*time.Second {
 				t.Fail()
@@ -79,17 +82,17 @@ func TestStressClientsWriteEverythingBeforeReading(t *testing.T) {
 	const clients, total, keyBytes = 20, 100 << 20, 1 << 10
 	for _, batches := range []int{1, 100} {
 		t.Run(fmt.Sprint(batches, " batches"), func(t *testing.T) {
-			p := startProgram(t, newFolder(t, 1).dir)
-			keys := []any{id(7)}
+			p := startProgram(t, sample.NewFolder(t, 1).Dir)
+			keys := []any{sample.ID(7)}
 			for i := range total / keyBytes / batches {
 				keys = append(keys, fmt.Sprintf("%0*d", keyBytes, i))
 			}
-			batch := keysOf(textType, keys...)
+			batch := sample.Keys(rows.Text, keys...)
 			var refused atomic.Int64
 			var all sync.WaitGroup
 			for range clients {
 				client := dial(t, p.address, stressTimeout)
-				e := client.exchange(client.ctx, aligned)
+				e := client.exchange(client.Ctx, aligned)
 				all.Go(func() {
 					defer client.stop()
 					for range batches {
@@ -102,7 +105,7 @@ func TestStressClientsWriteEverythingBeforeReading(t *testing.T) {
 						for i, positions := 0, b.Column(2).(*array.Int64); i < positions.Len(); i++ {
 							if positions.IsValid(i) {
 								found++
-								equal(t, "position", positions.Value(i), 7)
+								expect.Equal(t, "position", positions.Value(i), 7)
 							}
 						}
 					})
@@ -111,7 +114,7 @@ func TestStressClientsWriteEverythingBeforeReading(t *testing.T) {
 						wantError(t, err, codes.ResourceExhausted, "--")
 						return
 					}
-					equal(t, "keys answered and found", []int{answered, found}, []int{batches * len(keys), batches})
+					expect.Equal(t, "keys answered and found", []int{answered, found}, []int{batches * len(keys), batches})
 				})
 			}
 			all.Wait()

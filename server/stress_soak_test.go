@@ -16,30 +16,34 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/lakeflight/lakeflight/engine/enginetest"
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
 	"github.com/lakeflight/lakeflight/internal/testkit/rows"
+	"github.com/lakeflight/lakeflight/internal/testkit/sample"
+	"github.com/lakeflight/lakeflight/internal/testkit/tables"
 )
 
 var soakTime = flag.Duration("soak", 10*time.Minute, "how long the soak runs")
 
 // ask makes a lookup or a read of the ids from first up to end.
-func ask(p *peer, lookup bool, first, end int) (answer, error) {
+func ask(p *peer, lookup bool, first, end int) (enginetest.Answer, error) {
 	if !lookup {
-		return p.tryGet(tableT.with("columns", placeColumns, "filter", fmt.Sprintf("size >= %d AND size < %d", first, end)).String())
+		return p.TryGet(tableT.With("columns", enginetest.PlaceColumns, "filter", fmt.Sprintf("size >= %d AND size < %d", first, end)).String())
 	}
-	stream, err := p.DoExchange(p.ctx)
+	stream, err := p.DoExchange(p.Ctx)
 	if err != nil {
-		return answer{}, err
+		return enginetest.Answer{}, err
 	}
 	e := &exchange{FlightService_DoExchangeClient: stream}
-	_ = e.Send(&flight.FlightData{FlightDescriptor: command(tableT.with("columns", placeColumns[:3]).String())}) // reading gives the error
-	e.write(ids(first, end))
+	_ = e.Send(&flight.FlightData{FlightDescriptor: command(tableT.With("columns", enginetest.PlaceColumns[:3]).String())}) // reading gives the error
+	e.write(sample.IDs(first, end))
 	all, err := p.finish(e)
 	if err != nil {
-		return answer{}, err
+		return enginetest.Answer{}, err
 	}
-	for i, row := range all[0].rows {
-		all[0].rows[i] = row["row"].(rows.Row)
-		all[0].rows[i]["_file"], all[0].rows[i]["_position"] = row["file"], row["position"]
+	for i, row := range all[0].Rows {
+		all[0].Rows[i] = row["row"].(rows.Row)
+		all[0].Rows[i]["_file"], all[0].Rows[i]["_position"] = row["file"], row["position"]
 	}
 	return all[0], nil
 }
@@ -70,7 +74,7 @@ func startLoad(t *testing.T, h *liveTable, clients int, staleness []time.Duratio
 		all.Wait()
 		t.Logf("%d commits; %d lookups and %d reads of %d rows; %d wrong, %d expired, %d unavailable",
 			h.commits, l.lookups.Load(), l.reads.Load(), l.rows.Load(), l.wrong.Load(), l.expired.Load(), l.unavailable.Load())
-		equal(t, "most calls were answered", l.lookups.Load() > l.expired.Load() && l.reads.Load() > 0, true)
+		expect.Equal(t, "most calls were answered", l.lookups.Load() > l.expired.Load() && l.reads.Load() > 0, true)
 	})
 	t.Cleanup(l.stop)
 	return l
@@ -90,13 +94,13 @@ func (l *load) askOnce(p *peer, h *liveTable, random *rand.Rand, staleness time.
 		time.Sleep(200 * time.Millisecond)
 	case err != nil:
 		l.expired.Add(1)
-		wantPrecondition(p.t, err, "snapshot expired")
+		wantPrecondition(p.T, err, "snapshot expired")
 	default:
 		counter.Add(1)
-		l.rows.Add(int64(len(a.rows)))
+		l.rows.Add(int64(len(a.Rows)))
 		if err := h.check(a, asked, staleness, first, first+count); err != nil {
 			l.wrong.Add(1)
-			p.t.Error(err)
+			p.T.Error(err)
 		}
 	}
 }
@@ -105,12 +109,12 @@ func TestStressSoak(t *testing.T) {
 	h := newLiveTable(t)
 	flags := []string{h.Dir, "ballast=" + writeWideRows(t), "--index-dir", t.TempDir(), "--memory", "192MiB"}
 	steady, victim := startProgram(t, flags...), startProgram(t, flags...)
-	steady.createIndex(tableT)
+	steady.CreateIndex(tableT)
 	// The cache keeps the pages of cleaned files until it needs the room. Once it is full, growth is a leak.
 	for first := 0; first < wideRows; first += 5000 {
-		steady.lookup(request{"table": "ballast", "on": "id", "columns": []string{"*"}}, ids(first, first+5000))
+		steady.Lookup(enginetest.Request{"table": "ballast", "on": "id", "columns": []string{"*"}}, sample.IDs(first, first+5000))
 	}
-	equal(t, "the cache is full", steady.metric("lakeflight_cache_bytes") > 0.8*steady.metric("lakeflight_cache_limit_bytes"), true)
+	expect.Equal(t, "the cache is full", steady.metric("lakeflight_cache_bytes") > 0.8*steady.metric("lakeflight_cache_limit_bytes"), true)
 	l := startLoad(t, h, 64, []time.Duration{time.Second, time.Second}, steady.address, victim.address)
 	var resident, heap []float64
 	kills := 0
@@ -127,8 +131,8 @@ func TestStressSoak(t *testing.T) {
 	checkLevel(t, "median RSS", resident, func(s []float64) float64 { return slices.Sorted(slices.Values(s))[len(s)/2] })
 	// Go's memory limit holds the RSS level for a while even under a leak. The heap after a collection shows one at once.
 	checkLevel(t, "least heap", heap, slices.Min)
-	equal(t, "failed syncs", steady.metric("lakeflight_index_sync_failures_total"), 0)
-	eventually(t, "the index is ready", func() bool { return steady.describe().Indexes[0].State == "ready" })
+	expect.Equal(t, "failed syncs", steady.metric("lakeflight_index_sync_failures_total"), 0)
+	expect.Eventually(t, "the index is ready", func() bool { return steady.Describe().Indexes[0].State == "ready" })
 	steady.checkHealth()
 }
 
@@ -148,9 +152,9 @@ func TestStressTwoServersOneLaggingSyncOneFolder(t *testing.T) {
 	h, indexDir := newLiveTable(t), t.TempDir()
 	prompt := startProgram(t, h.Dir, "--index-dir", indexDir, "--max-staleness", "0")
 	lagging := startProgram(t, h.Dir, "--index-dir", indexDir, "--max-staleness", lag.String())
-	prompt.createIndex(tableT)
+	prompt.CreateIndex(tableT)
 	observer := serveConfig(t, Config{Tables: []string{h.Dir}, IndexDir: indexDir, NoBackgroundSync: true})
-	covered := func() int { return observer.describe().Indexes[0].FilesIndexed }
+	covered := func() int { return observer.Describe().Indexes[0].FilesIndexed }
 	l := startLoad(t, h, 4, []time.Duration{0, lag}, prompt.address, lagging.address)
 	for began := time.Now(); time.Since(began) < time.Minute && !t.Failed(); {
 		h.step(t)
@@ -163,10 +167,10 @@ func TestStressTwoServersOneLaggingSyncOneFolder(t *testing.T) {
 		}
 	}
 	time.Sleep(lag + 5*time.Second)
-	settled := listing(t, indexDir)
+	settled := tables.Listing(t, indexDir)
 	time.Sleep(lag)
-	equal(t, "the index folder once commits have stopped", listing(t, indexDir), settled)
-	equal(t, "state", observer.describe().Indexes[0].State, "ready")
+	expect.Equal(t, "the index folder once commits have stopped", tables.Listing(t, indexDir), settled)
+	expect.Equal(t, "state", observer.Describe().Indexes[0].State, "ready")
 	l.stop()
 	prompt.checkHealth()
 	lagging.checkHealth()

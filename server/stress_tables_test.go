@@ -17,11 +17,14 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/lakeflight/lakeflight/engine/enginetest"
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
 	"github.com/lakeflight/lakeflight/internal/testkit/rows"
+	"github.com/lakeflight/lakeflight/internal/testkit/sample"
 	"github.com/lakeflight/lakeflight/internal/testkit/tables"
 )
 
-var keySchema = rows.Schema(rows.Field("k", longType))
+var keySchema = rows.Schema(rows.Field("k", rows.Long))
 
 func writeKeys(t *testing.T, path string, count int, key func(i int) int64) {
 	all := make([]rows.Row, count)
@@ -37,41 +40,41 @@ func TestStressOneKeyWithFiftyMillionMatches(t *testing.T) {
 	path := func(n int) string { return filepath.Join(dir, fmt.Sprint(n, ".parquet")) }
 	writeKeys(t, path(0), each+1, func(i int) int64 { return 7 + int64(i/each) })
 	for n := 1; n < files; n++ {
-		check(t, os.Link(path(0), path(n)))
+		expect.NoError(t, os.Link(path(0), path(n)))
 	}
-	p, onK := startProgram(t, dir), tableT.with("on", "k")
-	for _, r := range []request{onK, onK.with("require_index", true)} {
+	p, onK := startProgram(t, dir), tableT.With("on", "k")
+	for _, r := range []enginetest.Request{onK, onK.With("require_index", true)} {
 		if r["require_index"] != nil {
-			p.createIndex(onK)
+			p.CreateIndex(onK)
 		}
-		e := p.exchange(p.ctx, r)
-		e.write(keysOf(longType, int64(7)))
-		check(t, e.CloseSend())
+		e := p.exchange(p.Ctx, r)
+		e.write(sample.Keys(rows.Long, int64(7)))
+		expect.NoError(t, e.CloseSend())
 		total, found := 0, map[string]*roaring.Bitmap{}
 		for n := range files {
 			found[path(n)] = roaring.New()
 		}
-		check(t, eachBatch(e, func(b arrow.RecordBatch) {
+		expect.NoError(t, eachBatch(e, func(b arrow.RecordBatch) {
 			for i, position := range b.Column(2).(*array.Int64).Int64Values() {
 				found[b.Column(1).(*array.String).Value(i)].Add(uint32(position))
 				total++
 			}
 		}))
-		equal(t, "matches", total, files*each)
+		expect.Equal(t, "matches", total, files*each)
 		for file, positions := range found {
-			equal(t, file, []any{positions.GetCardinality(), positions.Maximum()}, []int{each, each - 1})
+			expect.Equal(t, file, []int{int(positions.GetCardinality()), int(positions.Maximum())}, []int{each, each - 1})
 		}
 
-		ctx, cancel := context.WithCancel(p.ctx)
+		ctx, cancel := context.WithCancel(p.Ctx)
 		e = p.exchange(ctx, r)
-		e.write(keysOf(longType, int64(7)))
+		e.write(sample.Keys(rows.Long, int64(7)))
 		for range 3 {
 			_, err := e.Recv()
-			check(t, err)
+			expect.NoError(t, err)
 		}
 		cancel()
 		began := time.Now()
-		eventually(t, "the call ends", func() bool {
+		expect.Eventually(t, "the call ends", func() bool {
 			return p.metric("lakeflight_streams_open")+p.metric("lakeflight_memory_reserved_bytes") == 0
 		})
 		if t.Log("cancelling took", time.Since(began)); time.Since(began) > time.Second {
@@ -88,14 +91,14 @@ func TestStressBillionRowsUnderCommits(t *testing.T) {
 	for partition := range partitions { // file systems limit the links to one file
 		writeKeys(t, path(partition, 0), each, func(i int) int64 { return int64(i) })
 		for n := 1; n < perPartition; n++ {
-			check(t, os.Link(path(partition, 0), path(partition, n)))
+			expect.NoError(t, os.Link(path(partition, 0), path(partition, n)))
 		}
 	}
 	file, err := os.Stat(path(0, 0))
-	check(t, err)
+	expect.NoError(t, err)
 	p := startProgram(t, dir)
-	info, err := p.GetFlightInfo(p.ctx, command(tableT.String()))
-	check(t, err)
+	info, err := p.GetFlightInfo(p.Ctx, command(tableT.String()))
+	expect.NoError(t, err)
 	if t.Logf("FlightInfo has %d bytes", proto.Size(info)); info.TotalRecords != 1e9 || proto.Size(info) >= 4<<20 {
 		t.Errorf("the plan has %d rows", info.TotalRecords)
 	}
@@ -108,17 +111,17 @@ func TestStressBillionRowsUnderCommits(t *testing.T) {
 		if commit%2 == 1 {
 			partition = commit
 		}
-		check(t, os.MkdirAll(filepath.Dir(path(partition, 0)), 0o700))
-		check(t, os.Link(path(0, 0), path(partition, perPartition)))
+		expect.NoError(t, os.MkdirAll(filepath.Dir(path(partition, 0)), 0o700))
+		expect.NoError(t, os.Link(path(0, 0), path(partition, perPartition)))
 		time.Sleep(time.Second) // --max-staleness
 
-		keys := rows.ToBatch(rows.Schema(rows.Field("p", longType), rows.Field("k", longType)), []rows.Row{{"p": int64(100 + partition), "k": int64(5)}})
-		a := p.lookup(tableT.with("on", []string{"p", "k"}), keys)
-		equal(t, "matches", len(a.rows), 1+commit%2*perPartition)
-		equal(t, "files read", a.stats.DataFilesRead, len(a.rows))
-		equal(t, "the new file is found", slices.ContainsFunc(a.rows, func(row rows.Row) bool { return row["file"] == path(partition, perPartition) }), true)
-		if a.stats.MetadataBytesRead > 2*int(file.Size()) {
-			t.Errorf("one new file cost %d bytes of metadata", a.stats.MetadataBytesRead)
+		keys := rows.ToBatch(rows.Schema(rows.Field("p", rows.Long), rows.Field("k", rows.Long)), []rows.Row{{"p": int64(100 + partition), "k": int64(5)}})
+		a := p.Lookup(tableT.With("on", []string{"p", "k"}), keys)
+		expect.Equal(t, "matches", len(a.Rows), 1+commit%2*perPartition)
+		expect.Equal(t, "files read", a.Stats.DataFilesRead, len(a.Rows))
+		expect.Equal(t, "the new file is found", slices.ContainsFunc(a.Rows, func(row rows.Row) bool { return row["file"] == path(partition, perPartition) }), true)
+		if a.Stats.MetadataBytesRead > 2*int(file.Size()) {
+			t.Errorf("one new file cost %d bytes of metadata", a.Stats.MetadataBytesRead)
 		}
 		<-next
 	}
@@ -140,12 +143,12 @@ func TestStressLogsFourTimesMemory(t *testing.T) {
 	padding := strings.Repeat("x", width)
 	for _, wide := range []string{"id", "note"} {
 		t.Run(map[string]string{"id": "keys", "note": "composed rows"}[wide], func(t *testing.T) {
-			h := newHudi(t, 9)
+			h := sample.NewHudi(t, 9)
 			some := func(first, end int, ts int64) []rows.Row {
-				all := items(first, end, ts)
+				all := sample.Items(first, end, ts)
 				for _, row := range all {
 					if row["note"] = nil; wide == "id" || ts == 1 {
-						row[wide] = id(int(row["size"].(int64))) + padding
+						row[wide] = sample.ID(int(row["size"].(int64))) + padding
 					}
 				}
 				return all
@@ -162,25 +165,18 @@ func TestStressLogsFourTimesMemory(t *testing.T) {
 			h.Begin().Log("a/g", tables.Block{Kind: tables.Avro, Rows: some(0, updated, 2)}).Commit()
 
 			p, seen, total := startProgram(t, h.Dir), roaring.New(), 0
-			check(t, eachBatch(p.doGet(tableT.with("columns", []string{"size", "ts", wide})), func(b arrow.RecordBatch) {
+			expect.NoError(t, eachBatch(p.doGet(tableT.With("columns", []string{"size", "ts", wide})), func(b arrow.RecordBatch) {
 				for i, size := range b.Column(0).(*array.Int64).Int64Values() {
 					ts, text := b.Column(1).(*array.Int64).Value(i), b.Column(2).(*array.String).Value(i)
-					if (ts == 2) != (int(size) < updated) || text != id(int(size))+padding {
+					if (ts == 2) != (int(size) < updated) || text != sample.ID(int(size))+padding {
 						t.Fatalf("row %d has ts %d and %.20q", size, ts, text)
 					}
 					seen.Add(uint32(size))
 					total++
 				}
 			}))
-			equal(t, "rows, and distinct ones", []any{total, seen.GetCardinality()}, []int{count, count})
+			expect.Equal(t, "rows, and distinct ones", []int{total, int(seen.GetCardinality())}, []int{count, count})
 			p.checkHealth()
 		})
-	}
-}
-
-func TestStressEachFileOfEachTableIsDamaged(t *testing.T) {
-	for _, pattern := range []string{"hudi/*_orc*", "hudi/*_log*", "hudi/v9_mor_metadata_*", "paimon/[dot]*", "iceberg/*", "delta/*"} {
-		forJavaCases(t, pattern, checkTruncation)
-		forJavaCases(t, pattern, checkFalseSizes(4))
 	}
 }

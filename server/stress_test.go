@@ -19,6 +19,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/flight"
+
+	"github.com/lakeflight/lakeflight/engine/enginetest"
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
 )
 
 // The tests under this tag run the real program, so that its memory can be told from theirs.
@@ -48,8 +51,8 @@ func startProgram(t *testing.T, arguments ...string) *program {
 	}, arguments...)...)
 	command.Stderr = t.Output()
 	output, err := command.StdoutPipe()
-	check(t, err)
-	check(t, command.Start())
+	expect.NoError(t, err)
+	expect.NoError(t, command.Start())
 	p := &program{kill: sync.OnceFunc(func() {
 		_ = command.Process.Kill()
 		_ = command.Wait()
@@ -58,45 +61,45 @@ func startProgram(t *testing.T, arguments ...string) *program {
 	lines := bufio.NewReader(output)
 	address := func() string {
 		line, err := lines.ReadString('\n')
-		check(t, err)
+		expect.NoError(t, err)
 		return strings.TrimSpace(line[strings.Index(line, "://")+3:])
 	}
 	p.peer = dial(t, address(), stressTimeout)
 	p.status = "http://" + address()
-	act[any](p.peer, "server_stats", request{})
+	enginetest.Act[any](p.peer, "server_stats", enginetest.Request{})
 	p.goroutines, p.files = p.metric("go_goroutines"), p.metric("process_open_fds")
 	return p
 }
 
 func (p *program) metric(name string) float64 {
-	p.t.Helper()
-	get, err := http.NewRequestWithContext(p.t.Context(), http.MethodGet, p.status+"/metrics", nil)
-	check(p.t, err)
+	p.T.Helper()
+	get, err := http.NewRequestWithContext(p.T.Context(), http.MethodGet, p.status+"/metrics", nil)
+	expect.NoError(p.T, err)
 	reply, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(get)
-	check(p.t, err)
+	expect.NoError(p.T, err)
 	defer reply.Body.Close()
 	text, err := io.ReadAll(reply.Body)
-	check(p.t, err)
+	expect.NoError(p.T, err)
 	_, rest, _ := strings.Cut(string(text), "\n"+name+" ")
 	value, err := strconv.ParseFloat(strings.Fields(rest + " ?")[0], 64)
-	check(p.t, err)
+	expect.NoError(p.T, err)
 	return value
 }
 
 // checkHealth wants what must hold after any load: a bounded peak, and everything given back.
 func (p *program) checkHealth() {
-	p.t.Helper()
+	p.T.Helper()
 	for _, name := range []string{"lakeflight_streams_open", "lakeflight_memory_reserved_bytes", "lakeflight_memory_backlog_bytes"} {
-		eventually(p.t, name+" is 0", func() bool { return p.metric(name) == 0 })
+		expect.Eventually(p.T, name+" is 0", func() bool { return p.metric(name) == 0 })
 	}
 	const spare = 3 // for the request that asks
-	eventually(p.t, "goroutines end", func() bool { return p.metric("go_goroutines") <= p.goroutines+spare })
-	eventually(p.t, "files are closed", func() bool { return p.metric("process_open_fds") <= p.files+spare })
-	peak := act[struct {
+	expect.Eventually(p.T, "goroutines end", func() bool { return p.metric("go_goroutines") <= p.goroutines+spare })
+	expect.Eventually(p.T, "files are closed", func() bool { return p.metric("process_open_fds") <= p.files+spare })
+	peak := enginetest.Act[struct {
 		Bytes int64 `json:"peak_rss_bytes"`
-	}](p.peer, "server_stats", request{}).Bytes
-	if p.t.Logf("peak RSS: %d MiB", peak>>20); peak == 0 || peak > stressMemory*3/2+256<<20 {
-		p.t.Errorf("the peak RSS is %d MiB", peak>>20)
+	}](p.peer, "server_stats", enginetest.Request{}).Bytes
+	if p.T.Logf("peak RSS: %d MiB", peak>>20); peak == 0 || peak > stressMemory*3/2+256<<20 {
+		p.T.Errorf("the peak RSS is %d MiB", peak>>20)
 	}
 }
 
@@ -116,15 +119,15 @@ func eachBatch(stream flight.DataStreamReader, visit func(arrow.RecordBatch)) er
 	return cmp.Or(source.err, err)
 }
 
-func (p *peer) doGet(r request) flight.DataStreamReader {
-	p.t.Helper()
-	stream, err := p.DoGet(p.ctx, &flight.Ticket{Ticket: []byte(r.String())})
-	check(p.t, err)
+func (p *peer) doGet(r enginetest.Request) flight.DataStreamReader {
+	p.T.Helper()
+	stream, err := p.DoGet(p.Ctx, &flight.Ticket{Ticket: []byte(r.String())})
+	expect.NoError(p.T, err)
 	return stream
 }
 
 func tableDir(t *testing.T) string {
 	dir := filepath.Join(t.TempDir(), "t")
-	check(t, os.Mkdir(dir, 0o700))
+	expect.NoError(t, os.Mkdir(dir, 0o700))
 	return dir
 }

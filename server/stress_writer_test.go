@@ -12,7 +12,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lakeflight/lakeflight/engine/enginetest"
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
 	"github.com/lakeflight/lakeflight/internal/testkit/rows"
+	"github.com/lakeflight/lakeflight/internal/testkit/sample"
 	"github.com/lakeflight/lakeflight/internal/testkit/tables"
 )
 
@@ -39,9 +42,9 @@ type recorded struct {
 func groupName(group int) string { return fmt.Sprintf("%c/g%d", 'a'+group%2, group) }
 
 func newLiveTable(t *testing.T) *liveTable {
-	h := &liveTable{Hudi: newHudi(t, 9), random: rand.New(rand.NewPCG(1, 2))}
+	h := &liveTable{Hudi: sample.NewHudi(t, 9), random: rand.New(rand.NewPCG(1, 2))}
 	for group := range soakGroups {
-		h.beginSlice(group, h.Begin().Base(groupName(group), items(group*groupRows, (group+1)*groupRows, 0)))
+		h.beginSlice(group, h.Begin().Base(groupName(group), sample.Items(group*groupRows, (group+1)*groupRows, 0)))
 	}
 	return h
 }
@@ -52,7 +55,7 @@ func (h *liveTable) commit(w *tables.Write) {
 	defer h.mu.Unlock()
 	version := recorded{w.Commit().Instant, time.Now(), map[any]rows.Row{}}
 	for _, row := range h.Snapshot(tables.Latest) {
-		version.byID[row["id"]] = rows.Pick(row, placeColumns...)
+		version.byID[row["id"]] = rows.Pick(row, enginetest.PlaceColumns...)
 	}
 	h.versions, h.commits = append(h.versions[max(len(h.versions)-200, 0):], version), h.commits+1
 }
@@ -67,7 +70,7 @@ func (h *liveTable) step(t *testing.T) {
 	group := h.random.IntN(soakGroups)
 	some := func(n int) []rows.Row {
 		first := group*groupRows + h.random.IntN(groupRows-n)
-		return items(first, first+n, int64(h.commits+h.random.IntN(20)))
+		return sample.Items(first, first+n, int64(h.commits+h.random.IntN(20)))
 	}
 	w := h.Begin().Log(groupName(group), tables.Block{Kind: tables.Avro, Rows: some(50)}, tables.Block{Kind: tables.Deletes, Rows: some(10)})
 	h.commit(w)
@@ -78,32 +81,32 @@ func (h *liveTable) step(t *testing.T) {
 	h.beginSlice(group, h.Compact(groupName(group)))
 	for keep := 1 + h.random.IntN(2); len(h.slices[group]) > keep; {
 		for _, file := range h.slices[group][0] {
-			check(t, os.Remove(file))
+			expect.NoError(t, os.Remove(file))
 		}
 		h.slices[group] = h.slices[group][1:]
 	}
 }
 
 // check compares rows with those of the version that came with them, which must not be stale.
-func (h *liveTable) check(a answer, asked time.Time, staleness time.Duration, first, end int) error {
+func (h *liveTable) check(a enginetest.Answer, asked time.Time, staleness time.Duration, first, end int) error {
 	h.mu.Lock()
 	versions := h.versions
 	h.mu.Unlock()
-	at := slices.IndexFunc(versions, func(v recorded) bool { return strings.HasPrefix(a.stats.Version, v.instant) })
+	at := slices.IndexFunc(versions, func(v recorded) bool { return strings.HasPrefix(a.Stats.Version, v.instant) })
 	switch {
 	case at < 0:
-		return fmt.Errorf("version %s is unknown", a.stats.Version)
+		return fmt.Errorf("version %s is unknown", a.Stats.Version)
 	case at+1 < len(versions) && versions[at+1].at.Before(asked.Add(-staleness)):
-		return fmt.Errorf("version %s is stale", a.stats.Version)
+		return fmt.Errorf("version %s is stale", a.Stats.Version)
 	}
 	var want []rows.Row
 	for i := first; i < end; i++ {
-		if row := versions[at].byID[id(i)]; row != nil {
+		if row := versions[at].byID[sample.ID(i)]; row != nil {
 			want = append(want, row)
 		}
 	}
-	if wrong := rows.Subtract(a.rows, want); len(wrong) > 0 || len(a.rows) != len(want) {
-		return fmt.Errorf("version %s has %d rows and not %d, and these are wrong: %v", a.stats.Version, len(a.rows), len(want), wrong)
+	if wrong := rows.Subtract(a.Rows, want); len(wrong) > 0 || len(a.Rows) != len(want) {
+		return fmt.Errorf("version %s has %d rows and not %d, and these are wrong: %v", a.Stats.Version, len(a.Rows), len(want), wrong)
 	}
 	return nil
 }

@@ -13,17 +13,18 @@ import (
 
 	acl "github.com/lakeflight/lakeflight/internal/access"
 	"github.com/lakeflight/lakeflight/internal/audit"
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
 
 // BenchmarkAttend measures what authentication, a grant, metrics and a log line add to a call.
 func BenchmarkAttend(b *testing.B) {
 	s, err := New(Config{IndexDir: b.TempDir(), Users: []User{account("ann", []string{"sales.*"}, nil)}, Logger: slog.New(slog.NewTextHandler(io.Discard, nil))})
-	check(b, err)
-	defer func() { check(b, s.Shutdown(context.Background())) }()
+	expect.NoError(b, err)
+	defer func() { expect.NoError(b, s.Shutdown(context.Background())) }()
 	password := basicHeader("ann", "secret-password-ann")
 	session, err := s.service.guard.users.Session(b.Context(), acl.Credentials{Authorization: password})
-	check(b, err)
+	expect.NoError(b, err)
 	handle := func(stream grpc.ServerStream) error {
 		ctx := stream.Context()
 		if audit.NoteTable(ctx, "sales.orders"); !acl.UserOf(ctx).MayRead("sales.orders") {

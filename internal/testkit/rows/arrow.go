@@ -12,6 +12,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
+// Text and Long are the types of most columns in tests.
+var Text, Long = arrow.BinaryTypes.String, arrow.PrimitiveTypes.Int64
+
 // Field returns a nullable field.
 func Field(name string, t arrow.DataType) arrow.Field {
 	return arrow.Field{Name: name, Type: t, Nullable: true}

@@ -15,7 +15,7 @@ import (
 // too), []any or Row.
 type Row = map[string]any
 
-// Format spells a value so that only equal values are spelled alike.
+// Format spells a value so that only equal values of one type are spelled alike.
 func Format(value any) string { return string(appendValue(nil, value)) }
 
 func appendValue(dst []byte, value any) []byte {
@@ -26,6 +26,8 @@ func appendValue(dst []byte, value any) []byte {
 		return strconv.AppendQuote(dst, v)
 	case int64:
 		return strconv.AppendInt(dst, v, 10)
+	case bool:
+		return strconv.AppendBool(dst, v)
 	case []any:
 		dst = append(dst, '[')
 		for _, item := range v {
@@ -39,7 +41,7 @@ func appendValue(dst []byte, value any) []byte {
 		}
 		return append(dst, '}')
 	}
-	return fmt.Append(dst, value)
+	return fmt.Appendf(dst, "%T(%[1]v)", value)
 }
 
 // Pick returns some columns of a row. Those that it lacks are null.

@@ -1,0 +1,11 @@
+package icebergrest_test
+
+import (
+	"testing"
+
+	"github.com/lakeflight/lakeflight/engine/enginetest"
+)
+
+func TestMain(m *testing.M) { enginetest.Main(m) }
+
+var tableT = enginetest.Named("t")

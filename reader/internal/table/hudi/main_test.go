@@ -1,0 +1,14 @@
+package hudi_test
+
+import (
+	"testing"
+
+	"github.com/lakeflight/lakeflight/engine/enginetest"
+)
+
+func TestMain(m *testing.M) { enginetest.Main(m) }
+
+var (
+	tableT   = enginetest.Named("t")
+	trusting = tableT.With("access", "native_index")
+)

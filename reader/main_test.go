@@ -1,0 +1,14 @@
+package reader_test
+
+import (
+	"testing"
+
+	"github.com/lakeflight/lakeflight/engine/enginetest"
+)
+
+func TestMain(m *testing.M) { enginetest.Main(m) }
+
+var (
+	tableT = enginetest.Named("t")
+	onID   = tableT.With("on", "id")
+)
