@@ -71,6 +71,7 @@ func (t *Table) checkedSince(ctx context.Context, oldest time.Time) (plan.State,
 		if last.began.After(oldest) {
 			return last.state, nil
 		}
+		time.Sleep(time.Nanosecond) // no check can count as later until a coarse or fake clock has moved
 	}
 }
 
