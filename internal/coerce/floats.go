@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/float16"
 
+	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 )
 
@@ -18,9 +19,7 @@ func floatsOf(keys arrow.Array) (values []float64, bits int) {
 	}
 	values = make([]float64, keys.Len())
 	if keys.DataType().ID() == arrow.FLOAT32 {
-		for i, v := range arrow.GetValues[float32](keys.Data(), 1) {
-			values[i] = float64(v)
-		}
+		column.Cast(values, arrow.GetValues[float32](keys.Data(), 1))
 		return values, 24
 	}
 	for i, v := range arrow.GetValues[float16.Num](keys.Data(), 1) {
@@ -41,7 +40,7 @@ func toFloats(keys arrow.Array, to arrow.DataType) arrow.Array {
 		if out[i] = float32(v); float64(out[i]) == v || math.IsNaN(v) {
 			continue
 		}
-		// A filter rounds the digits, which settle a float64 that lies halfway between two of float32.
+		// A filter rounds the digits, which decides a float64 that lies halfway between two of float32.
 		rounded, err := strconv.ParseFloat(strconv.FormatFloat(v, 'e', -1, 64), 32)
 		if out[i] = float32(rounded); err != nil {
 			valid.drop(i)

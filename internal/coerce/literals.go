@@ -14,7 +14,7 @@ import (
 
 // asLiterals hands each key that is not null to add, which passes it on as a literal of a filter.
 func asLiterals(keys arrow.Array, to arrow.Field, add func(m *expr.Matcher, row int) error) (arrow.Array, error) {
-	m, valid := expr.NewMatcher(to, keys.Len()), validityOf(keys)
+	m, valid := expr.NewMatcher(to), validityOf(keys)
 	for row := range keys.Len() {
 		if !valid.has(row) {
 			m.Null()

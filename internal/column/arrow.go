@@ -68,6 +68,15 @@ func pack(flags []byte, n int) (bitmap []byte, ones int) {
 	return bitmap, ones
 }
 
+// FromArrays copies valid Arrow arrays of scalars.
+func FromArrays(arrays []arrow.Array) []*Vector {
+	vectors := make([]*Vector, len(arrays))
+	for i, a := range arrays {
+		vectors[i] = FromArray(a)
+	}
+	return vectors
+}
+
 // FromArray copies a valid Arrow array of scalars.
 func FromArray(a arrow.Array) *Vector {
 	v := New(a.DataType())
@@ -84,7 +93,7 @@ func FromArray(a arrow.Array) *Vector {
 	switch a := a.(type) {
 	case *array.Boolean:
 		for i, values := 0, Extend[byte](v, a.Len()); i < len(values); i++ {
-			values[i] = flag(a.Value(i))
+			values[i] = Flag(a.Value(i))
 		}
 	default:
 		src := &Vector{Data: buffer(1)}
@@ -95,13 +104,14 @@ func FromArray(a arrow.Array) *Vector {
 	}
 	if a.NullN() > 0 {
 		for i, valid := 0, v.LastValid(v.Len); i < len(valid); i++ {
-			valid[i] = flag(a.IsValid(i))
+			valid[i] = Flag(a.IsValid(i))
 		}
 	}
 	return v
 }
 
-func flag(set bool) byte {
+// Flag returns the byte that a vector holds for a boolean or a validity flag.
+func Flag(set bool) byte {
 	if set {
 		return 1
 	}

@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/memory"
@@ -186,8 +185,8 @@ func widen(v *Vector, field arrow.Field) *Vector {
 		if to.Scale < from.Scale || to.Precision-to.Scale < from.Precision-from.Scale {
 			return nil
 		}
-		for _, words := range Values[[2]uint64](v) {
-			out.AppendDecimal(decimal128.New(int64(words[1]), words[0]).IncreaseScaleBy(to.Scale - from.Scale))
+		for i := range v.Len {
+			out.AppendDecimal(v.Decimal(i).IncreaseScaleBy(to.Scale - from.Scale))
 		}
 	default:
 		return nil

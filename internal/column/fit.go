@@ -26,8 +26,7 @@ func fit(v *Vector, to arrow.Field) (*Vector, error) {
 	for row := range v.Len {
 		var whole decimal128.Num
 		if isDecimal {
-			words := Values[[2]uint64](v)[row]
-			whole = decimal128.New(int64(words[1]), words[0])
+			whole = v.Decimal(row)
 		} else {
 			whole = decimal128.FromI64(v.Int(row))
 		}

@@ -144,9 +144,9 @@ func (v *Vector) AppendOrder(dst []byte, i int) []byte {
 		}
 		return append(dst, 0, 0)
 	case id == arrow.FLOAT32:
-		return be.AppendUint64(dst, floatOrder(float64(Values[float32](v)[i])))
+		return be.AppendUint64(dst, FloatOrder(float64(Values[float32](v)[i])))
 	case id == arrow.FLOAT64:
-		return be.AppendUint64(dst, floatOrder(Values[float64](v)[i]))
+		return be.AppendUint64(dst, FloatOrder(Values[float64](v)[i]))
 	case id == arrow.DECIMAL128:
 		words := Values[[2]uint64](v)[i]
 		return be.AppendUint64(be.AppendUint64(dst, words[1]^sign), words[0])
@@ -154,7 +154,8 @@ func (v *Vector) AppendOrder(dst []byte, i int) []byte {
 	return be.AppendUint64(dst, uint64(v.Int(i))^sign)
 }
 
-func floatOrder(f float64) uint64 {
+// FloatOrder returns a word that sorts as the float does in Java, where -0 is below 0 and NaN is greatest.
+func FloatOrder(f float64) uint64 {
 	if math.IsNaN(f) {
 		return math.MaxUint64
 	}

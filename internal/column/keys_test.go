@@ -12,7 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
-const uuid = "01234567-89ab-cdef-fedc-ba9876543210"
+const keyUUID = "01234567-89ab-cdef-fedc-ba9876543210"
 
 func texts(values ...string) *Vector {
 	v := New(binaryType)
@@ -41,9 +41,9 @@ func TestKeyBytes(t *testing.T) {
 		{[]*Vector{texts("")}, ""},
 		{[]*Vector{texts(strings.Repeat("a", 15))}, strings.Repeat("61", 15)},
 		{[]*Vector{texts(strings.Repeat("a", 16))}, strings.Repeat("61", 16) + "00"},
-		{[]*Vector{texts(uuid)}, packed},
+		{[]*Vector{texts(keyUUID)}, packed},
 		{[]*Vector{texts("ab"), vectorOf(t, int8Type, "7"), texts("")}, "026162" + "07" + "00"},
-		{[]*Vector{texts(uuid), texts(strings.Repeat("a", 127))}, "10" + packed + "8001" + strings.Repeat("61", 127) + "00"},
+		{[]*Vector{texts(keyUUID), texts(strings.Repeat("a", 127))}, "10" + packed + "8001" + strings.Repeat("61", 127) + "00"},
 	} {
 		if got := hex.EncodeToString(Keys(c.columns).Bytes(0)); got != c.want {
 			t.Errorf("%s: got %s, want %s", Arrays(c.columns), got, c.want)
@@ -55,9 +55,9 @@ var lowerUUID = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`
 
 func TestOnlyLowerCaseUUIDsArePacked(t *testing.T) {
 	var near []string
-	for at := range len(uuid) {
+	for at := range len(keyUUID) {
 		for b := range 256 {
-			near = append(near, uuid[:at]+string([]byte{byte(b)})+uuid[at+1:])
+			near = append(near, keyUUID[:at]+string([]byte{byte(b)})+keyUUID[at+1:])
 		}
 	}
 	keys := Keys([]*Vector{texts(near...)})
@@ -77,7 +77,7 @@ func TestDifferentTuplesHaveDifferentKeys(t *testing.T) {
 	packed, filler := strings.Repeat("a", 16), strings.Repeat("x", 19)
 	tail := strings.Repeat("y", 16)
 	values := []string{
-		"", "\x00", "a", "\x01a", "a\x00", packed[:15], packed, packed + "\x00", tail, uuid, strings.ToUpper(uuid),
+		"", "\x00", "a", "\x01a", "a\x00", packed[:15], packed, packed + "\x00", tail, keyUUID, strings.ToUpper(keyUUID),
 		"61616161-6161-6161-6161-616161616161", packed + "\x25" + filler, filler + "\x00\x10" + tail,
 	}
 	seen := map[string][]string{}

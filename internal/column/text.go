@@ -59,8 +59,7 @@ func spellerOf(v *Vector) speller {
 	case id == arrow.DECIMAL128:
 		scale := int(v.Type.(*arrow.Decimal128Type).Scale)
 		return func(dst []byte, row int) ([]byte, bool) {
-			words := Values[[2]uint64](v)[row]
-			return appendJavaDecimal(dst, decimal128.New(int64(words[1]), words[0]), scale), true
+			return appendJavaDecimal(dst, v.Decimal(row), scale), true
 		}
 	case id == arrow.DATE32:
 		return func(dst []byte, row int) ([]byte, bool) {
@@ -91,7 +90,7 @@ func parserOf(out *Vector, from arrow.Type) parser {
 		}
 	case id == arrow.DECIMAL128 && (from == arrow.STRING || arrow.IsSignedInteger(from) || arrow.IsFloating(from)):
 		return func(text []byte) bool {
-			n, ok := parseDecimal(text, out.Type.(*arrow.Decimal128Type))
+			n, ok := ParseDecimal(text, out.Type.(*arrow.Decimal128Type))
 			out.AppendDecimal(n)
 			return ok
 		}
@@ -104,9 +103,9 @@ func parserOf(out *Vector, from arrow.Type) parser {
 func floatDigits(v *Vector, to *arrow.Decimal128Type) speller {
 	return func(dst []byte, row int) ([]byte, bool) {
 		f := float64(Values[float32](v)[row])
-		exact, _ := parseDecimal(strconv.AppendFloat(dst, f, 'e', -1, 64), to)
+		exact, _ := ParseDecimal(strconv.AppendFloat(dst, f, 'e', -1, 64), to)
 		dst = AppendJavaFloat(dst, f, 32)
-		short, _ := parseDecimal(dst, to)
+		short, _ := ParseDecimal(dst, to)
 		return dst, short == exact
 	}
 }
@@ -114,8 +113,8 @@ func floatDigits(v *Vector, to *arrow.Decimal128Type) speller {
 // isGregorian reports whether a day is from 1582-10-15 to 9999-12-31, where all of Java's calendars agree.
 func isGregorian(day arrow.Date32) bool { return day >= -141_427 && day <= 2_932_896 }
 
-// parseDecimal reads a number such as -1.25 or 1E3, and rounds halves away from zero.
-func parseDecimal(text []byte, to *arrow.Decimal128Type) (n decimal128.Num, ok bool) {
+// ParseDecimal reads a number such as -1.25 or 1E3, and rounds halves away from zero.
+func ParseDecimal(text []byte, to *arrow.Decimal128Type) (n decimal128.Num, ok bool) {
 	var exponent int64
 	if at := bytes.IndexAny(text, "eE"); at >= 0 {
 		var err error
@@ -155,24 +154,35 @@ func parseDecimal(text []byte, to *arrow.Decimal128Type) (n decimal128.Num, ok b
 	return n, n.FitsInPrecision(to.Precision)
 }
 
-// appendJavaDecimal spells a decimal as BigDecimal does: 100.00, 0.000001, 1.0E-7.
+// appendJavaDecimal formats a decimal as BigDecimal does: 100.00, 0.000001, 1.0E-7.
 func appendJavaDecimal(dst []byte, n decimal128.Num, scale int) []byte {
-	if n.Sign() < 0 {
-		dst, n = append(dst, '-'), n.Negate()
+	exponent := len(n.Abs().BigInt().String()) - scale - 1
+	if exponent >= -6 {
+		return AppendPlainDecimal(dst, n, scale)
 	}
-	digits := n.BigInt().String()
-	point, exponent := len(digits)-scale, len(digits)-scale-1
-	switch {
-	case exponent < -6:
-		point = 1
-	case point < 1:
-		digits, point = strings.Repeat("0", 1-point)+digits, 1
+	return strconv.AppendInt(append(AppendPlainDecimal(dst, n, scale+exponent), 'E'), int64(exponent), 10)
+}
+
+// AppendPlainDecimal formats every digit of a decimal. Arrow's ToString goes through a float, and loses some.
+func AppendPlainDecimal(dst []byte, n decimal128.Num, scale int) []byte {
+	var buf [40]byte
+	var digits []byte
+	if low := int64(n.LowBits()); n.HighBits() == low>>63 {
+		digits = strconv.AppendInt(buf[:0], low, 10)
+	} else {
+		digits = n.BigInt().Append(buf[:0], 10)
 	}
-	if dst = append(dst, digits[:point]...); point < len(digits) {
-		dst = append(append(dst, '.'), digits[point:]...)
+	if digits[0] == '-' {
+		dst, digits = append(dst, '-'), digits[1:]
 	}
-	if exponent < -6 {
-		dst = strconv.AppendInt(append(dst, 'E'), int64(exponent), 10)
+	switch whole := len(digits) - scale; {
+	case scale == 0:
+		return append(dst, digits...)
+	case scale < 0:
+		return strconv.AppendInt(append(append(dst, digits...), 'e'), int64(-scale), 10)
+	case whole > 0:
+		return append(append(append(dst, digits[:whole]...), '.'), digits[whole:]...)
+	default:
+		return append(append(append(dst, "0."...), strings.Repeat("0", -whole)...), digits...)
 	}
-	return dst
 }

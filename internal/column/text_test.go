@@ -23,7 +23,7 @@ func FuzzParseDecimal(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, digits, places uint8) {
 		precision := int32(digits%38) + 1
 		scale := int32(places) % (precision + 1)
-		got, ok := parseDecimal([]byte(text), &arrow.Decimal128Type{Precision: precision, Scale: scale})
+		got, ok := ParseDecimal([]byte(text), &arrow.Decimal128Type{Precision: precision, Scale: scale})
 		if !decimalText.MatchString(text) {
 			if ok && !longExponent.MatchString(text) {
 				t.Fatalf("%q is no number, but gave %s", text, got.BigInt())
@@ -40,7 +40,7 @@ func FuzzParseDecimal(f *testing.F) {
 			return
 		}
 		spelled := appendJavaDecimal(nil, got, int(scale))
-		if again, _ := parseDecimal(spelled, &arrow.Decimal128Type{Precision: precision, Scale: scale}); again != got {
+		if again, _ := ParseDecimal(spelled, &arrow.Decimal128Type{Precision: precision, Scale: scale}); again != got {
 			t.Fatalf("%s at scale %d is spelled %s", got.BigInt(), scale, spelled)
 		}
 	})

@@ -1,26 +1,18 @@
 package column
 
-import "encoding/hex"
+import (
+	"encoding/hex"
+
+	"github.com/google/uuid"
+)
 
 // UUIDBytes is the size of a value of a column with MarkUUID.
 const UUIDBytes = 16
 
 // ParseUUID reads 32 hexadecimal digits in either letter case, with the four usual dashes or with none.
 func ParseUUID(text []byte) (value [UUIDBytes]byte, ok bool) {
-	var digits [2 * UUIDBytes]byte
-	switch {
-	case len(text) == len(digits):
-		copy(digits[:], text)
-	case len(text) == len(digits)+4 && text[8] == '-' && text[13] == '-' && text[18] == '-' && text[23] == '-':
-		at := 0
-		for _, group := range [][]byte{text[:8], text[9:13], text[14:18], text[19:23], text[24:]} {
-			at += copy(digits[at:], group)
-		}
-	default:
-		return value, false
-	}
-	_, err := hex.Decode(value[:], digits[:])
-	return value, err == nil
+	value, err := uuid.ParseBytes(text)
+	return value, err == nil && len(text) <= 2*UUIDBytes+4 // the library also takes braces and "urn:uuid:"
 }
 
 // AppendUUID spells a UUID in lower case with dashes. Bytes of another length come out as plain hexadecimal digits.

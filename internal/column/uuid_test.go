@@ -16,7 +16,7 @@ func TestUUIDText(t *testing.T) {
 			t.Errorf("%s: got %x, %t", text, got, ok)
 		}
 	}
-	for _, text := range []string{"", someUUID[1:], someUUID + "6", "g" + someUUID[1:], "a198a78f0-0ff-4222-8333-444455556666", someUUID[:32]} {
+	for _, text := range []string{"", someUUID[1:], someUUID + "6", "g" + someUUID[1:], "a198a78f0-0ff-4222-8333-444455556666", someUUID[:32], "{" + someUUID + "}", "urn:uuid:" + someUUID} {
 		if got, ok := ParseUUID([]byte(text)); ok {
 			t.Errorf("%q: got %x", text, got)
 		}

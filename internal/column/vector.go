@@ -110,6 +110,12 @@ func (v *Vector) Int(i int) int64 {
 	return int64(binary.LittleEndian.Uint64(v.Data[8*i:]))
 }
 
+// Decimal returns the unscaled value in row i of a vector of decimals.
+func (v *Vector) Decimal(i int) decimal128.Num {
+	words := Values[[2]uint64](v)[i]
+	return decimal128.New(int64(words[1]), words[0])
+}
+
 // AppendInt adds an integer, cut to the vector's width of at most 8 bytes.
 func (v *Vector) AppendInt(value int64) {
 	n := len(v.Data)

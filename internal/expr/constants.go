@@ -48,17 +48,17 @@ func scanConstant(s *scanner) (c Constant, err error) {
 	switch {
 	case err != nil:
 		return c, err
-	case typed && last.Type == stringToken:
+	case typed && last.Type == String:
 		c.literal, err = parseTyped(first.Value, unquote(last.Value))
-	case signed && last.Type == numberToken:
+	case signed && last.Type == Number:
 		c.literal, err = parseNumber(first.Value + last.Value)
-	case first.Type == numberToken:
+	case first.Type == Number:
 		c.literal, err = parseNumber(first.Value)
-	case first.Type == stringToken:
+	case first.Type == String:
 		c.literal, err = parseString(first.Value)
-	case first.Type == hexToken:
+	case first.Type == Hex:
 		c.literal, err = parseHex(first.Value)
-	case first.Type == keywordToken && keywordLiterals[first.Value] != nil:
+	case first.Type == Keyword && keywordLiterals[first.Value] != nil:
 		c.literal = keywordLiterals[first.Value]
 	default:
 		return c, errorAt(first.Pos.Offset, "unexpected %s; expected a value", describe(first))

@@ -3,7 +3,6 @@ package expr
 import (
 	"errors"
 	"strconv"
-	"strings"
 
 	"github.com/alecthomas/participle/v2"
 	"github.com/alecthomas/participle/v2/lexer"
@@ -48,10 +47,4 @@ func describe(token lexer.Token) string {
 }
 
 // quote quotes a client's text for a message, cut to a readable length.
-func quote(text string) string {
-	const longest = 80
-	if len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "") + "..."
-	}
-	return strconv.Quote(text)
-}
+func quote(text string) string { return strconv.Quote(fault.Excerpt(text)) }

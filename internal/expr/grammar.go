@@ -96,26 +96,26 @@ func (a *atom) Parse(tokens *lexer.PeekingLexer) (err error) {
 	first := tokens.Peek()
 	a.offset = first.Pos.Offset
 	switch {
-	case first.Type == wordToken || first.Type == quotedToken:
+	case first.Type == Word || first.Type == Quoted:
 		tokens.Next()
-		if isTypeWord(first.Value) && tokens.Peek().Type == stringToken {
+		if isTypeWord(first.Value) && tokens.Peek().Type == String {
 			a.literal, err = parseTyped(first.Value, unquote(tokens.Next().Value))
 			break
 		}
 		return a.parsePath(first, tokens)
 	case first.Value == "-" || first.Value == "+":
 		tokens.Next()
-		if tokens.Peek().Type != numberToken {
+		if tokens.Peek().Type != Number {
 			return expected("a number", tokens)
 		}
 		a.literal, err = parseNumber(first.Value + tokens.Next().Value)
-	case first.Type == numberToken:
+	case first.Type == Number:
 		a.literal, err = parseNumber(tokens.Next().Value)
-	case first.Type == stringToken:
+	case first.Type == String:
 		a.literal, err = parseString(tokens.Next().Value)
-	case first.Type == hexToken:
+	case first.Type == Hex:
 		a.literal, err = parseHex(tokens.Next().Value)
-	case first.Type == keywordToken && keywordLiterals[first.Value] != nil:
+	case first.Type == Keyword && keywordLiterals[first.Value] != nil:
 		a.literal = keywordLiterals[tokens.Next().Value]
 	default:
 		return participle.NextMatch
@@ -128,7 +128,7 @@ func (a *atom) Parse(tokens *lexer.PeekingLexer) (err error) {
 
 func (a *atom) parsePath(name *lexer.Token, tokens *lexer.PeekingLexer) error {
 	for {
-		if name.Type == quotedToken {
+		if name.Type == Quoted {
 			a.path = append(a.path, unquote(name.Value))
 		} else {
 			a.path = append(a.path, name.Value)
@@ -141,7 +141,7 @@ func (a *atom) parsePath(name *lexer.Token, tokens *lexer.PeekingLexer) error {
 		default:
 			return nil
 		}
-		if next := tokens.Peek().Type; next != wordToken && next != quotedToken {
+		if next := tokens.Peek().Type; next != Word && next != Quoted {
 			return expected("a field name", tokens)
 		}
 		name = tokens.Next()

@@ -8,7 +8,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
-	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/lakeflight/lakeflight/internal/column"
 )
 
 // key is a value in a form on which Go's own operators give SQL's order. Strings, bytes and wide
@@ -146,55 +147,29 @@ func view(bytes []byte) string { return unsafe.String(unsafe.SliceData(bytes), l
 
 // arrayOfKeys is the inverse of readKeys.
 func arrayOfKeys[K key](s scalar, keys []K) arrow.Array {
-	builder := array.NewBuilder(memory.DefaultAllocator, s.typ)
-	builder.Reserve(len(keys))
-	switch keys := any(keys).(type) {
-	case []int64:
-		for _, k := range keys {
-			appendInt(builder, k)
-		}
-	case []string:
-		for _, k := range keys {
-			appendString(builder, k)
-		}
+	values := column.New(s.typ)
+	for _, k := range keys {
+		appendKey(values, k)
 	}
-	return builder.NewArray()
+	return values.Array()
 }
 
-func appendInt(builder array.Builder, k int64) {
-	switch b := builder.(type) {
-	case *array.BooleanBuilder:
-		b.Append(k != 0)
-	case *array.Int8Builder:
-		b.Append(int8(k))
-	case *array.Int16Builder:
-		b.Append(int16(k))
-	case *array.Int32Builder:
-		b.Append(int32(k))
-	case *array.Int64Builder:
-		b.Append(k)
-	case *array.Float32Builder:
-		b.Append(float32(floatOfKey(k)))
-	case *array.Float64Builder:
-		b.Append(floatOfKey(k))
-	case *array.Decimal128Builder:
-		b.Append(decimal128.FromI64(k))
-	case *array.Date32Builder:
-		b.Append(arrow.Date32(k))
-	case *array.Time64Builder:
-		b.Append(arrow.Time64(k))
-	case *array.TimestampBuilder:
-		b.Append(arrow.Timestamp(k))
-	}
-}
-
-func appendString(builder array.Builder, k string) {
-	switch b := builder.(type) {
-	case *array.StringBuilder:
-		b.Append(k)
-	case *array.BinaryBuilder:
-		b.AppendString(k)
-	case *array.Decimal128Builder:
-		b.Append(decimalOfKey(k))
+// appendKey adds the value that a key stands for.
+func appendKey[K key](values *column.Vector, k K) {
+	text, isText := any(k).(string)
+	n, _ := any(k).(int64)
+	switch id := values.Type.ID(); {
+	case id == arrow.FLOAT32:
+		column.Extend[float32](values, 1)[0] = float32(floatOfKey(n))
+	case id == arrow.FLOAT64:
+		column.Extend[float64](values, 1)[0] = floatOfKey(n)
+	case id == arrow.DECIMAL128 && isText:
+		values.AppendDecimal(decimalOfKey(text))
+	case id == arrow.DECIMAL128:
+		values.AppendDecimal(decimal128.FromI64(n))
+	case isText:
+		values.AppendBytes([]byte(text))
+	default:
+		values.AppendInt(n)
 	}
 }

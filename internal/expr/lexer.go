@@ -10,15 +10,16 @@ import (
 	"github.com/alecthomas/participle/v2/lexer"
 )
 
-// Tokens keep their quotes, so that the grammar never takes the string 'OR' for the keyword.
+// The kinds of token. Tokens keep their quotes, so that the grammar never takes the string 'OR' for the keyword.
 const (
-	keywordToken lexer.TokenType = iota + 1 // a reserved word, in upper case
-	wordToken
-	quotedToken
-	stringToken
-	hexToken
-	numberToken
-	symbolToken
+	Keyword lexer.TokenType = iota + 1 // a reserved word, in upper case
+	Word
+	Quoted
+	String
+	Hex
+	Number
+	Symbol
+	End = lexer.EOF
 )
 
 // DATE, TIMESTAMP and the like are not reserved, since columns often have those names.
@@ -32,8 +33,8 @@ type sqlLexer struct{}
 
 func (sqlLexer) Symbols() map[string]lexer.TokenType {
 	return map[string]lexer.TokenType{
-		"EOF": lexer.EOF, "Keyword": keywordToken, "Word": wordToken, "Quoted": quotedToken,
-		"String": stringToken, "Hex": hexToken, "Number": numberToken, "Symbol": symbolToken,
+		"EOF": lexer.EOF, "Keyword": Keyword, "Word": Word, "Quoted": Quoted,
+		"String": String, "Hex": Hex, "Number": Number, "Symbol": Symbol,
 	}
 }
 
@@ -69,10 +70,10 @@ func (s *scanner) Next() (lexer.Token, error) {
 		return token, participle.Errorf(token.Pos, "%s", problem)
 	}
 	token.Value = rest[:length]
-	if token.Type == wordToken && !s.afterDot {
+	if token.Type == Word && !s.afterDot {
 		for _, word := range reserved {
 			if len(word) == length && strings.EqualFold(word, token.Value) {
-				token.Type, token.Value = keywordToken, word
+				token.Type, token.Value = Keyword, word
 			}
 		}
 	}
@@ -108,28 +109,28 @@ func (s *scanner) skipBlanks() error {
 func scan(text string) (kind lexer.TokenType, length int, problem string) {
 	switch c := text[0]; {
 	case c == '\'':
-		return scanQuoted(stringToken, text, 0)
+		return scanQuoted(String, text, 0)
 	case c == '"' || c == '`':
-		return scanQuoted(quotedToken, text, 0)
+		return scanQuoted(Quoted, text, 0)
 	case (c == 'x' || c == 'X') && strings.HasPrefix(text[1:], "'"):
-		return scanQuoted(hexToken, text, 1)
+		return scanQuoted(Hex, text, 1)
 	case isDigit(c) || c == '.' && len(text) > 1 && isDigit(text[1]):
 		length = numberLength(text)
 		if wordLength(text[length:]) > 0 {
 			problem = "malformed number; quote a name that starts with a digit"
 		}
-		return numberToken, length, problem
+		return Number, length, problem
 	}
 	if length = wordLength(text); length > 0 {
-		return wordToken, length, ""
+		return Word, length, ""
 	}
 	for _, symbol := range symbols {
 		if strings.HasPrefix(text, symbol) {
-			return symbolToken, len(symbol), ""
+			return Symbol, len(symbol), ""
 		}
 	}
 	_, length = utf8.DecodeRuneInString(text)
-	return symbolToken, length, "unexpected " + quote(text[:length])
+	return Symbol, length, "unexpected " + quote(text[:length])
 }
 
 func scanQuoted(kind lexer.TokenType, text string, open int) (lexer.TokenType, int, string) {

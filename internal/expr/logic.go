@@ -7,7 +7,6 @@ const (
 	isTrue truth = 1 << iota
 	isFalse
 	isNull
-	anyTruth = isTrue | isFalse | isNull
 )
 
 func truthOf(b bool) truth { return either(b, !b) }

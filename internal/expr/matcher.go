@@ -4,26 +4,24 @@ import (
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/lakeflight/lakeflight/internal/column"
 )
 
 // Matcher collects, for each of some literals, the value of a column for which "column = literal" is
 // TRUE, or null if there is none.
 type Matcher struct {
 	column *reference
-	values array.Builder
+	values *column.Vector
 }
 
-// NewMatcher returns a matcher with room for n literals.
-func NewMatcher(field arrow.Field, n int) *Matcher {
-	m := &Matcher{newReference(field), array.NewBuilder(memory.DefaultAllocator, field.Type)}
-	m.values.Reserve(n)
-	return m
+// NewMatcher returns a matcher for a column.
+func NewMatcher(field arrow.Field) *Matcher {
+	return &Matcher{newReference(field), column.New(field.Type)}
 }
 
 // Null adds NULL.
-func (m *Matcher) Null() { m.values.AppendNull() }
+func (m *Matcher) Null() { m.values.AppendNulls(1) }
 
 // Text adds a string.
 func (m *Matcher) Text(text string) error { return m.add(&literal{class: classString, text: text}) }
@@ -44,9 +42,9 @@ func (m *Matcher) add(l *literal) error {
 	}
 	switch equal := n.(type) {
 	case *comparison[int64]:
-		appendInt(m.values, equal.value)
+		appendKey(m.values, equal.value)
 	case *comparison[string]:
-		appendString(m.values, equal.value)
+		appendKey(m.values, equal.value)
 	default:
 		m.Null()
 	}
@@ -54,11 +52,11 @@ func (m *Matcher) add(l *literal) error {
 }
 
 // Values returns what has been collected.
-func (m *Matcher) Values() arrow.Array { return m.values.NewArray() }
+func (m *Matcher) Values() arrow.Array { return m.values.Array() }
 
 // Equal returns what a Matcher collects for some constants.
 func Equal(field arrow.Field, constants []Constant) (arrow.Array, error) {
-	m := NewMatcher(field, len(constants))
+	m := NewMatcher(field)
 	for _, c := range constants {
 		if c.IsNull() {
 			m.Null()

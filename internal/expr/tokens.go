@@ -10,18 +10,6 @@ import (
 	"github.com/alecthomas/participle/v2/lexer"
 )
 
-// The kinds of Token.
-const (
-	End     = lexer.EOF
-	Keyword = keywordToken
-	Word    = wordToken
-	Quoted  = quotedToken
-	String  = stringToken
-	Hex     = hexToken
-	Number  = numberToken
-	Symbol  = symbolToken
-)
-
 // Token is a word, a literal or a symbol of a statement, as it is written there.
 type Token struct {
 	Kind   lexer.TokenType
@@ -55,8 +43,8 @@ func (t *Tokenizer) Next() (Token, error) {
 	if err != nil {
 		return Token{}, asMistake(t.text, err)
 	}
-	for (token.Type == wordToken || token.Type == keywordToken) && strings.HasPrefix(t.text[t.offset:], "$") {
-		token.Type, t.offset = wordToken, t.offset+1+wordLength(t.text[t.offset+1:])
+	for (token.Type == Word || token.Type == Keyword) && strings.HasPrefix(t.text[t.offset:], "$") {
+		token.Type, t.offset = Word, t.offset+1+wordLength(t.text[t.offset+1:])
 	}
 	return Token{token.Type, t.text[token.Pos.Offset:t.offset], token.Pos.Offset}, nil
 }
@@ -64,7 +52,7 @@ func (t *Tokenizer) Next() (Token, error) {
 // QuoteName writes a name so that any text stays one name.
 func QuoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
-// Mistake is an error at a byte offset of a text. The errors of Parse that have a place wrap one.
+// Mistake is an error at a byte offset of a text. The errors of ParseAll that have a place wrap one.
 type Mistake struct {
 	Text    string
 	Offset  int

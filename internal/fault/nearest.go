@@ -3,6 +3,8 @@ package fault
 import (
 	"fmt"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // Match finds name among names: exactly, or else in any letter case if that is unambiguous.
@@ -33,7 +35,7 @@ func Hint(name string, names []string) string {
 	wrong := strings.ToLower(name[:min(len(name), longest)])
 	nearest, least := "", -1
 	for _, candidate := range names {
-		d := editDistance(wrong, strings.ToLower(candidate[:min(len(candidate), longest)]))
+		d := levenshtein.ComputeDistance(wrong, strings.ToLower(candidate[:min(len(candidate), longest)]))
 		if least < 0 || d < least {
 			nearest, least = candidate, d
 		}
@@ -41,22 +43,11 @@ func Hint(name string, names []string) string {
 	return fmt.Sprintf("; the nearest is %q", nearest)
 }
 
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
+// Excerpt shortens a client's text for an error message.
+func Excerpt(text string) string {
+	const longest = 80
+	if len(text) <= longest {
+		return text
 	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			replace := diagonal
-			if a[i] != b[j] {
-				replace++
-			}
-			diagonal = row[j+1]
-			row[j+1] = min(replace, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
+	return strings.ToValidUTF8(text[:longest], "") + "..."
 }

@@ -72,9 +72,9 @@ func (c *columnFold) integers() *column.Vector {
 func (c *columnFold) decimals() *column.Vector {
 	const compactDigits = 18
 	t := c.values.Type.(*arrow.Decimal128Type)
-	out, values := column.New(t), column.Values[[2]uint64](c.values)
+	out := column.New(t)
 	a := &arithmetic[decimal128.Num]{
-		load:  func(at uint32) decimal128.Num { return decimal128.New(int64(values[at][1]), values[at][0]) },
+		load:  func(at uint32) decimal128.Num { return c.values.Decimal(int(at)) },
 		store: out.AppendDecimal,
 	}
 	if c.Function == Sum {

@@ -3,7 +3,6 @@ package runs
 import (
 	"bytes"
 	"cmp"
-	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -24,10 +23,7 @@ func comparatorOf(v *column.Vector) comparator {
 	case id == arrow.FLOAT64:
 		return compareFloats[float64]
 	case id == arrow.DECIMAL128:
-		return func(a *column.Vector, i int, b *column.Vector, j int) int {
-			x, y := column.Values[[2]uint64](a)[i], column.Values[[2]uint64](b)[j]
-			return cmp.Or(cmp.Compare(int64(x[1]), int64(y[1])), cmp.Compare(x[0], y[0]))
-		}
+		return func(a *column.Vector, i int, b *column.Vector, j int) int { return a.Decimal(i).Cmp(b.Decimal(j)) }
 	}
 	return func(a *column.Vector, i int, b *column.Vector, j int) int { return cmp.Compare(a.Int(i), b.Int(j)) }
 }
@@ -35,13 +31,7 @@ func comparatorOf(v *column.Vector) comparator {
 // compareFloats puts -0 below 0, and NaN above all else.
 func compareFloats[T float32 | float64](a *column.Vector, i int, b *column.Vector, j int) int {
 	x, y := float64(column.Values[T](a)[i]), float64(column.Values[T](b)[j])
-	switch {
-	case math.IsNaN(x) || math.IsNaN(y):
-		return cmp.Compare(y, x)
-	case x == y:
-		return cmp.Compare(int64(math.Float64bits(x)), int64(math.Float64bits(y)))
-	}
-	return cmp.Compare(x, y)
+	return cmp.Compare(column.FloatOrder(x), column.FloatOrder(y))
 }
 
 // tupleOrder orders rows of several columns. Null comes first in either direction.

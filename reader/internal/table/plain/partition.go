@@ -176,7 +176,7 @@ func parseTime(text string, t arrow.DataType) (*column.Vector, bool) {
 			return nil, false
 		}
 	}
-	m := expr.NewMatcher(column.Field("", t), 1)
+	m := expr.NewMatcher(column.Field("", t))
 	if m.Text(text) != nil {
 		return nil, false
 	}
