@@ -5,6 +5,7 @@
 package client
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -61,11 +62,7 @@ func parseAddress(address string) (string, credentials.TransportCredentials, err
 	}
 	u, err := url.Parse(full)
 	if err == nil && u.Hostname() != "" && u.User == nil && u.RawQuery == "" && strings.Trim(u.Path, "/") == "" {
-		port := u.Port()
-		if port == "" {
-			port = defaultPort
-		}
-		hostPort := net.JoinHostPort(u.Hostname(), port)
+		hostPort := net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort))
 		switch u.Scheme {
 		case "grpc", "grpc+tcp":
 			return hostPort, insecure.NewCredentials(), nil

@@ -87,10 +87,7 @@ func (s *selection) keys(on []string, parameters []expr.Constant) (arrow.RecordB
 }
 
 func hasRepeats(keys arrow.RecordBatch) bool {
-	var values []*column.Vector
-	for _, a := range keys.Columns() {
-		values = append(values, column.FromArray(a))
-	}
+	values := column.FromArrays(keys.Columns())
 	encoded := column.Keys(values)
 	defer column.Free(append(values, encoded)...)
 	distinct := keyset.NewBatch(encoded)

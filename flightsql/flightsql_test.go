@@ -68,8 +68,8 @@ func TestParametersKeepTheirExactValues(t *testing.T) {
 	} {
 		sent, want := c[0], c[len(c)-1]
 		var literals []string
-		for i, spell := 0, spellerOf(sent); i < sent.Len(); i++ {
-			literals = append(literals, string(spell(nil, i)))
+		for i := range sent.Len() {
+			literals = append(literals, string(appendLiteral(nil, sent, i)))
 		}
 		constants, err := expr.ParseConstants(strings.Join(literals, ","), sent.Len())
 		if err != nil {

@@ -112,7 +112,7 @@ func (c *call) explain(ctx context.Context) (rows []row, err error) {
 			if found, narrowed := split.Ranges[file]; narrowed {
 				ranges, _ = json.Marshal(found) // numbers cannot fail
 			}
-			rows = append(rows, row{explanation.Version, number, split.Access, file, orNull(string(ranges))})
+			rows = append(rows, row{explanation.Version, number, split.Access, file, column.OrNull(string(ranges))})
 		}
 	}
 	return rows, err
@@ -124,8 +124,8 @@ func (c *call) showIndexes(ctx context.Context) ([]row, error) {
 		schema, table := splitName(name)
 		for _, ix := range description.Indexes {
 			rows = append(rows, row{
-				schema, table, strings.Join(ix.On, ", "), ix.State, orNull(ix.Version), ix.FilesIndexed,
-				ix.FilesTotal, ix.Bytes, ix.BuildSeconds, orNull(ix.Error),
+				schema, table, strings.Join(ix.On, ", "), ix.State, column.OrNull(ix.Version), ix.FilesIndexed,
+				ix.FilesTotal, ix.Bytes, ix.BuildSeconds, column.OrNull(ix.Error),
 			})
 		}
 		return rows, err

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	arrowsql "github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 
+	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
 )
 
@@ -57,7 +58,7 @@ func typeInfo(code *int32) (rows []row) {
 			unsigned, radix = false, 10
 		}
 		rows = append(rows, row{
-			t.name, t.code, orNull(t.size), orNull(t.prefix), suffix, parameters, nullable, t.id == arrow.STRING, search,
+			t.name, t.code, column.OrNull(t.size), column.OrNull(t.prefix), suffix, parameters, nullable, t.id == arrow.STRING, search,
 			unsigned, isDecimal, false, t.name, minScale, maxScale, t.code, nil, radix, nil,
 		})
 	}

@@ -14,14 +14,22 @@ import (
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
 
-func (s *service) DoExchange(stream flight.FlightService_DoExchangeServer) error {
+// firstMessage returns the message with a stream's descriptor, which is empty if the client sent none.
+func (s *service) firstMessage(stream flight.DataStreamReader) (*flight.FlightData, error) {
 	first, err := stream.Recv()
-	if err != nil && !errors.Is(err, io.EOF) {
-		return err
+	if errors.Is(err, io.EOF) {
+		return new(flight.FlightData), nil
 	}
-	env := s.engine.Env
-	if size := len(first.GetFlightDescriptor().GetCmd()); int64(size) > env.MaxRequestBytes {
-		return tooLarge(int64(size), env.MaxRequestBytes, "--max-request-bytes")
+	if size, limit := int64(len(first.GetFlightDescriptor().GetCmd())), s.engine.Env.MaxRequestBytes; size > limit {
+		return nil, tooLarge(size, limit, "--max-request-bytes")
+	}
+	return first, err
+}
+
+func (s *service) DoExchange(stream flight.FlightService_DoExchangeServer) error {
+	first, err := s.firstMessage(stream)
+	if err != nil {
+		return err
 	}
 	request, err := requestOf(first.GetFlightDescriptor())
 	if err != nil {

@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/lakeflight/lakeflight/engine"
 	"github.com/lakeflight/lakeflight/flightsql"
+	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
@@ -37,30 +39,45 @@ func (s *service) plan(ctx context.Context, descriptor *flight.FlightDescriptor)
 	return s.engine.Read(ctx, request)
 }
 
-func (s *service) GetSchema(ctx context.Context, descriptor *flight.FlightDescriptor) (*flight.SchemaResult, error) {
+func (s *service) GetSchema(ctx context.Context, descriptor *flight.FlightDescriptor) (_ *flight.SchemaResult, err error) {
+	var schema *arrow.Schema
+	var read *engine.Read
 	if isSQL(descriptor) {
-		return s.sqlSchema(ctx, descriptor.Cmd)
+		schema, err = s.sql(ctx).Schema(ctx, descriptor.Cmd)
+	} else if read, err = s.plan(ctx, descriptor); err == nil {
+		schema = read.Schema()
 	}
-	read, err := s.plan(ctx, descriptor)
 	if err != nil {
 		return nil, err
 	}
-	return &flight.SchemaResult{Schema: flight.SerializeSchema(read.Schema(), memory.DefaultAllocator)}, nil
+	return &flight.SchemaResult{Schema: flight.SerializeSchema(schema, memory.DefaultAllocator)}, nil
 }
 
 func (s *service) GetFlightInfo(ctx context.Context, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
-	if isSQL(descriptor) {
-		return s.sqlInfo(ctx, descriptor)
-	}
-	read, err := s.plan(ctx, descriptor)
+	result, err := s.planResult(ctx, descriptor)
 	if err != nil {
 		return nil, err
 	}
 	info := &flight.FlightInfo{
-		Schema:           flight.SerializeSchema(read.Schema(), memory.DefaultAllocator),
-		FlightDescriptor: descriptor, TotalRecords: read.Rows(), TotalBytes: read.Bytes(),
+		Schema:           flight.SerializeSchema(result.Schema, memory.DefaultAllocator),
+		FlightDescriptor: descriptor, TotalRecords: result.Rows, TotalBytes: result.Bytes,
 	}
-	return info, s.addEndpoints(info, len(descriptor.Cmd), func(limit int) (tickets [][]byte, err error) {
+	if len(descriptor.Cmd) > maxEchoBytes && isSQL(descriptor) {
+		info.FlightDescriptor = &flight.FlightDescriptor{Type: flight.DescriptorCMD}
+	}
+	return info, s.addEndpoints(info, len(descriptor.Cmd), result.Tickets)
+}
+
+// planResult plans a SQL command or a JSON request, as far as a FlightInfo describes it.
+func (s *service) planResult(ctx context.Context, descriptor *flight.FlightDescriptor) (flightsql.Result, error) {
+	if isSQL(descriptor) {
+		return s.sql(ctx).Plan(ctx, descriptor.Cmd)
+	}
+	read, err := s.plan(ctx, descriptor)
+	if err != nil {
+		return flightsql.Result{}, err
+	}
+	cut := func(limit int) (tickets [][]byte, err error) {
 		for _, ticket := range read.Tickets(limit) {
 			text, err := json.Marshal(ticket)
 			if err != nil {
@@ -69,7 +86,8 @@ func (s *service) GetFlightInfo(ctx context.Context, descriptor *flight.FlightDe
 			tickets = append(tickets, text)
 		}
 		return tickets, nil
-	})
+	}
+	return flightsql.Result{Schema: read.Schema(), Rows: read.Rows(), Bytes: read.Bytes(), Tickets: cut}, nil
 }
 
 // addEndpoints cuts a result into as many as fit in one message. Each ticket repeats the request, so a
@@ -113,13 +131,18 @@ func (s *service) DoGet(ticket *flight.Ticket, stream flight.FlightService_DoGet
 	if err != nil {
 		return err
 	}
-	out, err := newSender(stream, read.Schema())
+	return sendResult(ctx, stream, flightsql.Result{Schema: read.Schema(), Run: read.Run})
+}
+
+// sendResult streams a result's rows and then, if it has stats, an empty batch that carries them.
+func sendResult(ctx context.Context, stream flight.FlightService_DoGetServer, result flightsql.Result) error {
+	out, err := newSender(stream, result.Schema)
 	if err != nil {
 		return err
 	}
-	stats, err := read.Run(ctx, func(batch engine.Batch) error { return out.send(batch, nil, nil) })
-	if err != nil {
+	stats, err := result.Run(ctx, func(batch engine.Batch) error { return out.send(batch, nil, nil) })
+	if err != nil || stats == nil {
 		return err
 	}
-	return out.send(read.Empty(), nil, wire.ReadMetadata{Stats: *stats})
+	return out.send(engine.Batch{Columns: column.FromRows(result.Schema, nil)}, nil, wire.ReadMetadata{Stats: *stats})
 }

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -82,10 +83,7 @@ func (p *parser) alias() string {
 }
 
 func (p *parser) checkItems() {
-	counts := false
-	for _, item := range p.Items {
-		counts = counts || item.Count
-	}
+	counts := slices.ContainsFunc(p.Items, func(item Item) bool { return item.Count })
 	for _, item := range p.Items {
 		switch {
 		case item.Count || item.Constant != nil:
