@@ -85,8 +85,7 @@ func (b *benchCommand) check() error {
 	case b.load.Duration < 0:
 		return usagef("--duration must not be negative")
 	}
-	return cmp.Or(checkVersion(b.command), checkNames(b.command, "only", b.only),
-		checkNames(b.command, "on", b.request.On), checkNames(b.command, "columns", b.request.Columns))
+	return nil
 }
 
 func (b *benchCommand) run(command *cobra.Command, args []string) error {

@@ -2,11 +2,8 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"os"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -41,9 +38,7 @@ func (r *benchReport) add(work string, keys int64, state string, f measure.Figur
 
 func (r *benchReport) print(format string) error {
 	if format == "json" {
-		encoder := json.NewEncoder(os.Stdout)
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(r)
+		return printJSON(r)
 	}
 	title := fmt.Sprintf("%s: %s, version %s, %s rows", r.Table, r.Format, r.Version, humanize.Comma(r.Rows))
 	if len(r.On) > 0 {
@@ -53,11 +48,7 @@ func (r *benchReport) print(format string) error {
 	for _, result := range r.Results {
 		text += strings.Join(result.cells(), "\t") + "\n"
 	}
-	aligned := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	if _, err := aligned.Write([]byte(text)); err != nil {
-		return err
-	}
-	return aligned.Flush()
+	return printAligned(text)
 }
 
 func (r benchResult) cells() []string {

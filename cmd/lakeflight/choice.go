@@ -15,11 +15,13 @@ import (
 type choice struct {
 	value   *string
 	allowed []string
+	// kind is what the help calls the value.
+	kind string
 }
 
-func oneOf(value *string, allowed ...string) choice { return choice{value, allowed} }
+func oneOf(value *string, allowed ...string) choice { return choice{value, allowed, "name"} }
 
-func (c choice) Type() string   { return "name" }
+func (c choice) Type() string   { return c.kind }
 func (c choice) String() string { return *c.value }
 
 func (c choice) Set(text string) error {
@@ -29,6 +31,10 @@ func (c choice) Set(text string) error {
 	}
 	*c.value = c.allowed[at]
 	return nil
+}
+
+func queryType(value *string) choice {
+	return choice{value, []string{wire.Snapshot, wire.ReadOptimized}, "type"}
 }
 
 func registerAccess(command *cobra.Command, request *client.Request) {

@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -69,7 +70,7 @@ func (f *credentialFlags) caller() (grpc.DialOption, error) {
 	}
 	password, err := findSecret("--password-file", f.passwordFile, passwordVariable)
 	if err == nil && password == "" {
-		if !typed() {
+		if !isTerminal(os.Stdin) {
 			return nil, usagef("--user needs --password-file or $%s", passwordVariable)
 		}
 		password, err = askSecret("Password")

@@ -2,11 +2,8 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"os"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/dustin/go-humanize"
@@ -43,7 +40,7 @@ type columnFacts struct {
 }
 
 func newDescribeCommand() *cobra.Command {
-	d := &describeCommand{}
+	d := &describeCommand{format: "table"}
 	command := &cobra.Command{
 		Use:   "describe TABLE",
 		Short: "Print a table's format, key, columns, indexes and recent versions",
@@ -52,18 +49,11 @@ func newDescribeCommand() *cobra.Command {
 	}
 	d.connect.register(command)
 	registerVersion(command, &d.request)
-	command.Flags().StringVar(&d.format, "format", "table", "`format` of the output: table or json")
+	command.Flags().Var(oneOf(&d.format, "table", "json"), "format", "`format` of the output: table or json")
 	return command
 }
 
 func (d *describeCommand) run(command *cobra.Command, args []string) error {
-	format, _ := render.ParseFormat(d.format)
-	if format != render.Table && format != render.JSON {
-		return usagef("describe takes --format table or json")
-	}
-	if err := checkVersion(command); err != nil {
-		return err
-	}
 	c, err := d.connect.openTable(command, args[0])
 	if err != nil {
 		return err
@@ -97,10 +87,8 @@ func (d *describeCommand) run(command *cobra.Command, args []string) error {
 		facts.Rows = &rows
 	}
 
-	if format == render.JSON {
-		encoder := json.NewEncoder(os.Stdout)
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(facts)
+	if d.format == "json" {
+		return printJSON(facts)
 	}
 	return facts.print()
 }
@@ -146,11 +134,7 @@ func (f tableFacts) print() error {
 		line("  " + version)
 	}
 
-	aligned := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	if _, err := aligned.Write([]byte(text.String())); err != nil {
-		return err
-	}
-	return aligned.Flush()
+	return printAligned(text.String())
 }
 
 // typeName leaves out the inner field names and metadata that clutter Arrow's spelling of nested types.

@@ -20,9 +20,12 @@ func usagef(format string, args ...any) error {
 	return usageError{fmt.Errorf(format, args...)}
 }
 
-// action adapts the body of a command to cobra, and marks its errors.
+// action adapts the body of a command to cobra: it checks the common flags first, and marks the errors.
 func action(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
+		if err := checkFlags(command.Flags()); err != nil {
+			return err
+		}
 		err := run(command, args)
 		if _, usage := errors.AsType[usageError](err); usage || err == nil {
 			return err

@@ -11,9 +11,9 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/lakeflight/lakeflight/client"
-	"github.com/lakeflight/lakeflight/internal/wire"
 	"github.com/lakeflight/lakeflight/server"
 )
 
@@ -84,20 +84,6 @@ func (s *byteSize) Set(text string) error {
 	return nil
 }
 
-// queryType is a flag that is empty for the default.
-type queryType string
-
-func (q *queryType) Type() string   { return "type" }
-func (q *queryType) String() string { return string(*q) }
-
-func (q *queryType) Set(text string) error {
-	if text != wire.Snapshot && text != wire.ReadOptimized {
-		return errors.New("use snapshot or read_optimized")
-	}
-	*q = queryType(text)
-	return nil
-}
-
 // registerVersion adds the flags that choose a version of the table.
 func registerVersion(command *cobra.Command, request *client.Request) {
 	flags := command.Flags()
@@ -119,9 +105,17 @@ func registerVersion(command *cobra.Command, request *client.Request) {
 	flags.StringToStringVar(&request.Options, "option", nil, "a read option of the table's format, as `name=value`")
 }
 
-// checkVersion refuses flags that clash, and an empty --since, which would print the whole table.
-func checkVersion(command *cobra.Command) error {
-	flags := command.Flags()
+// checkFlags refuses flags that clash, and empty ones such as an unset shell variable gives. It goes by the flags
+// that were set, so it suits every command.
+func checkFlags(flags *pflag.FlagSet) error {
+	for _, flag := range []string{"only", "on", "columns"} {
+		if !flags.Changed(flag) {
+			continue
+		}
+		if names := flags.Lookup(flag).Value.(pflag.SliceValue).GetSlice(); len(names) == 0 || slices.Contains(names, "") {
+			return usagef("--%s has an empty name", flag)
+		}
+	}
 	switch {
 	case flags.Changed("version") && flags.Changed("as-of"):
 		return usagef("give --version or --as-of, not both")
@@ -129,14 +123,6 @@ func checkVersion(command *cobra.Command) error {
 		return usagef("--follow cannot go with --version or --as-of, which name one snapshot")
 	case flags.Changed("since") && flags.Lookup("since").Value.String() == "":
 		return usagef("--since is empty; version 0 is that before the first write")
-	}
-	return nil
-}
-
-// checkNames refuses a list flag that was given with no name, as an unset shell variable does.
-func checkNames(command *cobra.Command, flag string, names []string) error {
-	if command.Flags().Changed(flag) && (len(names) == 0 || slices.Contains(names, "")) {
-		return usagef("--%s has an empty name", flag)
 	}
 	return nil
 }

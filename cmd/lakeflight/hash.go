@@ -45,7 +45,7 @@ func hashPassword() error {
 	if err != nil {
 		return err
 	}
-	if typed() {
+	if isTerminal(os.Stdin) {
 		if again, err := askSecret("Again"); err != nil || again != password {
 			return errors.New("the two passwords differ")
 		}

@@ -9,10 +9,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/spf13/cobra"
 
 	"github.com/lakeflight/lakeflight/client"
+	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
 
@@ -42,8 +42,8 @@ func (x *indexCommand) subcommand(name, summary, onUsage string, run func(contex
 		Short: summary,
 		Args:  oneTable,
 		RunE: action(func(command *cobra.Command, args []string) error {
-			if err := checkNames(command, "on", x.request.On); err != nil {
-				return err
+			if len(args) == 0 {
+				return x.runOnAll(command)
 			}
 			c, err := x.connect.openTable(command, args[0])
 			if err != nil && name == "drop" {
@@ -78,9 +78,12 @@ func (x *indexCommand) list(ctx context.Context, c *connection) error {
 	if err != nil {
 		return err
 	}
-	return x.print(slices.DeleteFunc(description.Indexes, func(state client.IndexState) bool {
-		return len(x.request.On) > 0 && !slices.EqualFunc(state.On, x.request.On, strings.EqualFold)
-	}))
+	return x.print(slices.DeleteFunc(description.Indexes, func(state client.IndexState) bool { return !x.selects(state.On) }))
+}
+
+// selects reports whether --on names the columns of an index, or is not given.
+func (x *indexCommand) selects(on []string) bool {
+	return len(x.request.On) == 0 || slices.EqualFunc(on, x.request.On, strings.EqualFold)
 }
 
 type buildCall func(context.Context, client.IndexRequest, func(client.Progress)) (client.IndexState, error)
@@ -110,28 +113,19 @@ var indexStateSchema = arrow.NewSchema([]arrow.Field{
 }, nil)
 
 func (x *indexCommand) print(states []client.IndexState) error {
-	b := array.NewRecordBuilder(memory.DefaultAllocator, indexStateSchema)
-	defer b.Release()
-	for _, state := range states {
-		b.Field(0).(*array.StringBuilder).Append(strings.Join(state.On, ","))
-		b.Field(1).(*array.StringBuilder).Append(state.State)
-		b.Field(2).(*array.StringBuilder).Append(state.Version)
-		b.Field(3).(*array.Int64Builder).Append(int64(state.FilesIndexed))
-		b.Field(4).(*array.Int64Builder).Append(int64(state.FilesTotal))
-		b.Field(5).(*array.Int64Builder).Append(state.Bytes)
-		b.Field(6).(*array.Float64Builder).Append(math.Round(state.BuildSeconds*1000) / 1000)
-		b.Field(7).(*array.StringBuilder).AppendValues([]string{state.Error}, []bool{state.Error != ""})
+	var rows [][]any
+	for _, s := range states {
+		seconds := math.Round(s.BuildSeconds*1000) / 1000
+		rows = append(rows, []any{strings.Join(s.On, ","), s.State, s.Version, s.FilesIndexed, s.FilesTotal, s.Bytes, seconds, column.OrNull(s.Error)})
 	}
-	return x.write(b)
+	return x.write(indexStateSchema, rows)
 }
 
-func (x *indexCommand) write(b *array.RecordBuilder) error {
-	batch := b.NewRecordBatch()
-	defer batch.Release()
-	rows, err := array.NewRecordReader(batch.Schema(), []arrow.RecordBatch{batch})
+func (x *indexCommand) write(schema *arrow.Schema, rows [][]any) error {
+	batch := array.NewRecordBatch(schema, column.Arrays(column.FromRows(schema, rows)), int64(len(rows)))
+	batches, err := array.NewRecordReader(schema, []arrow.RecordBatch{batch})
 	if err != nil {
 		return err
 	}
-	defer rows.Release()
-	return x.output.write(rows, "", nil)
+	return x.output.write(batches, "", nil)
 }

@@ -136,13 +136,7 @@ func (l *lookupCommand) check(command *cobra.Command, arguments []string) error 
 	case l.keyFile == "" && l.reading != keyfile.Options{}:
 		return usagef("--keys-format, --keys-sheet and --keys-decimal-mark need --keys")
 	}
-	if err := checkVersion(command); err != nil {
-		return err
-	}
-	if err := checkNames(command, "on", l.request.On); err != nil {
-		return err
-	}
-	return checkNames(command, "columns", l.request.Columns)
+	return nil
 }
 
 // keyColumns asks the server which columns the keys are for, since text is parsed by their types.

@@ -1,9 +1,10 @@
 package main
 
 import (
-	"errors"
+	"encoding/json"
 	"io"
 	"os"
+	"text/tabwriter"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/spf13/cobra"
@@ -14,12 +15,12 @@ import (
 
 // outputFlags belong to every command whose result is rows.
 type outputFlags struct {
-	format     formatFlag
+	format     string // empty for the default
 	noProgress bool
 }
 
 func (f *outputFlags) register(command *cobra.Command) {
-	command.Flags().Var(&f.format, "format", "table, csv, json, xlsx, arrow or parquet (default: table on a terminal, else csv)")
+	command.Flags().Var(choice{&f.format, render.Formats, "format"}, "format", "table, csv, json, xlsx, arrow or parquet (default: table on a terminal, else csv)")
 	command.Flags().BoolVar(&f.noProgress, "no-progress", false, "show no progress bar")
 	command.PreRunE = func(*cobra.Command, []string) error {
 		if render.Format(f.format).Binary() && isTerminal(os.Stdout) {
@@ -84,17 +85,17 @@ func (o *output) Write(p []byte) (int, error) {
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
-// formatFlag is empty for the default.
-type formatFlag render.Format
+func printJSON(value any) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
 
-func (f *formatFlag) Type() string   { return "format" }
-func (f *formatFlag) String() string { return string(*f) }
-
-func (f *formatFlag) Set(text string) error {
-	format, ok := render.ParseFormat(text)
-	if !ok {
-		return errors.New("use table, csv, json, xlsx, arrow or parquet")
+// printAligned prints lines whose cells have tabs between them.
+func printAligned(text string) error {
+	aligned := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	if _, err := io.WriteString(aligned, text); err != nil {
+		return err
 	}
-	*f = formatFlag(format)
-	return nil
+	return aligned.Flush()
 }

@@ -6,14 +6,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakeflight/lakeflight/client"
+	"github.com/lakeflight/lakeflight/cmd/lakeflight/internal/measure"
 )
 
 type readCommand struct {
-	connect   connectFlags
-	output    outputFlags
-	request   client.Request
-	queryType queryType
-	limit     int64
+	connect connectFlags
+	output  outputFlags
+	request client.Request
+	limit   int64
 }
 
 func newReadCommand() *cobra.Command {
@@ -31,7 +31,7 @@ func newReadCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringSliceVar(&r.request.Columns, "columns", nil, "`names` of the columns to print; _file and _position work too (default: all)")
 	flags.StringVar(&r.request.Filter, "filter", "", "SQL `expression` that rows must satisfy")
-	flags.Var(&r.queryType, "query-type", "snapshot, or read_optimized for base files alone (default: the server's, else snapshot)")
+	flags.Var(queryType(&r.request.QueryType), "query-type", "snapshot, or read_optimized for base files alone (default: the server's, else snapshot)")
 	registerVersion(command, &r.request)
 	registerAccess(command, &r.request)
 	flags.StringVar(&r.request.Since, "since", "", "print only the rows that changed after this `version`")
@@ -40,12 +40,6 @@ func newReadCommand() *cobra.Command {
 }
 
 func (r *readCommand) run(command *cobra.Command, args []string) error {
-	if err := checkNames(command, "columns", r.request.Columns); err != nil {
-		return err
-	}
-	if err := checkVersion(command); err != nil {
-		return err
-	}
 	if r.limit < 0 {
 		return usagef("--limit must not be negative")
 	}
@@ -57,7 +51,7 @@ func (r *readCommand) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	defer c.close()
-	r.request.Table, r.request.QueryType = c.table, string(r.queryType)
+	r.request.Table = c.table
 
 	bar := r.output.startProgress("reading", "rows")
 	defer bar.stop()
@@ -70,22 +64,11 @@ func (r *readCommand) run(command *cobra.Command, args []string) error {
 		ctx, cancel := context.WithCancel(command.Context())
 		defer cancel()
 		r.request.Version, r.request.AsOf = rows.Version(), ""
-		go func() { bar.total.Store(count(ctx, c.Client, r.request)) }()
+		go func() { // the server caches the merging that a count takes, so the read does not repeat it
+			if counted, err := measure.Count(ctx, c.Client, r.request); err == nil {
+				bar.total.Store(counted.Rows)
+			}
+		}()
 	}
 	return r.output.write(rows, "", bar)
-}
-
-// count returns the rows of a read, or 0 if it cannot. The server keeps the merging that this takes,
-// so the read does not do it again.
-func count(ctx context.Context, c *client.Client, request client.Request) int64 {
-	request.Columns = []string{}
-	batches, err := c.Read(ctx, request)
-	if err != nil {
-		return 0
-	}
-	defer batches.Release()
-	for batches.Next() {
-		continue
-	}
-	return batches.Stats().Rows
 }

@@ -16,11 +16,9 @@ import (
 
 const maxSecretBytes = 4 << 10
 
-func typed() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
-
 // askSecret reads standard input, with a prompt and no echo if that is a terminal.
 func askSecret(prompt string) (string, error) {
-	if !typed() {
+	if !isTerminal(os.Stdin) {
 		return readSecret("standard input", os.Stdin)
 	}
 	fmt.Fprint(os.Stderr, prompt, ": ")

@@ -25,7 +25,7 @@ type serveCommand struct {
 	demo, allowAnonymous       bool
 	backgroundSync, watchStdin bool
 	maxStaleness, purgeAfter   time.Duration
-	queryType                  queryType
+	queryType                  string
 }
 
 func newServeCommand() *cobra.Command {
@@ -50,7 +50,7 @@ which are named by their paths: sales.db/orders is sales.orders. Nothing is ever
 	flags.BoolVar(&s.watchStdin, "watch-stdin", false, "stop at once when standard input ends, as a pipe does when the parent dies")
 	flags.DurationVar(&s.purgeAfter, "purge-after", time.Hour, "the longest that an index keeps values from a file that has left its table, or from a table that is gone")
 	flags.DurationVar(&s.maxStaleness, "max-staleness", 0, "how long a new commit may go unseen; by default a call sees all that was committed before it")
-	flags.Var(&s.queryType, "default-query-type", "snapshot or read_optimized, for reads that name none")
+	flags.Var(queryType(&s.queryType), "default-query-type", "snapshot or read_optimized, for reads that name none")
 	registerLimits(flags, &s.engine.limits, func(flag string) bool { return !slices.Contains(localLimits, flag) })
 	return command
 }
@@ -117,7 +117,7 @@ func (s *serveCommand) serve(tables []string, signals <-chan os.Signal) error {
 		MaxStaleness:     s.maxStaleness,
 		PurgeAfter:       max(s.purgeAfter, 1), // since 0 stands for the default
 		NoBackgroundSync: !s.backgroundSync,
-		DefaultQueryType: string(s.queryType),
+		DefaultQueryType: s.queryType,
 		Logger:           logger,
 	}))
 	if err != nil {

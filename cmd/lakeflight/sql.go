@@ -21,7 +21,7 @@ type sqlCommand struct {
 	connect   connectFlags
 	output    outputFlags
 	root      string
-	queryType queryType
+	queryType string
 }
 
 func newSQLCommand() *cobra.Command {
@@ -47,7 +47,7 @@ Without --server, a table is a location in quotes, or the name of a table beneat
 	s.connect.register(command)
 	s.output.register(command)
 	command.Flags().StringVar(&s.root, "root", ".", "`location` with the tables that the statement may name")
-	command.Flags().Var(&s.queryType, "query-type", "snapshot, or read_optimized for base files alone (default: the server's, else snapshot)")
+	command.Flags().Var(queryType(&s.queryType), "query-type", "snapshot, or read_optimized for base files alone (default: the server's, else snapshot)")
 	return command
 }
 
@@ -67,7 +67,7 @@ func (s *sqlCommand) run(command *cobra.Command, args []string) error {
 	defer c.close()
 	ctx := command.Context()
 	if s.queryType != "" {
-		ctx = metadata.AppendToOutgoingContext(ctx, "query_type", string(s.queryType))
+		ctx = metadata.AppendToOutgoingContext(ctx, "query_type", s.queryType)
 	}
 	bar := s.output.startProgress("reading", "rows")
 	defer bar.stop()
@@ -93,7 +93,7 @@ func (s *sqlCommand) open(command *cobra.Command, text string) (*connection, str
 		return nil, "", err
 	}
 	table := statement.Table
-	location, suffix := splitView(table.String())
+	location := strings.TrimSuffix(table.String(), sql.OptimizedSuffix)
 	if len(table.Parts) != 1 || statement.Kind == sql.ShowTables || !isLocation(location, flags.Changed("root")) {
 		c, err := s.connect.startLocal(s.root, "")
 		return c, text, err
@@ -103,17 +103,9 @@ func (s *sqlCommand) open(command *cobra.Command, text string) (*connection, str
 		return c, text, err
 	}
 	// The padding keeps the places that errors give.
-	name := expr.QuoteName(c.table + suffix)
+	name := expr.QuoteName(c.table + table.String()[len(location):])
 	padding := max(utf8.RuneCountInString(text[table.Offset:table.End])-utf8.RuneCountInString(name), 0)
 	return c, text[:table.Offset] + name + strings.Repeat(" ", padding) + text[table.End:], nil
-}
-
-// splitView takes off what names a table's read-optimized view.
-func splitView(name string) (table, suffix string) {
-	if table, optimized := strings.CutSuffix(name, sql.OptimizedSuffix); optimized {
-		return table, sql.OptimizedSuffix
-	}
-	return name, ""
 }
 
 // isLocation tells a location from the name of a table, which has no slash. Taking a folder here for a

@@ -7,8 +7,7 @@ import (
 
 // column is one column of table or csv output: a field of the batch, or a field of its spread struct.
 type column struct {
-	name         string
-	dataType     arrow.DataType
+	arrow.Field
 	field, child int // child is -1 unless the field is spread
 }
 
@@ -17,15 +16,14 @@ func columnsOf(schema *arrow.Schema, spread string) []column {
 	for i, field := range schema.Fields() {
 		parent, isStruct := field.Type.(*arrow.StructType)
 		if spread == "" || field.Name != spread || !isStruct {
-			columns = append(columns, column{field.Name, field.Type, i, -1})
+			columns = append(columns, column{field, i, -1})
 			continue
 		}
 		for j, child := range parent.Fields() {
-			name := child.Name
-			if name != spread && schema.HasField(name) { // a table may have its own "key" or "file"
-				name = spread + "." + name
+			if child.Name != spread && schema.HasField(child.Name) { // a table may have its own "key" or "file"
+				child.Name = spread + "." + child.Name
 			}
-			columns = append(columns, column{name, child.Type, i, j})
+			columns = append(columns, column{child, i, j})
 		}
 	}
 	return columns
@@ -50,7 +48,7 @@ func cellsOf(batch arrow.RecordBatch, columns []column) []cells {
 		if c.child >= 0 {
 			values = outer.(*array.Struct).Field(c.child)
 		}
-		all[i] = cells{outer, values, outer.NullN() > 0 || values.NullN() > 0, textOf(values)}
+		all[i] = cells{outer, values, outer.NullN() > 0 || values.NullN() > 0, textOf(values, c.Field)}
 	}
 	return all
 }

@@ -1,7 +1,7 @@
 package render
 
 import (
-	"io"
+	"bufio"
 	"unicode"
 	"unicode/utf8"
 
@@ -11,27 +11,28 @@ import (
 // csvWriter writes RFC 4180 with LF line ends. A null is an empty field and an empty string is "",
 // a difference that encoding/csv cannot write.
 type csvWriter struct {
-	lines   lineBuffer
+	out     *bufio.Writer
 	columns []column
 	scratch []byte
 }
 
-func newCSVWriter(w io.Writer, columns []column) *csvWriter {
-	c := &csvWriter{lines: lineBuffer{w: w}, columns: columns}
-	for i, column := range columns {
+func newCSVWriter(out *bufio.Writer, columns []column) *csvWriter {
+	w := &csvWriter{out: out, columns: columns}
+	var header []byte
+	for i, c := range columns {
 		if i > 0 {
-			c.lines.buf = append(c.lines.buf, ',')
+			header = append(header, ',')
 		}
-		c.lines.buf = c.quoteFrom(append(c.lines.buf, column.name...), len(c.lines.buf))
+		header = w.quoteFrom(append(header, c.Name...), len(header))
 	}
-	c.lines.buf = append(c.lines.buf, '\n')
-	return c
+	endLine(out, header)
+	return w
 }
 
 func (w *csvWriter) Write(batch arrow.RecordBatch) error {
 	columns := cellsOf(batch, w.columns)
 	for row := range int(batch.NumRows()) {
-		line := w.lines.buf
+		line := w.out.AvailableBuffer()
 		for i := range columns {
 			if i > 0 {
 				line = append(line, ',')
@@ -40,15 +41,12 @@ func (w *csvWriter) Write(batch arrow.RecordBatch) error {
 				line = w.quoteFrom(c.text(line, row), len(line))
 			}
 		}
-		w.lines.buf = line
-		if err := w.lines.endLine(); err != nil {
-			return err
-		}
+		endLine(w.out, line)
 	}
-	return w.lines.flush()
+	return w.out.Flush()
 }
 
-func (w *csvWriter) Close() error { return w.lines.flush() }
+func (w *csvWriter) Close() error { return w.out.Flush() }
 
 // quoteFrom quotes the field that starts at line[start], if it needs that.
 func (w *csvWriter) quoteFrom(line []byte, start int) []byte {

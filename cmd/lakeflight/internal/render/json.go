@@ -1,7 +1,7 @@
 package render
 
 import (
-	"io"
+	"bufio"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -9,28 +9,21 @@ import (
 )
 
 // jsonWriter writes one object a line.
-type jsonWriter struct {
-	lines lineBuffer
-}
+type jsonWriter struct{ out *bufio.Writer }
 
-func newJSONWriter(w io.Writer) *jsonWriter { return &jsonWriter{lineBuffer{w: w}} }
-
-func (w *jsonWriter) Write(batch arrow.RecordBatch) error {
+func (w jsonWriter) Write(batch arrow.RecordBatch) error {
 	object := objects(batch.Schema().Fields(), batch.Column)
 	for row := range int(batch.NumRows()) {
-		w.lines.buf = object(w.lines.buf, row)
-		if err := w.lines.endLine(); err != nil {
-			return err
-		}
+		endLine(w.out, object(w.out.AvailableBuffer(), row))
 	}
-	return w.lines.flush()
+	return w.out.Flush()
 }
 
-func (w *jsonWriter) Close() error { return nil }
+func (w jsonWriter) Close() error { return nil }
 
 // jsonOf spells values as JSON, nulls included.
-func jsonOf(values arrow.Array) appender {
-	value := nonNullJSONOf(values)
+func jsonOf(values arrow.Array, field arrow.Field) appender {
+	value := nonNullJSONOf(values, field)
 	if values.NullN() == 0 {
 		return value
 	}
@@ -42,19 +35,20 @@ func jsonOf(values arrow.Array) appender {
 	}
 }
 
-func nonNullJSONOf(values arrow.Array) appender {
+func nonNullJSONOf(values arrow.Array, field arrow.Field) appender {
 	switch a := values.(type) {
 	case *array.String:
 		return func(dst []byte, i int) []byte { return appendJSONString(dst, a.Value(i)) }
 	case *array.Struct:
-		return objects(a.DataType().(*arrow.StructType).Fields(), a.Field)
+		return objects(field.Type.(*arrow.StructType).Fields(), a.Field)
 	case *array.Map:
-		key, item := quoted(textOf(a.Keys())), jsonOf(a.Items())
+		t := field.Type.(*arrow.MapType)
+		key, item := quoted(textOf(a.Keys(), t.KeyField())), jsonOf(a.Items(), t.ItemField())
 		return sequences(a, '{', '}', func(dst []byte, i int) []byte { return item(append(key(dst, i), ':'), i) })
 	case array.ListLike:
-		return sequences(a, '[', ']', jsonOf(a.ListValues()))
+		return sequences(a, '[', ']', jsonOf(a.ListValues(), field.Type.(arrow.ListLikeType).ElemField()))
 	}
-	text := textOf(values)
+	text := textOf(values, field)
 	switch id := values.DataType().ID(); {
 	case arrow.IsFloating(id):
 		return floats(text)
@@ -72,7 +66,7 @@ func objects(fields []arrow.Field, column func(int) arrow.Array) appender {
 			labels[f] = []byte{','}
 		}
 		labels[f] = append(appendJSONString(labels[f], field.Name), ':')
-		values[f] = jsonOf(column(f))
+		values[f] = jsonOf(column(f), field)
 	}
 	return func(dst []byte, i int) []byte {
 		dst = append(dst, '{')

@@ -2,15 +2,12 @@
 package render
 
 import (
+	"bufio"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
-
-	columns "github.com/lakeflight/lakeflight/internal/column"
 )
 
 // Format names an output format.
@@ -26,14 +23,8 @@ const (
 	XLSX    Format = "xlsx"
 )
 
-// ParseFormat returns the format of a name in any letter case.
-func ParseFormat(name string) (Format, bool) {
-	switch format := Format(strings.ToLower(name)); format {
-	case Table, CSV, JSON, Arrow, Parquet, XLSX:
-		return format, true
-	}
-	return "", false
-}
+// Formats lists the names of the output formats.
+var Formats = []string{string(Table), string(CSV), string(JSON), string(XLSX), string(Arrow), string(Parquet)}
 
 // Binary reports whether the format is unfit for a terminal.
 func (f Format) Binary() bool { return f == Arrow || f == Parquet || f == XLSX }
@@ -59,11 +50,7 @@ func Value(batch arrow.RecordBatch, field, row int) string {
 	if c.isNull(row) {
 		return ""
 	}
-	text := c.text(nil, row)
-	if uuids, ok := c.values.(*array.Binary); ok && columns.Marked(batch.Schema().Field(field), columns.MarkUUID) {
-		text = columns.AppendUUID(nil, uuids.Value(row))
-	}
-	return string(text)
+	return string(c.text(nil, row))
 }
 
 // Options adjust the layout of the formats that are made of columns.
@@ -76,17 +63,13 @@ type Options struct {
 
 // New returns a writer of the given format.
 func New(w io.Writer, format Format, schema *arrow.Schema, options Options) (Writer, error) {
-	if spelled := withTextUUIDs(schema); spelled != nil && format != Arrow && format != Parquet {
-		inner, err := New(w, format, spelled, options)
-		return uuidWriter{inner, spelled}, err
-	}
 	switch format {
 	case Table:
-		return newTableWriter(w, columnsOf(schema, options.Spread), options.Width), nil
+		return newTableWriter(buffered(w), columnsOf(schema, options.Spread), options.Width), nil
 	case CSV:
-		return newCSVWriter(w, columnsOf(schema, options.Spread)), nil
+		return newCSVWriter(buffered(w), columnsOf(schema, options.Spread)), nil
 	case JSON:
-		return newJSONWriter(w), nil
+		return jsonWriter{buffered(w)}, nil
 	case Arrow:
 		return ipc.NewWriter(w, ipc.WithSchema(schema)), nil
 	case Parquet:
@@ -97,25 +80,7 @@ func New(w io.Writer, format Format, schema *arrow.Schema, options Options) (Wri
 	return nil, fmt.Errorf("unknown format %q", format)
 }
 
-// lineBuffer gathers whole lines into large writes.
-type lineBuffer struct {
-	w   io.Writer
-	buf []byte
-}
+func buffered(w io.Writer) *bufio.Writer { return bufio.NewWriterSize(w, 64<<10) }
 
-func (b *lineBuffer) endLine() error {
-	b.buf = append(b.buf, '\n')
-	if len(b.buf) < 64<<10 {
-		return nil
-	}
-	return b.flush()
-}
-
-func (b *lineBuffer) flush() error {
-	if len(b.buf) == 0 {
-		return nil
-	}
-	_, err := b.w.Write(b.buf)
-	b.buf = b.buf[:0]
-	return err
-}
+// endLine writes a line, which is best built in out.AvailableBuffer. The next Flush reports any error.
+func endLine(out *bufio.Writer, line []byte) { _, _ = out.Write(append(line, '\n')) }

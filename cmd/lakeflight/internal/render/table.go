@@ -1,8 +1,8 @@
 package render
 
 import (
+	"bufio"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 	"unicode"
@@ -20,7 +20,7 @@ const (
 
 // tableWriter aligns columns for people to read. It never cuts a value short.
 type tableWriter struct {
-	lines    lineBuffer
+	out      *bufio.Writer
 	columns  []column
 	names    []string
 	widths   []int
@@ -32,10 +32,10 @@ type tableWriter struct {
 	rows    int
 }
 
-func newTableWriter(w io.Writer, columns []column, maxWidth int) *tableWriter {
-	t := &tableWriter{lines: lineBuffer{w: w}, columns: columns, widths: make([]int, len(columns)), maxWidth: maxWidth}
+func newTableWriter(out *bufio.Writer, columns []column, maxWidth int) *tableWriter {
+	t := &tableWriter{out: out, columns: columns, widths: make([]int, len(columns)), maxWidth: maxWidth}
 	for _, c := range columns {
-		t.names = append(t.names, Escape(c.name))
+		t.names = append(t.names, Escape(c.Name))
 	}
 	t.fit(t.names)
 	return t
@@ -53,32 +53,24 @@ func (t *tableWriter) Write(batch arrow.RecordBatch) error {
 				values[i] = Escape(string(scratch))
 			}
 		}
-		if err := t.add(values); err != nil {
-			return err
-		}
+		t.add(values)
 	}
-	return t.lines.flush()
+	return t.out.Flush()
 }
 
 func (t *tableWriter) Close() error {
 	if !t.started {
-		if err := t.start(); err != nil {
-			return err
-		}
+		t.start()
 	}
-	return t.lines.flush()
+	return t.out.Flush()
 }
 
-func (t *tableWriter) add(values []string) error {
-	t.fit(values)
-	if t.started {
-		return t.writeRow(values)
+func (t *tableWriter) add(values []string) {
+	if t.fit(values); t.started {
+		t.writeRow(values)
+	} else if t.sample = append(t.sample, values); len(t.sample) == sampleRows {
+		t.start()
 	}
-	t.sample = append(t.sample, values)
-	if len(t.sample) < sampleRows {
-		return nil
-	}
-	return t.start()
 }
 
 func (t *tableWriter) fit(values []string) {
@@ -88,7 +80,7 @@ func (t *tableWriter) fit(values []string) {
 }
 
 // start chooses the layout, and writes the header and the rows held back.
-func (t *tableWriter) start() error {
+func (t *tableWriter) start() {
 	rules := make([]string, len(t.widths))
 	for i, width := range t.widths {
 		rules[i] = strings.Repeat("-", width)
@@ -100,24 +92,22 @@ func (t *tableWriter) start() error {
 		rows = append([][]string{t.names, rules}, rows...)
 	}
 	for _, values := range rows {
-		if err := t.writeRow(values); err != nil {
-			return err
-		}
+		t.writeRow(values)
 	}
-	return nil
 }
 
-func (t *tableWriter) writeRow(values []string) error {
+func (t *tableWriter) writeRow(values []string) {
 	if t.blocks {
-		return t.writeBlock(values)
+		t.writeBlock(values)
+		return
 	}
-	line := t.lines.buf
+	line := t.out.AvailableBuffer()
 	for i, value := range values {
 		if i > 0 {
 			line = append(line, gap...)
 		}
 		padding := t.widths[i] - displayWidth(value)
-		switch id := t.columns[i].dataType.ID(); {
+		switch id := t.columns[i].Type.ID(); {
 		case arrow.IsInteger(id) || arrow.IsFloating(id) || arrow.IsDecimal(id):
 			line = append(appendSpaces(line, padding), value...)
 		case i < len(values)-1:
@@ -126,31 +116,24 @@ func (t *tableWriter) writeRow(values []string) error {
 			line = append(line, value...)
 		}
 	}
-	t.lines.buf = line
-	return t.lines.endLine()
+	endLine(t.out, line)
 }
 
-func (t *tableWriter) writeBlock(values []string) error {
+func (t *tableWriter) writeBlock(values []string) {
 	nameWidth := 0
 	for _, name := range t.names {
 		nameWidth = max(nameWidth, displayWidth(name))
 	}
 	t.rows++
-	block := fmt.Appendf(t.lines.buf, "-- row %d --", t.rows)
+	block := fmt.Appendf(t.out.AvailableBuffer(), "-- row %d --", t.rows)
 	for i, name := range t.names {
 		block = appendSpaces(append(append(block, '\n'), name...), nameWidth-displayWidth(name)+len(gap))
 		block = append(block, values[i]...)
 	}
-	t.lines.buf = block
-	return t.lines.endLine()
+	endLine(t.out, block)
 }
 
-func appendSpaces(dst []byte, n int) []byte {
-	for range n {
-		dst = append(dst, ' ')
-	}
-	return dst
-}
+func appendSpaces(dst []byte, n int) []byte { return append(dst, strings.Repeat(" ", n)...) }
 
 func displayWidth(s string) int {
 	if isPrintableASCII(s) {

@@ -14,9 +14,10 @@ import (
 	"github.com/xuri/excelize/v2"
 )
 
+// ExcelDigits is how many digits of a number Excel keeps.
+const ExcelDigits = 15
+
 const (
-	// excelDigits is how many digits of a number Excel keeps.
-	excelDigits = 15
 	columnWidth = 20
 	otherFormat = "use --format csv or parquet"
 )
@@ -59,12 +60,12 @@ func (x *xlsxWriter) start() (err error) {
 	}
 	header := make([]any, len(x.columns))
 	for i, c := range x.columns {
-		if format := numberFormat(c.dataType); format != "" {
+		if format := numberFormat(c.Type); format != "" {
 			if x.styles[i], err = x.book.NewStyle(&excelize.Style{CustomNumFmt: &format}); err != nil {
 				return err
 			}
 		}
-		if header[i], err = x.textCell(c.name); err != nil {
+		if header[i], err = x.textCell(c.Name); err != nil {
 			return fmt.Errorf("the name of column %d %w", i+1, err)
 		}
 	}
@@ -98,10 +99,10 @@ func (x *xlsxWriter) Write(batch arrow.RecordBatch) (err error) {
 			}
 			scratch = columns[i].text(scratch[:0], row)
 			text := string(scratch)
-			if value := nativeValue(text, x.columns[i].dataType.ID()); value != nil {
+			if value := nativeValue(text, x.columns[i].Type.ID()); value != nil {
 				values[i] = excelize.Cell{StyleID: x.styles[i], Value: value}
 			} else if values[i], err = x.textCell(text); err != nil {
-				return fmt.Errorf("row %d, column %q: the value %w", x.rows, x.columns[i].name, err)
+				return fmt.Errorf("row %d, column %q: the value %w", x.rows, x.columns[i].Name, err)
 			}
 		}
 		if err := x.addRow(values); err != nil {
@@ -133,7 +134,7 @@ func nativeValue(text string, id arrow.Type) any {
 			return nil
 		}
 		// A float is stored as the double that it is, though Excel shows fewer of its digits.
-		if arrow.IsFloating(id) || countDigits(text) <= excelDigits {
+		if arrow.IsFloating(id) || countDigits(text) <= ExcelDigits {
 			return number
 		}
 	}
