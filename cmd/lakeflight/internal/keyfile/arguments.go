@@ -5,6 +5,9 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/fault"
 )
 
 // Arguments parses keys from a command line. A key of one column is taken as it stands, since the
@@ -20,7 +23,6 @@ func Arguments(arguments []string, on []arrow.Field) (*Keys, error) {
 			err = b.add(key)
 		}
 		if err != nil {
-			b.close()
 			return nil, fmt.Errorf("key %d: %w", i+1, err)
 		}
 	}
@@ -39,9 +41,5 @@ func splitArgument(argument string, on []arrow.Field) ([]field, error) {
 	if records := sample([]byte(argument), ',', 0); len(records) == 1 && len(records[0].fields) == len(on) {
 		return records[0].fields, nil
 	}
-	names := make([]string, len(on))
-	for i, column := range on {
-		names[i] = column.Name
-	}
-	return nil, fmt.Errorf("%q must be %d values with commas between them: %s", excerpt(argument), len(on), strings.Join(names, ","))
+	return nil, fmt.Errorf("%q must be %d values with commas between them: %s", fault.Excerpt(argument), len(on), strings.Join(column.Names(on), ","))
 }

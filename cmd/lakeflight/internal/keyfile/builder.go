@@ -3,16 +3,20 @@ package keyfile
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/fault"
 )
 
 // builder gathers keys in text into batches of the key columns' types.
 type builder struct {
-	columns     *array.RecordBuilder
+	schema      *arrow.Schema
+	values      []*column.Vector
 	parsers     []parser
 	keys, bytes int // in the batch so far
 	// unheld has, by row, the text of the first keys with a null, in the batch so far and in the last one.
@@ -20,33 +24,40 @@ type builder struct {
 }
 
 func newBuilder(on []arrow.Field) (*builder, error) {
-	fields := make([]arrow.Field, len(on))
-	for i, column := range on {
-		fields[i] = arrow.Field{Name: column.Name, Type: column.Type, Nullable: true}
-	}
-	b := &builder{columns: array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(fields, nil))}
-	for i, column := range on {
-		parse := parserFor(column, b.columns.Field(i))
+	b := &builder{schema: keySchema(on)}
+	for _, field := range on {
+		parse := parserFor(field)
 		if parse == nil {
-			b.close()
-			return nil, fmt.Errorf("keys of type %s cannot be given as text", column.Type)
+			return nil, fmt.Errorf("keys of type %s cannot be given as text", field.Type)
 		}
-		b.parsers = append(b.parsers, parse)
+		b.values, b.parsers = append(b.values, column.New(field.Type)), append(b.parsers, parse)
 	}
 	return b, nil
 }
 
-func (b *builder) schema() *arrow.Schema { return b.columns.Schema() }
-func (b *builder) full() bool            { return b.keys >= batchKeys || b.bytes >= batchBytes }
-func (b *builder) close()                { b.columns.Release() }
+// keySchema has the key's columns, any of which may be null in a file.
+func keySchema(on []arrow.Field) *arrow.Schema {
+	fields := slices.Clone(on)
+	for i := range fields {
+		fields[i].Nullable = true
+	}
+	return arrow.NewSchema(fields, nil)
+}
+
+func (b *builder) full() bool { return b.keys >= batchKeys || b.bytes >= batchBytes }
+func (b *builder) close()     {}
 
 // batch returns the keys that were added since the last batch, or nil if there are none.
 func (b *builder) batch() arrow.RecordBatch {
 	if b.keys == 0 {
 		return nil
 	}
+	batch := array.NewRecordBatch(b.schema, column.Arrays(b.values), int64(b.keys))
+	for i, v := range b.values {
+		b.values[i] = column.New(v.Type)
+	}
 	b.keys, b.bytes, b.unheld, b.lastUnheld = 0, 0, nil, b.unheld
-	return b.columns.NewRecordBatch()
+	return batch
 }
 
 func (b *builder) spell(row int) ([]string, bool) {
@@ -72,13 +83,13 @@ func (b *builder) rememberUnheld(key []field) {
 func (b *builder) add(key []field) error {
 	for i, f := range key {
 		if err := b.addValue(i, f); errors.Is(err, errNoMatch) {
-			b.columns.Field(i).AppendNull()
+			b.values[i].AppendNulls(1)
 			b.rememberUnheld(key)
 		} else if err != nil {
 			if len(key) > 1 {
-				return fmt.Errorf("column %q: %q %w", b.schema().Field(i).Name, excerpt(f.text), err)
+				return fmt.Errorf("column %q: %q %w", b.schema.Field(i).Name, fault.Excerpt(f.text), err)
 			}
-			return fmt.Errorf("%q %w", excerpt(f.text), err)
+			return fmt.Errorf("%q %w", fault.Excerpt(f.text), err)
 		}
 		b.bytes += len(f.text)
 	}
@@ -86,16 +97,16 @@ func (b *builder) add(key []field) error {
 	return nil
 }
 
-func (b *builder) addValue(column int, f field) error {
+func (b *builder) addValue(i int, f field) error {
 	trimmed := strings.TrimSpace(f.text)
-	id := b.columns.Field(column).Type().ID()
+	id := b.values[i].Type.ID()
 	switch {
 	case f.quoted && (id == arrow.STRING || id == arrow.BINARY): // these have an empty value
-		return b.parsers[column](f.text)
+		return b.parsers[i](b.values[i], f.text)
 	case trimmed == "":
 		return errNoMatch
 	case id == arrow.STRING && trimmed != f.text:
 		return errors.New("starts or ends with a space; remove it or, if it is part of the key, put the value in double quotes")
 	}
-	return b.parsers[column](trimmed)
+	return b.parsers[i](b.values[i], trimmed)
 }

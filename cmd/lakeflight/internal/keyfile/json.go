@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lakeflight/lakeflight/internal/fault"
 )
 
 // jsonSource reads values that follow each other, as in JSON Lines, or that stand in an array.
@@ -89,7 +91,7 @@ func (s *jsonSource) addJSON(value json.RawMessage) (err error) {
 		return err
 	} else if len(values) != len(s.on) {
 		return fmt.Errorf("%s has %d values, and the key has %d columns; write each key as an object that names them",
-			excerpt(string(value)), len(values), len(s.on))
+			fault.Excerpt(string(value)), len(values), len(s.on))
 	}
 	key := make([]field, len(values))
 	for i, value := range values {
@@ -113,7 +115,7 @@ func (s *jsonSource) members(value json.RawMessage) ([]json.RawMessage, error) {
 	}
 	if s.names != nil {
 		if !slices.Equal(names, s.names) {
-			return nil, fmt.Errorf("the first object has %q in place of %q, and this one has %q", excerpt(s.names[0]), s.on[0].Name, excerpts(names))
+			return nil, fmt.Errorf("the first object has %q in place of %q, and this one has %q", fault.Excerpt(s.names[0]), s.on[0].Name, excerpts(names))
 		}
 		return []json.RawMessage{object[names[0]]}, nil
 	}
@@ -132,7 +134,7 @@ func jsonField(value json.RawMessage) (f field, err error) {
 		f.quoted = true
 		err = json.Unmarshal(value, &f.text)
 	case value[0] == '{' || value[0] == '[':
-		err = fmt.Errorf("%s is not a single value", excerpt(string(value)))
+		err = fmt.Errorf("%s is not a single value", fault.Excerpt(string(value)))
 	case !bytes.Equal(value, []byte("null")):
 		f.text = string(value)
 	}

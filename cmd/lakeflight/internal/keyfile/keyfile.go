@@ -126,19 +126,10 @@ func fitsAny(on []arrow.Field, names []string) bool {
 	})
 }
 
-// excerpt shortens text for an error message.
-func excerpt(text string) string {
-	const longest = 80
-	if len(text) <= longest {
-		return text
-	}
-	return strings.ToValidUTF8(text[:longest], "") + "..."
-}
-
 func excerpts(texts []string) []string {
 	short := make([]string, len(texts))
 	for i, text := range texts {
-		short[i] = excerpt(text)
+		short[i] = fault.Excerpt(text)
 	}
 	return short
 }

@@ -25,11 +25,7 @@ type Keys struct {
 }
 
 func newKeys(name string, from source, on []arrow.Field) *Keys {
-	fields := make([]arrow.Field, len(on))
-	for i, field := range on {
-		fields[i], fields[i].Nullable = field, true
-	}
-	k := &Keys{name: name, source: from, schema: arrow.NewSchema(fields, nil), tally: newTally()}
+	k := &Keys{name: name, source: from, schema: keySchema(on), tally: newTally()}
 	k.refs.Store(1)
 	return k
 }
@@ -94,14 +90,11 @@ func (k *Keys) fresh(given arrow.RecordBatch) (arrow.RecordBatch, error) {
 
 // Found notes the keys of a lookup's answer, which are a struct if they have several columns.
 func (k *Keys) Found(keys arrow.Array) {
-	var values []*column.Vector
+	columns := []arrow.Array{keys}
 	if several, ok := keys.(*array.Struct); ok {
-		for i := range several.NumField() {
-			values = append(values, column.FromArray(several.Field(i)))
-		}
-	} else {
-		values = append(values, column.FromArray(keys))
+		columns = array.RecordFromStructArray(several, nil).Columns()
 	}
+	values := column.FromArrays(columns)
 	defer column.Free(values...)
 	k.tally.found(values)
 }

@@ -135,7 +135,6 @@ func (r record) isTitle(header record, on []arrow.Field) bool {
 	if err != nil {
 		return false
 	}
-	defer b.close()
 	return !slices.ContainsFunc(r.fields, func(f field) bool {
 		err := b.addValue(0, field{f.text, true})
 		return f.filled() && (err == nil || errors.Is(err, errNoMatch))
@@ -169,8 +168,7 @@ func checkHeaderless(readings []reading, on []arrow.Field) error {
 }
 
 // splitRecords counts the records that have several fields.
-func (r reading) splitRecords() int {
-	n := 0
+func (r reading) splitRecords() (n int) {
 	for _, record := range r.records {
 		if len(record.fields) > 1 {
 			n++

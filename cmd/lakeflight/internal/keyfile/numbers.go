@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lakeflight/lakeflight/internal/fault"
 )
 
 var (
@@ -29,7 +31,7 @@ func plainNumber(text string, column arrow.DataType, mark string, separator byte
 	text = strings.TrimSpace(text)
 	if mark != "" {
 		if !grouped[mark].MatchString(text) {
-			return "", fmt.Errorf("%q is not a number with the decimal mark %q", excerpt(text), mark)
+			return "", fmt.Errorf("%q is not a number with the decimal mark %q", fault.Excerpt(text), mark)
 		}
 		return plainMarks[mark].Replace(text), nil
 	}
@@ -42,7 +44,7 @@ func plainNumber(text string, column arrow.DataType, mark string, separator byte
 		return "", fmt.Errorf("%q may be %s or %s; say which with --keys-decimal-mark . or --keys-decimal-mark ,",
 			text, strings.TrimSuffix(strings.TrimRight(text, "0"), "."), strings.Replace(text, ".", "", 1))
 	case strings.Contains(text, ",") && (grouped["."].MatchString(text) || grouped[","].MatchString(text)):
-		return "", fmt.Errorf("%q has a comma; say what it means with --keys-decimal-mark . or --keys-decimal-mark ,", excerpt(text))
+		return "", fmt.Errorf("%q has a comma; say what it means with --keys-decimal-mark . or --keys-decimal-mark ,", fault.Excerpt(text))
 	}
 	return text, nil
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/lakeflight/lakeflight/internal/fault"
 )
 
 // maxRecordBytes stops a quote that is never closed from swallowing the memory.
@@ -114,7 +116,7 @@ func (s *scanner) splitRecord() bool {
 		if !f.quoted {
 			f.text = bare
 		} else if strings.TrimSpace(bare) != "" {
-			s.err = fmt.Errorf("line %d: %q follows a closing quote; write a quote inside quotes as two", s.read, excerpt(bare))
+			s.err = fmt.Errorf("line %d: %q follows a closing quote; write a quote inside quotes as two", s.read, fault.Excerpt(bare))
 			return false
 		}
 		s.fields = append(s.fields, f)

@@ -11,10 +11,12 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/dustin/go-humanize/english"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/lakeflight/lakeflight/cmd/lakeflight/internal/render"
 	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/keyset"
 )
 
@@ -108,11 +110,7 @@ func (t *tally) report() string {
 	defer t.lock.Unlock()
 	t.settleBefore(t.seen.Len())
 	misses, total := t.missed+t.nulls, t.seen.Len()+t.nulls
-	noun := "keys"
-	if total == 1 {
-		noun = "key"
-	}
-	count := fmt.Sprintf("%d of %d %s matched nothing", misses, total, noun)
+	count := fmt.Sprintf("%d of %d %s matched nothing", misses, total, english.PluralWord(total, "key", ""))
 	if misses == 0 {
 		return count
 	}
@@ -130,7 +128,7 @@ func (t *tally) report() string {
 func (m miss) String() string {
 	quoted := make([]string, len(m.texts))
 	for i, text := range m.texts {
-		quoted[i] = quoteVisibly(excerpt(text))
+		quoted[i] = quoteVisibly(fault.Excerpt(text))
 	}
 	if len(quoted) == 1 {
 		return quoted[0]

@@ -80,7 +80,7 @@ func (s *textSource) addRecord(fields []field) (err error) {
 		if s.layout.padded && !key.quoted {
 			key.text = strings.TrimSpace(key.text)
 		}
-		if key.text, err = plainNumber(key.text, s.columns.Field(i).Type(), s.decimalMark, s.layout.separator); err != nil {
+		if key.text, err = plainNumber(key.text, s.values[i].Type, s.decimalMark, s.layout.separator); err != nil {
 			return err
 		}
 		s.key[i] = key

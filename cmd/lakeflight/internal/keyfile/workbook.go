@@ -13,11 +13,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/xuri/excelize/v2"
 
+	"github.com/lakeflight/lakeflight/cmd/lakeflight/internal/render"
 	"github.com/lakeflight/lakeflight/internal/fault"
 )
-
-// excelDigits is how many digits of a number Excel keeps.
-const excelDigits = 15
 
 // workbookSource reads one sheet of an .xlsx file. Its rows are laid out as the lines of CSV are.
 type workbookSource struct {
@@ -159,7 +157,7 @@ func (s *workbookSource) next() (_ arrow.RecordBatch, err error) {
 		row := s.rows[0]
 		for i, place := range s.places {
 			if key[i] = (field{}); place < len(row.fields) && err == nil {
-				key[i], err = s.cell(row, place, s.columns.Field(i).Type())
+				key[i], err = s.cell(row, place, s.values[i].Type)
 			}
 		}
 		if err == nil {
@@ -200,11 +198,11 @@ func (s *workbookSource) number(cell string, number float64, column arrow.DataTy
 		return strconv.FormatFloat(number, 'g', -1, 64), nil
 	case id == arrow.DATE32 || id == arrow.TIMESTAMP || id == arrow.TIME64:
 		return s.moment(number, id == arrow.TIME64)
-	case math.Abs(number) >= math.Pow10(excelDigits):
-		return "", fmt.Errorf("cell %s is a number of more than %d digits, of which Excel drops the rest; enter such keys as text", cell, excelDigits)
+	case math.Abs(number) >= math.Pow10(render.ExcelDigits):
+		return "", fmt.Errorf("cell %s is a number of more than %d digits, of which Excel drops the rest; enter such keys as text", cell, render.ExcelDigits)
 	}
 	// A stored 12.499999999999998 is what Excel shows and compares as 12.5.
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(number, 'g', excelDigits, 64), 64)
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(number, 'g', render.ExcelDigits, 64), 64)
 	digits := strconv.FormatFloat(rounded, 'f', -1, 64)
 	if column.ID() != arrow.STRING {
 		return digits, nil
@@ -231,7 +229,6 @@ func (s *workbookSource) moment(days float64, timeOfDay bool) (string, error) {
 }
 
 func (s *workbookSource) close() {
-	s.builder.close()
 	if s.book != nil {
 		_ = s.book.Close()
 	}

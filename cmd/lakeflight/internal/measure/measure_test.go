@@ -10,6 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/lakeflight/lakeflight/internal/column"
 )
 
 func TestPercentilesGoByNearestRank(t *testing.T) {
@@ -24,7 +26,7 @@ func TestPercentilesGoByNearestRank(t *testing.T) {
 	}
 }
 
-func batchOf(t *testing.T, json string) arrow.RecordBatch {
+func batchOf(t *testing.T, json string) []*column.Vector {
 	t.Helper()
 	schema := arrow.NewSchema([]arrow.Field{
 		{Name: "a", Type: arrow.BinaryTypes.String, Nullable: true}, {Name: "b", Type: arrow.PrimitiveTypes.Float64, Nullable: true},
@@ -33,13 +35,13 @@ func batchOf(t *testing.T, json string) arrow.RecordBatch {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return batch
+	return column.FromArrays(batch.Columns())
 }
 
 func TestRepeatedKeysAndNullsAreNotPicked(t *testing.T) {
 	batch := batchOf(t, `[{"a":"1","b":11},{"a":"11","b":1},{"a":"1","b":11},{"a":"x"},{"a":"x","b":0},{"a":"x","b":-0.0}]`)
 	p := picker{random: rand.New(rand.NewPCG(1, 0)), wanted: 100, left: 6, seen: map[string]bool{}}
-	if got := p.pick(batch); !slices.Equal(got, []int{0, 1, 4}) {
+	if got := p.pick(batch); !slices.Equal(got, []uint32{0, 1, 4}) {
 		t.Errorf("picked %v", got)
 	}
 }

@@ -4,15 +4,13 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"slices"
-	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/compute"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/lakeflight/lakeflight/client"
+	"github.com/lakeflight/lakeflight/internal/coerce"
+	"github.com/lakeflight/lakeflight/internal/column"
 )
 
 // Sample is distinct keys of one version of a table, in random order.
@@ -40,17 +38,21 @@ func (s *Sample) Draw(ctx context.Context, c *client.Client, request client.Requ
 	}
 	defer rows.Release()
 
-	picker := picker{random: random, wanted: size, left: s.Rows, seen: map[string]bool{}}
-	pieces := make([][]arrow.Array, rows.Schema().NumFields())
-	for rows.Next() {
-		picked := picker.pick(rows.RecordBatch())
-		for i, values := range rows.RecordBatch().Columns() {
-			piece, err := take(ctx, values, picked)
-			if err != nil {
-				return err
-			}
-			pieces[i] = append(pieces[i], piece)
+	var drawn []*column.Vector
+	for _, field := range rows.Schema().Fields() {
+		if err := coerce.Check(field.Type, field); err != nil {
+			return err
 		}
+		drawn = append(drawn, column.New(field.Type))
+	}
+	picker := picker{random: random, wanted: size, left: s.Rows, seen: map[string]bool{}}
+	for rows.Next() {
+		values := column.FromArrays(rows.RecordBatch().Columns())
+		picked := picker.pick(values)
+		for i, v := range values {
+			drawn[i].Take(v, picked)
+		}
+		column.Free(values...)
 	}
 	if err := rows.Err(); err != nil {
 		return err
@@ -58,17 +60,13 @@ func (s *Sample) Draw(ctx context.Context, c *client.Client, request client.Requ
 		return errors.New("the table has no keys to look up")
 	}
 
-	order, columns := random.Perm(len(picker.seen)), make([]arrow.Array, len(pieces))
-	for i := range columns {
-		whole, err := array.Concatenate(pieces[i], memory.DefaultAllocator)
-		if err != nil {
-			return err
-		}
-		if columns[i], err = take(ctx, whole, order); err != nil {
-			return err
-		}
+	order := make([]uint32, len(picker.seen))
+	column.Count(order, 0)
+	random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+	for i, v := range drawn {
+		drawn[i] = v.Taken(order)
 	}
-	s.Keys = array.NewRecordBatch(rows.Schema(), columns, int64(len(order)))
+	s.Keys = array.NewRecordBatch(rows.Schema(), column.Arrays(drawn), int64(len(order)))
 	return nil
 }
 
@@ -80,32 +78,15 @@ type picker struct {
 }
 
 // pick passes over a key that it has picked before, or that has a null and so matches nothing.
-func (p *picker) pick(batch arrow.RecordBatch) (picked []int) {
-	for row := range int(batch.NumRows()) {
+func (p *picker) pick(values []*column.Vector) (picked []uint32) {
+	keys := column.Keys(values)
+	defer column.Free(keys)
+	for row := range keys.Len {
 		chosen := p.left > 0 && p.random.Int64N(p.left) < p.wanted
-		if p.left--; !chosen || slices.ContainsFunc(batch.Columns(), func(a arrow.Array) bool { return a.IsNull(row) }) {
-			continue
-		}
-		var key []byte
-		for _, values := range batch.Columns() {
-			text := values.ValueStr(row)
-			if text == "-0" && arrow.IsFloating(values.DataType().ID()) {
-				text = "0"
-			}
-			key = strconv.AppendQuote(key, text)
-		}
-		if !p.seen[string(key)] {
-			p.seen[string(key)], picked = true, append(picked, row)
+		if p.left--; chosen && !keys.IsNull(row) && !p.seen[string(keys.Bytes(row))] {
+			p.seen[string(keys.Bytes(row))], picked = true, append(picked, uint32(row))
 			p.wanted--
 		}
 	}
 	return picked
-}
-
-func take(ctx context.Context, values arrow.Array, rows []int) (arrow.Array, error) {
-	indices := array.NewInt64Builder(memory.DefaultAllocator)
-	for _, row := range rows {
-		indices.Append(int64(row))
-	}
-	return compute.TakeArray(ctx, values, indices.NewArray())
 }
