@@ -108,11 +108,11 @@ func (s *selection) lookUp(ctx context.Context, on []string, more bool, paramete
 		return nil, err
 	}
 	request := s.table.Request
-	// Only an aligned lookup answers a key each time, but any other is free to fetch rows in their stored order.
+	// A repeated key must be answered each time, which takes Align. Without it, rows can be fetched faster, in their stored order.
 	request.On, request.Columns, request.Align = on, slices.Clone(s.shape.sources), hasRepeats(keys)
 	var rest *expr.Filter
 	if more {
-		// A key equals itself in each row that is found.
+		// The lookup has tested each `column = ?` already, so that becomes `column = column`.
 		if rest, err = s.parse(s.Where.Filter(s.unqualified, func(i int) string { return expr.QuoteName(on[i]) })); err != nil {
 			return nil, err
 		}
@@ -140,7 +140,7 @@ func (s *selection) lookUp(ctx context.Context, on []string, more bool, paramete
 	return &total, err
 }
 
-// passing consumes a batch of a lookup's answer, and returns the sources of its hits that pass a filter.
+// passing consumes a batch of a lookup's answer. It returns the source columns of the rows that were found and pass rest.
 func (s *selection) passing(answer engine.Batch, names []string, rest *expr.Filter) engine.Batch {
 	defer column.Free(answer.Columns...)
 	var fetched []*column.Vector

@@ -69,7 +69,7 @@ func findTables(ctx context.Context, e *engine.Engine, schemaPattern, tablePatte
 	order := func(a, b tableName) int {
 		return cmp.Or(cmp.Compare(a.schema, b.schema), cmp.Compare(a.table, b.table))
 	}
-	// Of t and default.t, a tool's qualified name reaches the second.
+	// Tables named t and default.t are both default.t in SQL. Keep the one that this name resolves to, the longer.
 	slices.SortFunc(tables, func(a, b tableName) int { return cmp.Or(order(a, b), len(b.name)-len(a.name)) })
 	return slices.CompactFunc(tables, func(a, b tableName) bool { return order(a, b) == 0 }), err
 }
@@ -150,7 +150,7 @@ func (s *Service) primaryKeys(ctx context.Context, m *pb.CommandGetPrimaryKeys) 
 	if m.DbSchema == nil {
 		tables, err = findTables(ctx, s.engine, nil, nil)
 		tables = slices.DeleteFunc(tables, func(t tableName) bool { return t.table != m.Table })
-	} else if name, _, err := s.engine.ChooseTable(ctx, spellings(cmp.Or(*m.DbSchema, defaultSchema)+"."+m.Table, "")); err == nil {
+	} else if name, _, err := s.engine.ChooseTable(ctx, candidateNames(cmp.Or(*m.DbSchema, defaultSchema)+"."+m.Table, "")); err == nil {
 		schema, table := splitName(name)
 		tables = []tableName{{name, schema, table}}
 	}

@@ -23,8 +23,8 @@ const typePrefix = "type.googleapis.com/arrow.flight.protocol.sql."
 
 // Service is the Flight SQL side of one connection. It is safe for concurrent use.
 type Service struct {
-	engine *engine.Engine
-	owed   owed
+	engine  *engine.Engine
+	pending pendingOptions
 }
 
 // New returns a service for an engine's tables.
@@ -117,7 +117,7 @@ func (s *Service) Schema(ctx context.Context, command []byte) (*arrow.Schema, er
 // Plan plans a command or a ticket. A statement that changes an index has done so when it returns,
 // since a client need not fetch the result.
 func (s *Service) Plan(ctx context.Context, command []byte) (result Result, err error) {
-	greet(ctx)
+	issueClientCookie(ctx)
 	h, message, err := decode(command)
 	if err != nil {
 		return result, err

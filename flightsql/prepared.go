@@ -110,7 +110,7 @@ func (s *Service) bind(ctx context.Context, text []byte, next func() (arrow.Reco
 			return nil, err
 		}
 	}
-	c.handle.Session = nil // that of each use applies
+	c.handle.Session = nil // each execution brings its own session
 	text, err = c.handle.encode()
 	return &pb.DoPutPreparedStatementResult{PreparedStatementHandle: text}, err
 }

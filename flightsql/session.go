@@ -67,7 +67,7 @@ func (s *Service) sessionOf(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	current, wanted := c.session.withHeaders(ctx), s.owed.wanted(c)
+	current, wanted := c.session.withHeaders(ctx), s.pending.wanted(c)
 	if !current.readsLike(wanted.withHeaders(ctx)) {
 		return nil, errCookieLost()
 	}
@@ -84,6 +84,7 @@ func (s *session) withHeaders(ctx context.Context) session {
 	return filled
 }
 
+// readsLike reports whether two sessions give the same rows. The catalog changes none.
 func (s *session) readsLike(other session) bool {
 	other.Catalog = s.Catalog
 	return *s == other
@@ -123,7 +124,7 @@ func (s *Service) setOptions(ctx context.Context, body []byte) (proto.Message, e
 	if err != nil {
 		return nil, err
 	}
-	current := s.owed.wanted(c)
+	current := s.pending.wanted(c)
 	options, refused := current.options(), map[string]*flight.SetSessionOptionsResultError{}
 	for name, value := range request.SessionOptions {
 		text := value.GetStringValue()
@@ -139,9 +140,9 @@ func (s *Service) setOptions(ctx context.Context, body []byte) (proto.Message, e
 		}
 	}
 	// A proxy may send the next statement over any connection, where nothing would know of a lost cookie.
-	if !current.readsLike(c.session) && greet(ctx) {
-		return nil, errCookiesUnproven()
-	} else if err := s.owed.expect(c, current); err != nil {
+	if !current.readsLike(c.session) && issueClientCookie(ctx) {
+		return nil, errNoCookieSeen()
+	} else if err := s.pending.expect(c, current); err != nil {
 		return nil, err
 	}
 	text, err := json.Marshal(current)
@@ -169,7 +170,7 @@ func (s *Service) getOptions(ctx context.Context, _ []byte) (proto.Message, erro
 
 func (s *Service) closeSession(ctx context.Context, _ []byte) (proto.Message, error) {
 	if c, err := callerOf(ctx); err == nil {
-		s.owed.forget(c)
+		s.pending.forget(c)
 	}
 	return &flight.CloseSessionResult{Status: flight.CloseSessionResultClosed}, setCookie(ctx, http.Cookie{Name: cookieName, MaxAge: -1})
 }

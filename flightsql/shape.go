@@ -26,7 +26,8 @@ type shape struct {
 	outputs []output
 	// retypes says that some timestamps lose their zone.
 	retypes bool
-	// same says that the outputs are the sources, and native that so are their names.
+	// same says that the outputs are just the sources, in order. native says that their names and types are
+	// unchanged too, so that the ticket of a plain read serves.
 	same, native bool
 }
 

@@ -85,9 +85,9 @@ func splitName(name string) (schema, table string) {
 	return name[:dot], name[dot+1:]
 }
 
-// spellings returns the names that a table may have if SQL calls it name. The schema default holds
+// candidateNames returns the names that a table may have if SQL calls it name. The schema default holds
 // both the tables that are in none, and those of a folder such as Paimon's default.db.
-func spellings(name, currentSchema string) []string {
+func candidateNames(name, currentSchema string) []string {
 	schema, table := splitName(name)
 	if table == name {
 		schema = cmp.Or(currentSchema, defaultSchema)
@@ -104,10 +104,10 @@ func spellings(name, currentSchema string) []string {
 // request finds the statement's table, and returns a request for the view of it that is meant.
 func (c *call) request(ctx context.Context) (wire.Request, error) {
 	written := c.Table.String()
-	names := spellings(written, c.handle.Session.Schema)
+	names := candidateNames(written, c.handle.Session.Schema)
 	views := 0
 	if base := len(written) - len(sql.OptimizedSuffix); base > 0 && strings.EqualFold(written[base:], sql.OptimizedSuffix) {
-		bases := spellings(written[:base], c.handle.Session.Schema)
+		bases := candidateNames(written[:base], c.handle.Session.Schema)
 		names, views = append(bases, names...), len(bases)
 	}
 	name, place, err := c.engine.ChooseTable(ctx, names)

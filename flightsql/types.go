@@ -65,7 +65,7 @@ func typeInfo(code *int32) (rows []row) {
 	return rows
 }
 
-// typeName spells a column's type in SQL.
+// typeName formats a column's type in SQL.
 func typeName(t arrow.DataType) string {
 	switch t := t.(type) {
 	case *arrow.Decimal128Type:

@@ -28,7 +28,8 @@ type call struct {
 	releaseRequest func()
 
 	began time.Time
-	// waiting says that the handler waits for the client, who last moved at this long after began.
+	// waiting says that the handler is waiting for the client. moved is when the client last read or wrote, as
+	// the time since began.
 	waiting atomic.Bool
 	moved   atomic.Int64
 
@@ -100,7 +101,7 @@ func (c *call) checkProgress() {
 	}
 }
 
-// SendMsg counts a message until gRPC has written it.
+// SendMsg counts a message's bytes in the backlog until gRPC has written them.
 func (c *call) SendMsg(message any) error {
 	c.releaseRequest()
 	f, framed := message.(*frame)

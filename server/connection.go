@@ -8,7 +8,7 @@ import (
 	"github.com/lakeflight/lakeflight/flightsql"
 )
 
-// gateListener gives the gate a hold on each connection.
+// gateListener wraps each connection that it accepts, so that its unsent bytes can be counted.
 type gateListener struct {
 	net.Listener
 	gate *gate

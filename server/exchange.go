@@ -72,8 +72,8 @@ func (s *service) answer(ctx context.Context, lookup *engine.Lookup, input *spoo
 	}
 }
 
-// linger goes on taking input while an error waits behind unread answers. A client that writes all
-// its keys before it reads would otherwise block for good.
+// linger keeps discarding a client's input after a failure. The error is queued behind answers that the client
+// has not read, so a client that writes all its keys before it reads would otherwise block for good.
 func linger(ctx context.Context, input *spool, out *sender) {
 	defer input.call.awaitClient()()
 	for out.queued.Load() > 0 {

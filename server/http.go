@@ -80,7 +80,7 @@ func (s *Server) newHTTP(debug http.Handler) *http.Server {
 	}
 }
 
-// admitting lets through those whom a call would, as the user that it would.
+// admitting authenticates an HTTP request as a Flight call would be, and passes it on with its user.
 func (s *Server) admitting(next http.Handler) http.Handler {
 	guard := s.service.guard
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -57,7 +57,7 @@ type pageTable struct {
 	wire.Description
 }
 
-// close takes the last turn.
+// close waits for the page that is being made, and keeps the lock so that no other starts.
 func (p *statusPage) close() { p.turn <- struct{}{} }
 
 func (p *statusPage) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -79,8 +79,8 @@ func (c *call) readInto(size int64, write func([]byte) error) error {
 	return nil
 }
 
-// fitsInMemory reports whether a message may arrive there. Others arrive on disk, so that a client that
-// writes slowly, or never reads, makes nobody wait.
+// fitsInMemory reports whether a message is small enough to be received into memory. Larger ones go to disk,
+// so that a client that writes slowly, or never reads, holds no memory that other calls wait for.
 func (c *call) fitsInMemory(size int64) bool { return size <= 4*c.env.Backlog.Share() }
 
 // RecvMsg takes a message once there is memory for it, and holds that until the next call of RecvMsg or SendMsg.

@@ -35,8 +35,8 @@ func newSender(stream grpc.ServerStream, schema *arrow.Schema) (*sender, error) 
 	return &sender{stream: stream, schema: schema}, stream.SendMsg(f)
 }
 
-// send consumes a batch, and cuts it into several if it is too large. The last of them carries last
-// as its metadata, and any other one earlier. Either may be nil.
+// send consumes a batch, and cuts it into several messages if it is too large. The final message has last as
+// its app_metadata, and those before it have earlier. Either may be nil.
 func (s *sender) send(batch engine.Batch, earlier, last any) error {
 	var metadata []byte
 	if last != nil {

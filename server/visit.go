@@ -103,7 +103,7 @@ func levelOf(code codes.Code) slog.Level {
 	return slog.LevelInfo
 }
 
-// codeName spells a code as docs/protocol.md does.
+// codeName formats a code as docs/protocol.md does.
 func codeName(code codes.Code) string {
 	if code == codes.OK {
 		return "OK"

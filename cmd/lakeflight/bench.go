@@ -185,7 +185,7 @@ func (b *benchCommand) measureWork(work string, sample measure.Sample) error {
 func (b *benchCommand) measure(work string, keys int64, call measure.Call) error {
 	bar := b.output.startProgress("measuring: "+workTitle(work, keys), "")
 	defer bar.stop()
-	debug.FreeOSMemory() // that of the server before
+	debug.FreeOSMemory() // so that the previous server's memory does not count in this one's peak
 	c, err := b.connect.openTable(b.command, b.table)
 	if err != nil {
 		return err

@@ -94,7 +94,8 @@ func (s *Statement) At(offset int, err error) error {
 	return fault.New(kind, "SQL %w", &expr.Mistake{Text: s.Text, Offset: offset, Message: err.Error()})
 }
 
-// moved reports a mistake in a piece of the statement, whose offsets place turns into the statement's.
+// moved takes an error whose offset is within a piece of the statement, and reports it at its offset in the
+// whole statement, which place computes.
 func (s *Statement) moved(err error, place func(offset int) int) error {
 	if m, ok := errors.AsType[*expr.Mistake](err); ok {
 		return s.Errorf(place(m.Offset), "%s", m.Message)

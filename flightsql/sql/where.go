@@ -14,8 +14,8 @@ type Condition struct {
 	edits      []edit
 }
 
-// edit is a piece of a condition that a filter spells differently: a name if it has parts, else a
-// parameter if it has no text.
+// edit is a piece of a WHERE clause that must be rewritten for the filter: a name if it has Parts, a JDBC
+// escape if it has text, and otherwise a parameter.
 type edit struct {
 	Name
 	text string

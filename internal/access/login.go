@@ -17,8 +17,8 @@ type login struct {
 	seal cipher.AEAD
 
 	mu sync.Mutex
-	// recent spares the slow hash to a client that sends its password with every call. It would let
-	// a guesser go just as fast, so it is kept by host, and one wrong password ends it.
+	// recent caches the last right password from each host, which spares the slow hash to a client that sends its
+	// password with every call. A wrong password clears the entry, so that guesses cannot be checked at that speed.
 	recent map[string]remembered
 }
 

@@ -67,7 +67,7 @@ func convert(keys arrow.Array, field arrow.Field) (arrow.Array, error) {
 	case source == texts && column.Marked(field, column.MarkUUID):
 		return parseUUIDs(keys)
 	case source == uuids && target == texts:
-		return spellUUIDs(keys), nil
+		return formatUUIDs(keys), nil
 	case target.isBytes():
 		return toBytes(keys, to)
 	case source == texts:

@@ -35,8 +35,8 @@ func parseUUIDs(keys arrow.Array) (arrow.Array, error) {
 	return valid.finish(arrow.BinaryTypes.Binary, arrow.GetBytes(offsets), contents), nil
 }
 
-// spellUUIDs turns the bytes of UUIDs into text in lower case.
-func spellUUIDs(keys arrow.Array) arrow.Array {
+// formatUUIDs turns the bytes of UUIDs into text in lower case.
+func formatUUIDs(keys arrow.Array) arrow.Array {
 	valid, value := validityOf(keys), bytesReader(keys)
 	offsets, contents := make([]int32, keys.Len()+1), []byte(nil)
 	for i := range keys.Len() {

@@ -9,7 +9,7 @@ import (
 // ErrOverdrawn says that some rows come to more bytes than their allowance, so fewer should be asked for.
 var ErrOverdrawn = fault.New(fault.Exhausted, "the rows of one batch are past its limit in bytes")
 
-// creditBytes is how much a vector draws ahead, so that short values seldom touch the shared count.
+// creditBytes is how much a vector reserves beyond its need, so that short values seldom touch the shared counter.
 const creditBytes = 256
 
 // Allowance caps the bytes that all vectors of one batch may take. A file does not say how large chosen rows
@@ -69,8 +69,8 @@ func drawOn(a *Allowance, vectors []*Vector) {
 	}
 }
 
-// Spend counts bytes that the vector is about to take against the allowance that it is being filled within,
-// if any. Grow calls it. So must code that adds any number of elements to a list without Grow.
+// Spend charges bytes to the allowance, if the vector is within Allowance.Fill, before the vector takes them.
+// Grow calls it. So must any code that adds an unbounded number of list elements without Grow.
 func (v *Vector) Spend(bytes int) {
 	if v.allowance != nil {
 		if v.credit -= bytes; v.credit < 0 {

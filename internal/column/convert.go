@@ -59,7 +59,7 @@ func Convert(v *Vector, to arrow.Field) (*Vector, error) {
 	return nil, fault.New(fault.Unsupported, "column %q is stored as %s, and reading it as %s is not supported", to.Name, v.Type, TypeName(to))
 }
 
-// promote consumes v, and returns its values in the kind of type that MarkPromoted lets them stand for.
+// promote makes the changes of type that MarkPromoted allows, such as bytes to text. It consumes v.
 func promote(v *Vector, to arrow.DataType) *Vector {
 	switch from := v.Type.ID(); {
 	case from == arrow.BINARY && to.ID() == arrow.STRING, from == arrow.INT64 && to.ID() == arrow.TIME64:

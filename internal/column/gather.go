@@ -165,7 +165,7 @@ func (v *Vector) takeLists(src *Vector, rows []uint32) {
 	var elements []uint32
 	for i, row := range rows {
 		start, end := src.Offsets[row], src.Offsets[row+1]
-		v.Spend(int(end - start)) // before the places of a long list are spelled out again and again
+		v.Spend(int(end - start)) // rows may repeat one long list, so charge for its indexes before making them
 		at := len(elements)
 		elements = memory.Resize(elements, at+int(end-start))
 		Count(elements[at:], uint32(start))

@@ -7,7 +7,7 @@ import (
 	"strconv"
 )
 
-// AppendJavaFloat spells a float of 32 or 64 bits as Java 8 to 18 do: 0.1, 100.0, 1.0E10.
+// AppendJavaFloat formats a float of 32 or 64 bits as Java 8 to 18 do: 0.1, 100.0, 1.0E10.
 func AppendJavaFloat(dst []byte, f float64, bits int) []byte {
 	if math.IsNaN(f) {
 		return append(dst, "NaN"...)
@@ -103,8 +103,8 @@ func digitsWithin(f float64, margin int) (n uint64, power int) {
 	}
 }
 
-// firstPower is the power of ten at which Java starts. It goes by the logarithm's tangent at 1.5, and
-// so can be one too high.
+// firstPower is Java's estimate of the power of ten of f's first digit. It approximates the logarithm by its
+// tangent at 1.5, and so can be one too high.
 func firstPower(f float64) int {
 	fraction, exponent := math.Frexp(f)
 	return int(math.Floor(math.Log10(1.5) + (2*fraction-1.5)/(1.5*math.Ln10) + float64(exponent-1)*math.Log10(2)))

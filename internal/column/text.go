@@ -13,22 +13,22 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 )
 
-// speller appends the text of a row as Java spells it. It reports false where Java's readers differ.
-type speller func(dst []byte, row int) ([]byte, bool)
+// formatter appends the text of a row as Java formats it. It reports false where Java's readers differ.
+type formatter func(dst []byte, row int) ([]byte, bool)
 
 // parser appends the value of a text to a vector. It reports false where Java's readers differ or fail.
 type parser func(text []byte) bool
 
-// convertViaText makes the changes of type that Java makes by spelling a value and parsing that.
+// convertViaText makes the changes of type that Java makes by formatting a value and parsing that.
 // It returns nil for any other pair of types.
 func convertViaText(v *Vector, to arrow.Field) (*Vector, error) {
 	out := New(to.Type)
-	spell, parse := spellerOf(v), parserOf(out, v.Type.ID())
-	if spell == nil || parse == nil {
+	format, parse := formatterOf(v), parserOf(out, v.Type.ID())
+	if format == nil || parse == nil {
 		return nil, nil
 	}
 	if t, ok := to.Type.(*arrow.Decimal128Type); ok && v.Type.ID() == arrow.FLOAT32 {
-		spell = floatDigits(v, t)
+		format = floatDigits(v, t)
 	}
 	var text []byte
 	for row := range v.Len {
@@ -37,14 +37,14 @@ func convertViaText(v *Vector, to arrow.Field) (*Vector, error) {
 			continue
 		}
 		var ok bool
-		if text, ok = spell(text[:0], row); !ok || !parse(text) {
+		if text, ok = format(text[:0], row); !ok || !parse(text) {
 			return nil, fault.New(fault.Unsupported, "column %q holds the %s %.40q, and reading that as %s is not supported", to.Name, v.Type, text, to.Type)
 		}
 	}
 	return out, nil
 }
 
-func spellerOf(v *Vector) speller {
+func formatterOf(v *Vector) formatter {
 	switch id := v.Type.ID(); {
 	case arrow.IsSignedInteger(id):
 		return func(dst []byte, row int) ([]byte, bool) { return strconv.AppendInt(dst, v.Int(row), 10), true }
@@ -98,9 +98,9 @@ func parserOf(out *Vector, from arrow.Type) parser {
 	return nil
 }
 
-// floatDigits spells floats that are to become decimals. Some of Java's readers round a float's
+// floatDigits formats floats that are to become decimals. Some of Java's readers round a float's
 // shortest digits and others those of the double that equals it, so the two must agree.
-func floatDigits(v *Vector, to *arrow.Decimal128Type) speller {
+func floatDigits(v *Vector, to *arrow.Decimal128Type) formatter {
 	return func(dst []byte, row int) ([]byte, bool) {
 		f := float64(Values[float32](v)[row])
 		exact, _ := ParseDecimal(strconv.AppendFloat(dst, f, 'e', -1, 64), to)

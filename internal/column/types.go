@@ -107,7 +107,7 @@ func Unmarked(field arrow.Field) arrow.Field {
 	})
 }
 
-// TypeName spells a field's type for people.
+// TypeName formats a field's type for people.
 func TypeName(field arrow.Field) string {
 	if unit, ok := DurationUnit(field); ok {
 		return "duration[" + unit.String() + "]"

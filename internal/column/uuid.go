@@ -15,7 +15,7 @@ func ParseUUID(text []byte) (value [UUIDBytes]byte, ok bool) {
 	return value, err == nil && len(text) <= 2*UUIDBytes+4 // the library also takes braces and "urn:uuid:"
 }
 
-// AppendUUID spells a UUID in lower case with dashes. Bytes of another length come out as plain hexadecimal digits.
+// AppendUUID formats a UUID in lower case with dashes. Bytes of another length come out as plain hexadecimal digits.
 func AppendUUID(dst, value []byte) []byte {
 	if len(value) != UUIDBytes {
 		return hex.AppendEncode(dst, value)

@@ -7,7 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 )
 
-// order is a set of the ways in which one value can stand to another.
+// order is a set of the outcomes of a comparison: <= is below|same.
 type order uint8
 
 const (

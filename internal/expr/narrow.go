@@ -6,7 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
-// Term is as much of a filter as bears on one top-level column.
+// Term is the part of a filter that tests one top-level column.
 type Term struct {
 	column *reference
 	filter *Filter

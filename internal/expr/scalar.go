@@ -42,8 +42,9 @@ func (c class) family() class {
 	return c
 }
 
-// scalar describes a column's type. Unless it is a float, a string or nested, it stores a count
-// between least and most of units of step × 10^-scale: of one, or of a second.
+// scalar describes a column's type. Unless it is a float, a string or nested, a stored integer n stands for
+// n × step × 10^-scale, and lies between least and most. Dates and times count seconds: a date has a step of
+// 86,400, and a timestamp in microseconds has a scale of 6.
 type scalar struct {
 	typ         arrow.DataType
 	class       class

@@ -14,8 +14,9 @@ func valuesOf[K key](root node, column string, s scalar) (arrow.Array, bool) {
 	return arrayOfKeys(s, sortedSet(keys)), true
 }
 
-// confine returns keys that include the column's in every row where n is want, which is TRUE or
-// FALSE. They may repeat, and belong to the caller.
+// confine returns the values that a column can have in the rows where n is want, which is TRUE or FALSE, or
+// reports false if they are not a finite set. For `a = 1 OR a = 2` and TRUE they are 1 and 2. They may repeat,
+// and belong to the caller.
 func confine[K key](n node, want truth, column string) ([]K, bool) {
 	switch n := n.(type) {
 	case constant:

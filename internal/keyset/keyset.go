@@ -20,9 +20,9 @@ func Hash(key []byte) uint64 { return xxh3.Hash(key) }
 type Set struct {
 	// A slot holds the top half of a key's hash over its number plus one, or 0.
 	slots []uint64
-	// sieve has a bit set for each key, in the byte of the slot where its search starts. It is small enough
-	// to stay in the processor's cache, and turns most other keys away.
-	sieve []byte
+	// bloom is a Bloom filter with one bit for each key, in the byte of the slot where its search starts. It is
+	// small enough to stay in the processor's cache, and rules out most absent keys.
+	bloom []byte
 	shift int
 	data  []byte
 	ends  []int
@@ -43,16 +43,16 @@ func (s *Set) Reset(n int) {
 
 func (s *Set) allocate(slotBits int) {
 	size := 1 << slotBits
-	s.slots, s.sieve, s.shift = slices.Grow(s.slots[:0], size)[:size], slices.Grow(s.sieve[:0], size)[:size], 64-slotBits
+	s.slots, s.bloom, s.shift = slices.Grow(s.slots[:0], size)[:size], slices.Grow(s.bloom[:0], size)[:size], 64-slotBits
 	clear(s.slots)
-	clear(s.sieve)
+	clear(s.bloom)
 }
 
-func sieveBit(hash uint64) uint64 { return hash >> 32 & 7 }
+func bloomBit(hash uint64) uint64 { return hash >> 32 & 7 }
 
 func (s *Set) fill(slot int, held uint64) {
 	s.slots[slot] = held
-	s.sieve[held>>s.shift] |= 1 << sieveBit(held)
+	s.bloom[held>>s.shift] |= 1 << bloomBit(held)
 }
 
 // Len returns the number of keys.
@@ -79,13 +79,13 @@ func (s *Set) search(key []byte, hash uint64) (slot, number int) {
 	return slot, -1
 }
 
-// group is how many keys have their cache misses together.
+// group is how many keys are prefetched together, so that their cache misses overlap.
 const group = 128
 
 // Hashes yields the hash of each key. A group at a time, it first brings into the processor's cache
-// what finding or adding the keys will read. touch, if set, does the same for the caller's own data,
+// what finding or adding the keys will read. prefetch, if set, does the same for the caller's own data,
 // given the numbers that some of the keys probably have.
-func (s *Set) Hashes(keys *column.Vector, touch func(likely []uint32)) iter.Seq2[int, uint64] {
+func (s *Set) Hashes(keys *column.Vector, prefetch func(likely []uint32)) iter.Seq2[int, uint64] {
 	return func(yield func(int, uint64) bool) {
 		var room [group]uint64
 		likely := make([]uint32, 0, min(group, keys.Len))
@@ -94,8 +94,8 @@ func (s *Set) Hashes(keys *column.Vector, touch func(likely []uint32)) iter.Seq2
 			for i := range hashes {
 				hashes[i] = Hash(keys.Bytes(first + i))
 			}
-			if likely = s.touch(hashes, likely[:0]); touch != nil {
-				touch(likely)
+			if likely = s.prefetch(hashes, likely[:0]); prefetch != nil {
+				prefetch(likely)
 			}
 			for i, hash := range hashes {
 				if !yield(first+i, hash) {
@@ -106,8 +106,8 @@ func (s *Set) Hashes(keys *column.Vector, touch func(likely []uint32)) iter.Seq2
 	}
 }
 
-// Matches yields the row and the number of each key that the set has. It uses touch as Hashes does.
-func (s *Set) Matches(keys *column.Vector, touch func(likely []uint32)) iter.Seq2[int, int] {
+// Matches yields the row and the number of each key that the set has. It uses prefetch as Hashes does.
+func (s *Set) Matches(keys *column.Vector, prefetch func(likely []uint32)) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
 		var hashes [group]uint64
 		var rows [group]int
@@ -117,18 +117,18 @@ func (s *Set) Matches(keys *column.Vector, touch func(likely []uint32)) iter.Seq
 			for i := range n {
 				hashes[i] = Hash(keys.Bytes(first + i))
 			}
-			// In one loop with the next, each load from the sieve would wait for the one before.
+			// In one loop with the next, each load from the Bloom filter would wait for the one before.
 			var passes [group]byte
 			for i, hash := range hashes[:n] {
-				passes[i] = s.sieve[hash>>s.shift] >> sieveBit(hash) & 1
+				passes[i] = s.bloom[hash>>s.shift] >> bloomBit(hash) & 1
 			}
 			passed := 0
 			for i, hash := range hashes[:n] {
 				hashes[passed], rows[passed] = hash, first+i
 				passed += int(passes[i])
 			}
-			if likely = s.touch(hashes[:passed], likely[:0]); touch != nil {
-				touch(likely)
+			if likely = s.prefetch(hashes[:passed], likely[:0]); prefetch != nil {
+				prefetch(likely)
 			}
 			for i, at := range rows[:passed] {
 				if number := s.Find(keys.Bytes(at), hashes[i]); number >= 0 && !yield(at, number) {
@@ -139,10 +139,10 @@ func (s *Set) Matches(keys *column.Vector, touch func(likely []uint32)) iter.Seq
 	}
 }
 
-func (s *Set) touch(hashes []uint64, likely []uint32) []uint32 {
+func (s *Set) prefetch(hashes []uint64, likely []uint32) []uint32 {
 	var sum uint64
 	for _, hash := range hashes {
-		sum += s.slots[hash>>s.shift] + uint64(s.sieve[hash>>s.shift])
+		sum += s.slots[hash>>s.shift] + uint64(s.bloom[hash>>s.shift])
 	}
 	for _, hash := range hashes {
 		slot := int(hash >> s.shift)

@@ -29,9 +29,9 @@ func Sorted(items []Item) []Item {
 	for _, item := range items {
 		ends[(item[0]-least)>>shift+1]++
 	}
-	crowd := uint32(0)
+	fullestBucket := uint32(0)
 	for i := 1; i < len(ends); i++ {
-		crowd = max(crowd, ends[i])
+		fullestBucket = max(fullestBucket, ends[i])
 		ends[i] += ends[i-1]
 	}
 	for _, item := range items {
@@ -39,7 +39,7 @@ func Sorted(items []Item) []Item {
 		sorted[*slot] = item
 		*slot++
 	}
-	if crowd > 32 { // repeated keys, among which inserting would take quadratic time
+	if fullestBucket > 32 { // repeated keys, among which inserting would take quadratic time
 		slices.SortFunc(sorted, func(a, b Item) int { return cmp.Compare(a[0], b[0]) })
 		return sorted
 	}

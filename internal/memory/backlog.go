@@ -43,8 +43,9 @@ func (b *Backlog) Room() int64 { return max(b.size-b.Used(), 0) }
 // Share returns how large a batch may be now.
 func (b *Backlog) Share() int64 { return max(b.Room()/16, leastShare) }
 
-// Admit counts n bytes that cannot be made fewer. A few shares' worth pass at once. More wait until
-// they fit, or no other such holder is left. Calling release again does nothing.
+// Admit counts n bytes whose size the server cannot choose, such as a message from a client. Up to four times
+// Share pass at once. More wait until they fit, or until no other large holder is left. Calling release again
+// does nothing.
 func (b *Backlog) Admit(ctx context.Context, n int64) (release func(), err error) {
 	if n <= 4*b.Share() {
 		b.Add(n)

@@ -19,7 +19,7 @@ type Budget struct {
 	Timeout time.Duration
 
 	size int64
-	// Bulk work queues for bulk before it queues for free.
+	// Every task acquires from free. Bulk work first acquires from bulk, which is smaller.
 	free, bulk    *semaphore.Weighted
 	used, waiting atomic.Int64
 }

@@ -18,9 +18,9 @@ type Sizer struct {
 	rows, target, limit int
 	// backlog is nil unless the batches are for a client.
 	backlog *memory.Backlog
-	// wary counts the rows that are left of the last batch that was too large. Batches do not grow among
-	// them: narrow rows before the wide ones would only lead to the same mistake.
-	wary int
+	// cooldown counts the rows that are left of the last batch that was too large. Batches do not grow until
+	// these are done: narrow rows before the wide ones would only lead to the same mistake.
+	cooldown int
 }
 
 // New returns a sizer that aims at target bytes, and starts with firstRows.
@@ -50,7 +50,7 @@ func (s *Sizer) Rows() int { return max(min(s.rows, s.AtMost), 1) }
 // bytes of the batch. If it fails with column.ErrOverdrawn, it is called again with fewer rows. One row
 // cannot be cut, so it gets an allowance of nil.
 func (s *Sizer) Next(left int, build func(n int, room *column.Allowance) (bytes int, err error)) (int, error) {
-	const steepest, retreat = 32, 16
+	const maxGrowth, backoff = 32, 16
 	for {
 		n := min(s.Rows(), left)
 		var room *column.Allowance
@@ -59,12 +59,12 @@ func (s *Sizer) Next(left int, build func(n int, room *column.Allowance) (bytes 
 		}
 		bytes, err := build(n, room)
 		if room != nil && errors.Is(err, column.ErrOverdrawn) {
-			s.rows, s.wary = n*s.limit/max(room.Asked(), s.limit)/retreat, n
+			s.rows, s.cooldown = n*s.limit/max(room.Asked(), s.limit)/backoff, n
 			continue
 		}
 		most := s.Rows()
-		if s.wary -= n; s.wary <= 0 {
-			most *= steepest
+		if s.cooldown -= n; s.cooldown <= 0 {
+			most *= maxGrowth
 		}
 		// A row that is folded from many records takes more to make than it comes to.
 		s.rows = min(n*s.bytes()/(bytes+1), n*s.limit/2/(room.Asked()+1), most)

@@ -19,8 +19,9 @@ type builder struct {
 	values      []*column.Vector
 	parsers     []parser
 	keys, bytes int // in the batch so far
-	// unheld has, by row, the text of the first keys with a null, in the batch so far and in the last one.
-	unheld, lastUnheld map[int][]string
+	// A key that its column cannot hold becomes null. nulled keeps the text of the first such keys of the current
+	// batch, by row, for the report of misses. lastNulled is the same for the batch that was returned last.
+	nulled, lastNulled map[int][]string
 }
 
 func newBuilder(on []arrow.Field) (*builder, error) {
@@ -56,27 +57,27 @@ func (b *builder) batch() arrow.RecordBatch {
 	for i, v := range b.values {
 		b.values[i] = column.New(v.Type)
 	}
-	b.keys, b.bytes, b.unheld, b.lastUnheld = 0, 0, nil, b.unheld
+	b.keys, b.bytes, b.nulled, b.lastNulled = 0, 0, nil, b.nulled
 	return batch
 }
 
-func (b *builder) spell(row int) ([]string, bool) {
-	texts, ok := b.lastUnheld[row]
+func (b *builder) original(row int) ([]string, bool) {
+	texts, ok := b.lastNulled[row]
 	return texts, ok
 }
 
-// rememberUnheld keeps the text of a key that became null, to show it among those that matched nothing.
-func (b *builder) rememberUnheld(key []field) {
-	if len(b.unheld) >= shownMisses {
+// rememberNulled keeps the text of a key that became null, to show it among those that matched nothing.
+func (b *builder) rememberNulled(key []field) {
+	if len(b.nulled) >= shownMisses {
 		return
-	} else if b.unheld == nil {
-		b.unheld = map[int][]string{}
+	} else if b.nulled == nil {
+		b.nulled = map[int][]string{}
 	}
 	texts := make([]string, len(key))
 	for i, f := range key {
 		texts[i] = f.text
 	}
-	b.unheld[b.keys] = texts
+	b.nulled[b.keys] = texts
 }
 
 // add appends one key. After an error the builder is of no further use.
@@ -84,7 +85,7 @@ func (b *builder) add(key []field) error {
 	for i, f := range key {
 		if err := b.addValue(i, f); errors.Is(err, errNoMatch) {
 			b.values[i].AppendNulls(1)
-			b.rememberUnheld(key)
+			b.rememberNulled(key)
 		} else if err != nil {
 			if len(key) > 1 {
 				return fmt.Errorf("column %q: %q %w", b.schema.Field(i).Name, fault.Excerpt(f.text), err)

@@ -30,8 +30,8 @@ const (
 type source interface {
 	// next returns a batch for the caller to release, or nil at the end.
 	next() (arrow.RecordBatch, error)
-	// spell returns a key of the last batch as it was given, or false if the batch's values are just that.
-	spell(row int) ([]string, bool)
+	// original returns the text that the user gave for a key of the last batch, if the key became null.
+	original(row int) ([]string, bool)
 	close()
 }
 

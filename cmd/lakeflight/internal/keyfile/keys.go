@@ -59,7 +59,7 @@ func (k *Keys) Next() bool {
 		if given == nil && err == nil {
 			return false
 		} else if err == nil {
-			k.batch, err = k.fresh(given)
+			k.batch, err = k.unseen(given)
 			given.Release()
 		}
 		if err != nil {
@@ -69,8 +69,8 @@ func (k *Keys) Next() bool {
 	return k.err == nil
 }
 
-// fresh converts a batch, and returns its keys that have not come before, or nil.
-func (k *Keys) fresh(given arrow.RecordBatch) (arrow.RecordBatch, error) {
+// unseen converts a batch, and returns its keys that have not come before, or nil.
+func (k *Keys) unseen(given arrow.RecordBatch) (arrow.RecordBatch, error) {
 	values := make([]*column.Vector, k.schema.NumFields())
 	for i, field := range k.schema.Fields() {
 		converted, err := coerce.Keys(given.Column(i), field)
@@ -81,10 +81,10 @@ func (k *Keys) fresh(given arrow.RecordBatch) (arrow.RecordBatch, error) {
 	}
 	defer column.Free(values...)
 	return k.tally.add(k.schema, values, func(row int) []string {
-		if texts, ok := k.source.spell(row); ok {
+		if texts, ok := k.source.original(row); ok {
 			return texts
 		}
-		return spellRow(given, row)
+		return formatRow(given, row)
 	}), nil
 }
 

@@ -30,7 +30,7 @@ type record struct {
 	first, last int // lines
 }
 
-// reading is the start of a file, split by one separator.
+// reading is one way to read the start of a file: its records, as split by one separator.
 type reading struct {
 	separator byte
 	records   []record

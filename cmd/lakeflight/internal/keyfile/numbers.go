@@ -21,8 +21,8 @@ var (
 	plainMarks = map[string]*strings.Replacer{".": strings.NewReplacer(",", ""), ",": strings.NewReplacer(".", "", ",", ".")}
 )
 
-// plainNumber spells a value of a numeric column with a decimal point, and with nothing between
-// its thousands. It leaves the values of other columns as they are.
+// plainNumber rewrites a value of a numeric column with a decimal point and no thousands separators.
+// It leaves the values of other columns as they are.
 func plainNumber(text string, column arrow.DataType, mark string, separator byte) (string, error) {
 	id := column.ID()
 	if !arrow.IsInteger(id) && !arrow.IsFloating(id) && !arrow.IsDecimal(id) || !strings.ContainsAny(text, ".,") {

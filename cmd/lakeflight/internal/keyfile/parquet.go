@@ -100,7 +100,7 @@ func keyLeaves(fields []pqarrow.SchemaField, on []arrow.Field) ([]int, error) {
 	return leaves, nil
 }
 
-func (*parquetSource) spell(int) ([]string, bool) { return nil, false }
+func (*parquetSource) original(int) ([]string, bool) { return nil, false }
 
 func (s *parquetSource) next() (_ arrow.RecordBatch, err error) {
 	defer recoverDamage(&err)

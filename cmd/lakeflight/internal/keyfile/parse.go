@@ -130,7 +130,7 @@ func parseDecimal(dst *column.Vector, text string) error {
 
 func parseDate(dst *column.Vector, text string) error {
 	const secondsPerDay = 24 * 60 * 60
-	t, zoned, ok := parseMoment(text)
+	t, zoned, ok := parseISO8601(text)
 	if !ok || zoned {
 		return errors.New("is not a date such as 2024-12-31")
 	}
@@ -142,7 +142,7 @@ func parseDate(dst *column.Vector, text string) error {
 }
 
 func parseTime(dst *column.Vector, text string) error {
-	t, zoned, ok := parseMoment("1970-01-01T" + text)
+	t, zoned, ok := parseISO8601("1970-01-01T" + text)
 	if !ok || zoned {
 		return errors.New("is not a time such as 23:59:59")
 	}
@@ -151,7 +151,7 @@ func parseTime(dst *column.Vector, text string) error {
 
 func parseTimestamp(dst *column.Vector, text string) error {
 	dataType := dst.Type.(*arrow.TimestampType)
-	t, zoned, ok := parseMoment(text)
+	t, zoned, ok := parseISO8601(text)
 	switch {
 	case !ok:
 		return errors.New("is not a timestamp such as 2024-12-31T23:59:59")
@@ -163,8 +163,8 @@ func parseTimestamp(dst *column.Vector, text string) error {
 	return appendTicks(dst, t)
 }
 
-// parseMoment reads ISO 8601 with T or a space, as Spark, pandas and databases write it.
-func parseMoment(text string) (t time.Time, zoned, ok bool) {
+// parseISO8601 reads ISO 8601 with T or a space, as Spark, pandas and databases write it.
+func parseISO8601(text string) (t time.Time, zoned, ok bool) {
 	if date := len(time.DateOnly); len(text) > date && text[date] == ' ' {
 		text = text[:date] + "T" + text[date+1:]
 	}

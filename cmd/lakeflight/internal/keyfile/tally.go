@@ -40,7 +40,8 @@ type sentBatch struct {
 	matched []bool
 }
 
-// miss is a key that matched nothing. One with a null has the number of the next key.
+// miss is a key that matched nothing. Its number orders the report. A key with a null is not numbered, so it
+// takes the number of the key after it.
 type miss struct {
 	number int
 	texts  []string
@@ -49,7 +50,7 @@ type miss struct {
 func newTally() *tally { return &tally{seen: keyset.New(0)} }
 
 // add returns the keys that are new and have no null, or nil if there are none.
-func (t *tally) add(schema *arrow.Schema, values []*column.Vector, spell func(row int) []string) arrow.RecordBatch {
+func (t *tally) add(schema *arrow.Schema, values []*column.Vector, original func(row int) []string) arrow.RecordBatch {
 	encoded := column.Keys(values)
 	defer column.Free(encoded)
 	t.lock.Lock()
@@ -58,7 +59,7 @@ func (t *tally) add(schema *arrow.Schema, values []*column.Vector, spell func(ro
 	for row, hash := range t.seen.Hashes(encoded, nil) {
 		if encoded.IsNull(row) {
 			if t.nulls++; t.nulls <= shownMisses {
-				t.shown = append(t.shown, miss{t.seen.Len(), spell(row)})
+				t.shown = append(t.shown, miss{t.seen.Len(), original(row)})
 			}
 		} else if _, added := t.seen.Add(encoded.Bytes(row), hash); added {
 			rows = append(rows, uint32(row))
@@ -82,15 +83,15 @@ func (t *tally) found(values []*column.Vector) {
 	t.lock.Lock()
 	defer t.lock.Unlock()
 	for _, number := range t.seen.Matches(encoded, nil) {
-		t.settleBefore(number) // as batches are answered in order
+		t.countMissesBefore(number) // as batches are answered in order
 		if len(t.waiting) > 0 && number >= t.waiting[0].first {
 			t.waiting[0].matched[number-t.waiting[0].first] = true
 		}
 	}
 }
 
-// settleBefore counts the misses of the batches that end before a key, and lets them go.
-func (t *tally) settleBefore(number int) {
+// countMissesBefore counts the misses of the batches that end before a key, and lets them go.
+func (t *tally) countMissesBefore(number int) {
 	for len(t.waiting) > 0 && t.waiting[0].first+len(t.waiting[0].matched) <= number {
 		batch := t.waiting[0]
 		for row, matched := range batch.matched {
@@ -98,7 +99,7 @@ func (t *tally) settleBefore(number int) {
 				continue
 			}
 			if t.missed++; t.missed <= shownMisses {
-				t.shown = append(t.shown, miss{batch.first + row, spellRow(batch.keys, row)})
+				t.shown = append(t.shown, miss{batch.first + row, formatRow(batch.keys, row)})
 			}
 		}
 		t.waiting[0], t.waiting = sentBatch{}, t.waiting[1:]
@@ -108,7 +109,7 @@ func (t *tally) settleBefore(number int) {
 func (t *tally) report() string {
 	t.lock.Lock()
 	defer t.lock.Unlock()
-	t.settleBefore(t.seen.Len())
+	t.countMissesBefore(t.seen.Len())
 	misses, total := t.missed+t.nulls, t.seen.Len()+t.nulls
 	count := fmt.Sprintf("%d of %d %s matched nothing", misses, total, english.PluralWord(total, "key", ""))
 	if misses == 0 {
@@ -148,7 +149,7 @@ func quoteVisibly(text string) string {
 	return strconv.Quote(text)
 }
 
-func spellRow(keys arrow.RecordBatch, row int) []string {
+func formatRow(keys arrow.RecordBatch, row int) []string {
 	texts := make([]string, keys.NumCols())
 	for i := range texts {
 		texts[i] = render.Value(keys, i, row)

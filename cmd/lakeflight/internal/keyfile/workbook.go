@@ -170,7 +170,7 @@ func (s *workbookSource) next() (_ arrow.RecordBatch, err error) {
 	return s.batch(), nil
 }
 
-// cell spells a cell as a key in text would be spelled.
+// cell returns a cell as the text that a CSV file would have for the same key.
 func (s *workbookSource) cell(row record, place int, column arrow.DataType) (field, error) {
 	stored := row.fields[place]
 	name, err := excelize.CoordinatesToCellName(place+1, row.first)
@@ -197,7 +197,7 @@ func (s *workbookSource) number(cell string, number float64, column arrow.DataTy
 	case arrow.IsFloating(id):
 		return strconv.FormatFloat(number, 'g', -1, 64), nil
 	case id == arrow.DATE32 || id == arrow.TIMESTAMP || id == arrow.TIME64:
-		return s.moment(number, id == arrow.TIME64)
+		return s.dateTime(number, id == arrow.TIME64)
 	case math.Abs(number) >= math.Pow10(render.ExcelDigits):
 		return "", fmt.Errorf("cell %s is a number of more than %d digits, of which Excel drops the rest; enter such keys as text", cell, render.ExcelDigits)
 	}
@@ -217,8 +217,8 @@ func (s *workbookSource) number(cell string, number float64, column arrow.DataTy
 	return "", fmt.Errorf("cell %s holds %s and shows %q, and the key may be either; enter it as text", cell, digits, shown)
 }
 
-// moment spells a count of days, to the millisecond that Excel keeps.
-func (s *workbookSource) moment(days float64, timeOfDay bool) (string, error) {
+// dateTime formats Excel's count of days, to the millisecond that Excel keeps.
+func (s *workbookSource) dateTime(days float64, timeOfDay bool) (string, error) {
 	whole, part := math.Modf(days)
 	clock := time.Duration(math.Round(part*24*60*60*1000)) * time.Millisecond
 	if timeOfDay && whole == 0 && part >= 0 {

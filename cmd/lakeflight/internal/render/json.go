@@ -21,7 +21,7 @@ func (w jsonWriter) Write(batch arrow.RecordBatch) error {
 
 func (w jsonWriter) Close() error { return nil }
 
-// jsonOf spells values as JSON, nulls included.
+// jsonOf formats values as JSON, nulls included.
 func jsonOf(values arrow.Array, field arrow.Field) appender {
 	value := nonNullJSONOf(values, field)
 	if values.NullN() == 0 {

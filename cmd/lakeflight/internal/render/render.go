@@ -44,7 +44,7 @@ func Discard(w Writer) {
 	}
 }
 
-// Value spells one value of a batch as csv does, without quotes. A null is empty.
+// Value formats one value of a batch as csv does, without quotes. A null is empty.
 func Value(batch arrow.RecordBatch, field, row int) string {
 	c := cellsOf(batch, columnsOf(batch.Schema(), ""))[field]
 	if c.isNull(row) {

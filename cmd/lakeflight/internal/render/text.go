@@ -16,7 +16,7 @@ import (
 // appender appends value i of an array to dst. The type is looked at once a batch, not once a value.
 type appender func(dst []byte, i int) []byte
 
-// textOf spells non-null values exactly, without quotes. Nested values are JSON.
+// textOf formats non-null values exactly, without quotes. Nested values are JSON.
 func textOf(values arrow.Array, field arrow.Field) appender {
 	switch a := values.(type) {
 	case *array.String:

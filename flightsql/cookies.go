@@ -15,17 +15,17 @@ import (
 const (
 	// clientCookie tells apart the clients that share a proxy's connection, and shows that they return cookies.
 	clientCookie = "lakeflight_client"
-	// maxOwed bounds what one connection remembers, and maxClientBytes what it takes for a client's name.
-	maxOwed, maxClientBytes = 1024, 64
+	// maxPending bounds what one connection remembers, and maxClientBytes what it takes for a client's name.
+	maxPending, maxClientBytes = 1024, 64
 )
 
-// owed holds the options that were set on a connection and whose cookie has not come back yet. Until it
-// does, the client's statements are refused, as they would give other rows than it asked for. ADBC
-// drops cookies by default, and stores one late now and then when they are on.
+// pendingOptions holds the options that were set on a connection and whose cookie has not come back yet.
+// Until it does, the client's statements are refused, as they would give other rows than it asked for. ADBC
+// drops cookies by default, and now and then stores one late when they are on.
 //
 // The options are not simply applied: a client without cookies would come to rely on that, and would
-// lose them without a word whenever gRPC connects again.
-type owed struct {
+// silently lose them whenever gRPC connects again.
+type pendingOptions struct {
 	lock sync.Mutex
 	// set has the options that each caller last set.
 	set map[caller]session
@@ -51,7 +51,7 @@ func clientOf(ctx context.Context) string {
 }
 
 // wanted returns the options that a caller last set, which are those of its cookie unless it lost one.
-func (o *owed) wanted(c caller) session {
+func (o *pendingOptions) wanted(c caller) session {
 	o.lock.Lock()
 	defer o.lock.Unlock()
 	for before, after := range o.set {
@@ -66,11 +66,11 @@ func (o *owed) wanted(c caller) session {
 }
 
 // expect notes that a caller's next calls must bring these options.
-func (o *owed) expect(c caller, options session) error {
+func (o *pendingOptions) expect(c caller, options session) error {
 	o.lock.Lock()
 	defer o.lock.Unlock()
-	if len(o.set) >= maxOwed {
-		return fault.New(fault.Exhausted, "%d sessions on this connection have set options and not used them; give the options as headers", maxOwed)
+	if len(o.set) >= maxPending {
+		return fault.New(fault.Exhausted, "%d sessions on this connection have set options and not used them; give the options as headers", maxPending)
 	} else if o.set == nil {
 		o.set = map[caller]session{}
 	}
@@ -87,7 +87,7 @@ func (o *owed) expect(c caller, options session) error {
 }
 
 // forget lets a caller go on with the options of its cookie.
-func (o *owed) forget(c caller) {
+func (o *pendingOptions) forget(c caller) {
 	o.lock.Lock()
 	defer o.lock.Unlock()
 	delete(o.set, c)
@@ -105,15 +105,15 @@ func isProxied(ctx context.Context) bool {
 	})
 }
 
-// greet gives a client behind a proxy its cookie, and reports whether it came without one.
-func greet(ctx context.Context) (stranger bool) {
-	if stranger = isProxied(ctx) && clientOf(ctx) == ""; stranger {
+// issueClientCookie gives a client behind a proxy the cookie that identifies it, unless it sent one, and reports whether it did.
+func issueClientCookie(ctx context.Context) (issued bool) {
+	if issued = isProxied(ctx) && clientOf(ctx) == ""; issued {
 		_ = setCookie(ctx, http.Cookie{Name: clientCookie, Value: rand.Text()}) // which fails only once the answer has begun
 	}
-	return stranger
+	return issued
 }
 
-func errCookiesUnproven() error {
+func errNoCookieSeen() error {
 	return fault.New(fault.Precondition, "behind a proxy, session options are taken only from a client that has sent back a cookie; "+
 		"give them as headers, or turn cookies on (in ADBC, adbc.flight.sql.rpc.with_cookie_middleware) and set them again")
 }
