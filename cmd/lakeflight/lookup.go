@@ -64,7 +64,7 @@ func (l *lookupCommand) setKeysFormat(text string) error {
 
 func (l *lookupCommand) run(command *cobra.Command, args []string) error {
 	table, arguments := args[0], args[1:]
-	if err := l.check(command, arguments); err != nil {
+	if err := l.check(arguments); err != nil {
 		return err
 	}
 	file, fileName := os.Stdin, "standard input"
@@ -127,7 +127,7 @@ func (a notedAnswer) Next() bool {
 	return true
 }
 
-func (l *lookupCommand) check(command *cobra.Command, arguments []string) error {
+func (l *lookupCommand) check(arguments []string) error {
 	switch {
 	case len(arguments) == 0 && l.keyFile == "":
 		return usagef("give keys as arguments or with --keys")
