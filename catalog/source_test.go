@@ -109,10 +109,11 @@ func TestThirdSourceServesItsTables(t *testing.T) {
 			}
 			n := 0
 			for i := range r.Snapshot().Parts {
-				succeed(r.Visit(ctx, work.Task{Item: i}, []string{"id"}, nil, func(positions []uint32, _ []*column.Vector) error {
+				_, err := r.Visit(ctx, work.Task{Item: i}, []string{"id"}, nil, func(positions []uint32, _ []*column.Vector) error {
 					n += len(positions)
 					return nil
-				}))
+				})
+				succeed(err)
 			}
 			state, err := table.State(ctx)
 			succeed(err)

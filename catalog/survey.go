@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 	"hash/maphash"
-	"iter"
 	"maps"
 	"path"
 	"path/filepath"
@@ -64,28 +63,6 @@ func (s *survey) unlinked(name string) string {
 	return storage.Canonical(s.store.Location(name))
 }
 
-// filesOf returns all the files whose contents bear on a snapshot's rows.
-func filesOf(snapshot *plan.Snapshot) iter.Seq[storage.Range] {
-	return func(yield func(storage.Range) bool) {
-		for i := range snapshot.Parts {
-			part := &snapshot.Parts[i]
-			if !yield(part.Range) || part.Deleted != nil && part.Deleted.Path != "" && !yield(storage.Range{Path: part.Deleted.Path}) {
-				return
-			}
-			for _, overlay := range part.Layout.Overlays() {
-				if !yield(overlay.Range) {
-					return
-				}
-			}
-		}
-		for _, name := range snapshot.Consulted {
-			if !yield(storage.Range{Path: name}) {
-				return
-			}
-		}
-	}
-}
-
 var fileSeed = maphash.MakeSeed()
 
 // survey returns the claims of a snapshot, which may be nil, and of the links in the table's metadata.
@@ -140,7 +117,7 @@ func (t *Table) survey(ctx context.Context, snapshot *plan.Snapshot) (surveyResu
 func (s *survey) places(snapshot *plan.Snapshot, links map[string]link) (places []place) {
 	f, local := &s.table.claims, !storage.IsRemote(s.store)
 	unlinked, folders, placed := make(map[uint64]struct{}, len(f.unlinked)), map[string]string{}, map[string]bool{}
-	for file := range filesOf(snapshot) {
+	for file := range snapshot.EachFile {
 		dir, hash := path.Dir(file.Path), maphash.Comparable(fileSeed, file)
 		known, wasLink := links[file.Path]
 		if wasLink {

@@ -2,8 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
-	"maps"
 	"slices"
 	"sync"
 
@@ -22,7 +20,7 @@ import (
 // findings is the live rows that hold a batch's keys.
 type findings struct {
 	keys   *keyset.Batch
-	hits   []index.Hit
+	hits   []plan.Hit
 	access wire.Access
 }
 
@@ -30,22 +28,6 @@ func distinctKeys(values []*column.Vector) *keyset.Batch {
 	keys := column.Keys(values)
 	defer column.Free(keys)
 	return keyset.NewBatch(keys)
-}
-
-// probe starts over whenever a segment fails, and gives up on the index, with a nil coverage, if that goes on.
-func (b *bound) probe(ctx context.Context, ix *index.Index, keys *keyset.Batch) (*index.Coverage, []index.Hit, error) {
-	const attempts = 8
-	for range attempts {
-		coverage := ix.Cover(b.reader.Snapshot())
-		b.reader.Recall(&coverage.Landmarks)
-		hits, err := coverage.Probe(ctx, keys, b.hitLimit)
-		if !errors.Is(err, index.ErrSegment) {
-			return coverage, hits, err
-		}
-		b.engine.Indexes(ctx, b.table, 0) // another segment may have taken its place
-		b.engine.syncSoon()
-	}
-	return nil, nil, nil
 }
 
 func (l *Lookup) find(ctx context.Context, values []*column.Vector, keyBytes int64) (*findings, error) {
@@ -60,68 +42,54 @@ func (l *Lookup) find(ctx context.Context, values []*column.Vector, keyBytes int
 	if f.keys.Len() == 0 {
 		return f, nil
 	}
-	var coverage *index.Coverage
-	if l.index != nil {
-		if coverage, f.hits, err = l.probe(ctx, l.index, f.keys); err != nil {
-			return nil, err
-		}
-	}
-	release() // what follows makes reservations of its own
-
-	snapshot := l.reader.Snapshot()
-	var missing []int
-	if coverage != nil {
-		missing = coverage.Missing
-		f.access.Index = len(snapshot.Splits) - len(splitsOf(snapshot, missing))
-	} else {
-		for number, part := range snapshot.Parts {
-			if part.Encoding != plan.Deletes {
-				missing = append(missing, number)
+	route, err := l.route(ctx, goal{
+		wanted: func() plan.Wanted { return l.wanted(names, values) },
+		probe: func() (*index.Coverage, []plan.Hit, error) {
+			defer release() // what follows makes reservations of its own
+			if l.index == nil {
+				return nil, nil, nil
 			}
-		}
+			return l.probe(ctx, l.index, f.keys)
+		},
+	})
+	if err != nil {
+		return nil, err
 	}
-	if len(missing) > 0 {
-		if err := l.findUnindexed(ctx, f, missing, names, values); err != nil {
+	snapshot := l.reader.Snapshot()
+	if f.hits = route.hits; route.coverage != nil {
+		f.access.Index = len(snapshot.Splits) - len(splitsOf(snapshot, route.unindexed))
+	}
+	if len(route.unindexed) > 0 {
+		if err := l.findUnindexed(ctx, f, &route, names); err != nil {
 			return nil, err
 		}
 	}
-	return f, l.keepLive(ctx, f, names, l.spelling(coverage, f.keys, names, values[0]))
+	return f, l.keepLive(ctx, f, names, l.recordKeys(route.coverage, f.keys, names, values[0]))
 }
 
 // findUnindexed adds the hits in the parts that no index of ours covers.
-func (l *Lookup) findUnindexed(ctx context.Context, f *findings, parts []int, names []string, values []*column.Vector) error {
-	snapshot, wanted := l.reader.Snapshot(), l.wanted(names, values)
-	// The splits of a partition lie together and share their constants, so it is judged once.
-	var judged map[string]*column.Vector
-	ruledOut := false
-	parts = slices.DeleteFunc(slices.Clone(parts), func(part int) bool {
-		if split := snapshot.Parts[part].Split; part == parts[0] || !maps.Equal(judged, snapshot.Splits[split].Constants) {
-			judged = snapshot.Splits[split].Constants
-			ruledOut = slices.ContainsFunc(wanted.Filters, func(in *expr.Filter) bool { return !l.reader.MayMatch(split, in) })
-		}
-		return ruledOut
-	})
-	route := l.route(ctx, parts, wanted, l.index != nil && !l.request.RequireIndex)
+func (l *Lookup) findUnindexed(ctx context.Context, f *findings, route *route, names []string) error {
+	snapshot := l.reader.Snapshot()
 	f.access.NativeIndex = int(route.located.GetCardinality())
-	if l.request.RequireIndex && f.access.NativeIndex < len(splitsOf(snapshot, parts)) {
+	if l.request.RequireIndex && f.access.NativeIndex < len(splitsOf(snapshot, route.matching)) {
 		return l.indexRequired(ctx)
 	}
-	parts = route.parts()
-	f.access.Scan = len(slices.DeleteFunc(splitsOf(snapshot, parts), route.located.ContainsInt))
-	var leads []match
+	parts := route.partsToRead()
+	f.access.Scan = len(slices.DeleteFunc(splitsOf(snapshot, parts), route.isLocated))
+	var candidates []match
 	parts = slices.DeleteFunc(parts, func(part int) bool {
-		rows := route.places[part]
+		rows := route.candidates[part]
 		if rows != nil {
 			for row := range roaring.Values(rows) {
-				leads = append(leads, match{part: uint32(part), row: row})
+				candidates = append(candidates, match{part: uint32(part), row: row})
 			}
 		}
 		return rows != nil
 	})
-	if err := l.follow(ctx, f, leads, names); err != nil {
+	if err := l.checkCandidates(ctx, f, candidates, names); err != nil {
 		return err
 	}
-	return l.search(ctx, f, parts, names, wanted.Filters)
+	return l.search(ctx, f, parts, names, route.wanted.Filters)
 }
 
 // wanted describes the rows that hold any of a batch's keys.
@@ -144,15 +112,6 @@ func (l *Lookup) wanted(names []string, values []*column.Vector) plan.Wanted {
 	return wanted
 }
 
-// splitsOf returns the splits of ascending parts.
-func splitsOf(snapshot *plan.Snapshot, parts []int) []int {
-	splits := make([]int, len(parts))
-	for i, part := range parts {
-		splits[i] = snapshot.Parts[part].Split
-	}
-	return slices.Compact(splits)
-}
-
 // search reads the key columns of some parts.
 func (l *Lookup) search(ctx context.Context, f *findings, parts []int, names []string, filters []*expr.Filter) error {
 	snapshot, env, keys := l.reader.Snapshot(), l.engine.Env, f.keys.Set()
@@ -164,14 +123,14 @@ func (l *Lookup) search(ctx context.Context, f *findings, parts []int, names []s
 			return err
 		}
 		defer release()
-		var hits []index.Hit
-		return l.reader.Visit(ctx, tasks[i], names, filters, func(rows []uint32, values []*column.Vector) error {
+		var hits []plan.Hit
+		_, err = l.reader.Visit(ctx, tasks[i], names, filters, func(rows []uint32, values []*column.Vector) error {
 			stored := column.Keys(values)
 			defer column.Free(stored)
 			hits = hits[:0]
 			for j, number := range keys.Matches(stored, nil) {
 				if !stored.IsNull(j) {
-					hits = append(hits, index.Hit{Key: uint32(number), Part: uint32(tasks[i].Item), Row: rows[j]})
+					hits = append(hits, plan.Hit{Key: uint32(number), Part: uint32(tasks[i].Item), Row: rows[j]})
 				}
 			}
 			mu.Lock()
@@ -181,5 +140,6 @@ func (l *Lookup) search(ctx context.Context, f *findings, parts []int, names []s
 			}
 			return nil
 		})
+		return err
 	})
 }

@@ -14,25 +14,24 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/sizing"
 	"github.com/lakeflight/lakeflight/internal/work"
-	"github.com/lakeflight/lakeflight/reader"
 )
 
 // keepLive turns hits on records into hits on the snapshot's rows. It drops the deleted and superseded
-// ones. A hit on a record of a composed row is only a lead, as that row may have the key from another.
-func (l *Lookup) keepLive(ctx context.Context, f *findings, names []string, spelling *reader.Spelling) error {
+// ones. A hit on a record of a composed row is only a candidate, as that row may have the key from another.
+func (l *Lookup) keepLive(ctx context.Context, f *findings, names []string, recordKeys *plan.RecordKeys) error {
 	snapshot := l.reader.Snapshot()
-	if !slices.ContainsFunc(snapshot.Splits, func(split plan.Split) bool { return split.Resolves }) {
+	if !slices.ContainsFunc(snapshot.Splits, func(split plan.Split) bool { return split.Merger != nil }) {
 		return nil
 	}
 	joint := snapshot.Joint(names)
-	resolutions, err := l.resolve(ctx, f.hits, joint, spelling)
+	resolutions, err := l.resolve(ctx, f.hits, joint, recordKeys)
 	if err != nil {
 		return err
 	}
-	var leads []match
+	var candidates []match
 	words, spans := liveBits(snapshot, resolutions, len(f.hits))
 	defer memory.Free(words)
-	f.hits = slices.DeleteFunc(f.hits, func(hit index.Hit) bool {
+	f.hits = slices.DeleteFunc(f.hits, func(hit plan.Hit) bool {
 		if spans != nil {
 			if span := spans[hit.Part]; hit.Row/64 < span.size && words[span.start+hit.Row/64]>>(hit.Row%64)&1 != 0 {
 				return false
@@ -40,55 +39,67 @@ func (l *Lookup) keepLive(ctx context.Context, f *findings, names []string, spel
 		}
 		split := snapshot.Parts[hit.Part].Split
 		resolution, first := resolutions[split], snapshot.Splits[split].First
-		if resolution == nil || resolution.Live(int(hit.Part)-first, hit.Row) {
+		if resolution == nil || resolution.Live[int(hit.Part)-first].Contains(hit.Row) {
 			return false
 		}
-		if part, row, ok := resolution.Composed(int(hit.Part)-first, hit.Row); ok {
-			leads = append(leads, match{part: uint32(first + part), row: row})
+		if row, ok := resolution.Composed.Find(int(hit.Part)-first, hit.Row); ok {
+			candidates = append(candidates, composedAt(first, resolution, row))
 		}
 		return true
 	})
 	for split, resolution := range resolutions {
 		if joint && resolution != nil {
-			resolution.EachComposed(func(part int, row uint32) {
-				leads = append(leads, match{part: uint32(snapshot.Splits[split].First + part), row: row})
-			})
+			for _, row := range resolution.Composed.Rows {
+				candidates = append(candidates, composedAt(snapshot.Splits[split].First, resolution, row))
+			}
 		}
 	}
-	slices.SortFunc(leads, byPlace)
-	return l.follow(ctx, f, slices.Compact(leads), names)
+	slices.SortFunc(candidates, byPlace)
+	return l.checkCandidates(ctx, f, slices.Compact(candidates), names)
+}
+
+// composedAt returns where a composed row lies, given the first part of its split.
+func composedAt(first int, resolution *plan.Resolution, row plan.Span) match {
+	part, record := plan.Locate(resolution.Composed.Places[row.Start])
+	return match{part: uint32(first + part), row: record}
 }
 
 // wordSpan is where a part's bits lie.
 type wordSpan struct{ start, size uint32 }
 
 // liveBits returns a bit for each live record of as many parts as is worth it for so many hits. spans may be nil.
-func liveBits(snapshot *plan.Snapshot, resolutions []*reader.Resolution, hits int) (words []uint64, spans []wordSpan) {
+// Testing many records is several times as fast on those as on the resolutions' bitmaps.
+func liveBits(snapshot *plan.Snapshot, resolutions []*plan.Resolution, hits int) (words []uint64, spans []wordSpan) {
 	const fewHits, wordsPerHit, mostWords = 64, 8, 1 << 20
 	if hits < max(fewHits, len(snapshot.Parts)) {
 		return nil, nil
 	}
 	spans = make([]wordSpan, len(snapshot.Parts))
 	for number, part := range snapshot.Parts {
-		if resolution, start := resolutions[part.Split], len(words); resolution != nil {
-			words = resolution.AppendLive(words, number-snapshot.Splits[part.Split].First, min(hits*wordsPerHit, mostWords)-start)
-			spans[number] = wordSpan{uint32(start), uint32(len(words) - start)}
+		if resolutions[part.Split] == nil {
+			continue
+		}
+		live, start := resolutions[part.Split].Live[number-snapshot.Splits[part.Split].First], len(words)
+		if size := int(live.DenseSize()); start+size <= min(hits*wordsPerHit, mostWords) {
+			words, spans[number] = memory.Resize(words, start+size), wordSpan{uint32(start), uint32(size)}
+			clear(words[start:])
+			live.WriteDenseTo(words[start:])
 		}
 	}
 	return words, spans
 }
 
 // resolve returns, by split, resolutions that hold for the hits, and if joint those of all splits that compose rows.
-func (l *Lookup) resolve(ctx context.Context, hits []index.Hit, joint bool, spelling *reader.Spelling) ([]*reader.Resolution, error) {
+func (l *Lookup) resolve(ctx context.Context, hits []plan.Hit, joint bool, recordKeys *plan.RecordKeys) ([]*plan.Resolution, error) {
 	snapshot, env := l.reader.Snapshot(), l.engine.Env
 	hit := make([]bool, len(snapshot.Splits))
 	for _, h := range hits {
 		hit[snapshot.Parts[h.Part].Split] = true
 	}
-	resolutions := make([]*reader.Resolution, len(hit))
+	resolutions := make([]*plan.Resolution, len(hit))
 	var splits []int
 	for number, split := range snapshot.Splits {
-		if split.Resolves && (hit[number] || joint && split.Composes) {
+		if split.Merger != nil && (hit[number] || joint && split.Composes()) {
 			if resolutions[number] = l.reader.Resolved(number); resolutions[number] == nil {
 				splits = append(splits, number)
 			}
@@ -97,28 +108,29 @@ func (l *Lookup) resolve(ctx context.Context, hits []index.Hit, joint bool, spel
 	if len(splits) == 0 {
 		return resolutions, nil
 	}
-	bySplit := map[int][]index.Hit{}
+	bySplit := map[int][]plan.Hit{}
 	for _, h := range hits {
-		if split := snapshot.Parts[h.Part].Split; resolutions[split] == nil && snapshot.HasChanges(snapshot.Splits[split]) {
+		split := snapshot.Parts[h.Part].Split
+		if _, ok := snapshot.Splits[split].Merger.(plan.PointResolver); ok && resolutions[split] == nil {
 			bySplit[split] = append(bySplit[split], h)
 		}
 	}
-	settled := make([]bool, len(hit))
+	hitsOnly := make([]bool, len(hit))
 	err := work.Each(ctx, l.reader.SplitWorkers(splits), len(splits), func(ctx context.Context, i int) (err error) {
 		split := splits[i]
-		resolutions[split], err = l.reader.Settle(ctx, split, bySplit[split], spelling)
-		if settled[split] = err == nil; errors.Is(err, reader.ErrUnsettled) {
+		resolutions[split], err = l.reader.ResolveHits(ctx, split, bySplit[split], recordKeys)
+		if hitsOnly[split] = err == nil; errors.Is(err, plan.ErrResolveWhole) {
 			resolutions[split], err = l.reader.Resolve(ctx, split, len(splits) < env.Workers)
 		}
 		return err
 	})
-	l.unresolved = slices.DeleteFunc(splits, func(split int) bool { return !settled[split] })
+	l.unresolved = slices.DeleteFunc(splits, func(split int) bool { return !hitsOnly[split] })
 	return resolutions, err
 }
 
-// spelling returns nil unless an index can find all records of a merge key.
-func (l *Lookup) spelling(coverage *index.Coverage, keys *keyset.Batch, names []string, values *column.Vector) *reader.Spelling {
-	if coverage == nil || !l.reader.Snapshot().MaySpellMergeKey(names) {
+// recordKeys returns nil unless an index can find all records of a record key.
+func (l *Lookup) recordKeys(coverage *index.Coverage, keys *keyset.Batch, names []string, values *column.Vector) *plan.RecordKeys {
+	if coverage == nil || !l.reader.Snapshot().MayBeRecordKey(names) {
 		return nil
 	}
 	inputs := sync.OnceValue(func() []int {
@@ -130,24 +142,24 @@ func (l *Lookup) spelling(coverage *index.Coverage, keys *keyset.Batch, names []
 		}
 		return inputs
 	})
-	return &reader.Spelling{Keyed: coverage.Keyed, Append: func(dst []byte, key uint32) []byte {
-		return plan.AppendSpelling(dst, values, inputs()[key])
+	return &plan.RecordKeys{Matches: coverage.RecordKeysMatch, AppendText: func(dst []byte, key uint32) []byte {
+		return plan.AppendRecordKey(dst, values, inputs()[key])
 	}}
 }
 
-// follow adds a hit for each of some rows, in order of place, that has one of the keys.
-func (l *Lookup) follow(ctx context.Context, f *findings, leads []match, names []string) error {
+// checkCandidates adds a hit for each of some rows, in order of place, that has one of the keys.
+func (l *Lookup) checkCandidates(ctx context.Context, f *findings, candidates []match, names []string) error {
 	const windowBytes, firstRows = 8 << 20, 16 << 10
 	sizes := sizing.New(l.engine.Env, windowBytes, firstRows)
 	var rows []uint32
-	for len(leads) > 0 {
-		part := leads[0].part
-		end, _ := slices.BinarySearchFunc(leads, part+1, func(m match, next uint32) int { return cmp.Compare(m.part, next) })
+	for len(candidates) > 0 {
+		part := candidates[0].part
+		end, _ := slices.BinarySearchFunc(candidates, part+1, func(m match, next uint32) int { return cmp.Compare(m.part, next) })
 		var values []*column.Vector
 		n, err := sizes.Next(end, func(n int, room *column.Allowance) (_ int, err error) {
 			rows = rows[:0]
-			for _, lead := range leads[:n] {
-				rows = append(rows, lead.row)
+			for _, candidate := range candidates[:n] {
+				rows = append(rows, candidate.row)
 			}
 			values, err = l.reader.Fetch(ctx, int(part), rows, names, room)
 			return column.Size(values), err
@@ -155,11 +167,11 @@ func (l *Lookup) follow(ctx context.Context, f *findings, leads []match, names [
 		if err != nil {
 			return err
 		}
-		leads = leads[n:]
+		candidates = candidates[n:]
 		keys, stored := f.keys.Set(), column.Keys(values)
 		for i, number := range keys.Matches(stored, nil) {
 			if !stored.IsNull(i) {
-				f.hits = append(f.hits, index.Hit{Key: uint32(number), Part: part, Row: rows[i]})
+				f.hits = append(f.hits, plan.Hit{Key: uint32(number), Part: part, Row: rows[i]})
 			}
 		}
 		column.Free(append(values, stored)...)

@@ -38,7 +38,7 @@ type Lookup struct {
 	inputs int64
 	// access says how the splits were served for the last keys.
 	access wire.Access
-	// unresolved lists the splits in which the last keys were settled.
+	// unresolved lists the splits of which only the last keys' hits were resolved.
 	unresolved []int
 }
 
@@ -86,9 +86,7 @@ func (e *Engine) Lookup(ctx context.Context, request wire.Request) (*Lookup, err
 }
 
 func (l *Lookup) chooseIndex(ctx context.Context) {
-	if l.index = nil; l.request.Access != wire.AccessScan && !l.prefersNative(ctx, l.anyKeys) {
-		l.index = index.Find(l.engine.Indexes(ctx, l.table, indexListingAge), l.reader.Snapshot(), column.Names(l.on))
-	}
+	l.index = index.Find(l.ownIndexes(ctx, l.anyKeys), l.reader.Snapshot(), column.Names(l.on))
 }
 
 // anyKeys stands for the batches to come, to ask which of the table's own indexes suit them.

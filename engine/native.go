@@ -12,32 +12,11 @@ import (
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
 
-// route says which parts to read, of some that no index of ours covers.
-type route struct {
-	places plan.Places
-	// located holds the splits that the table's own indexes served. The others are scanned.
-	located *roaring.Bitmap
-}
-
-// parts returns the parts to read, in order.
-func (r route) parts() []int { return slices.Sorted(maps.Keys(r.places)) }
-
-func (r route) add(parts []int) {
-	for _, part := range parts {
-		r.places[part] = nil
-	}
-}
-
 func (b *bound) native() plan.NativeIndex {
 	if b.request.Access == wire.AccessScan {
 		return nil
 	}
 	return b.reader.Snapshot().Native
-}
-
-// prefersNative reports whether the request names the table's own indexes, and it has one that suits.
-func (b *bound) prefersNative(ctx context.Context, wanted func() plan.Wanted) bool {
-	return b.request.Access == wire.AccessNativeIndex && len(b.locators(ctx, wanted())) > 0
 }
 
 func (b *bound) locators(ctx context.Context, wanted plan.Wanted) []*plan.Locator {
@@ -58,15 +37,9 @@ func (b *bound) keyLimit() int {
 	return max(1024, 4*len(b.reader.Snapshot().Splits))
 }
 
-// route takes ascending parts to the table's own indexes, and what those do not cover to its statistics.
-// If an index of ours is behind by changes alone, searching them costs less than opening another index.
-func (b *bound) route(ctx context.Context, parts []int, wanted plan.Wanted, behind bool) route {
-	r := route{places: plan.Places{}, located: roaring.New()}
-	snapshot := b.reader.Snapshot()
-	if behind && !slices.ContainsFunc(parts, func(part int) bool { return !snapshot.Parts[part].Change }) {
-		r.add(parts)
-		return r
-	}
+// locate takes ascending parts to the table's own indexes, and returns those that they have not served.
+func (b *bound) locate(ctx context.Context, r *route, parts []int) []int {
+	snapshot, wanted := b.reader.Snapshot(), r.wanted
 	for _, locator := range b.locators(ctx, wanted) {
 		if len(parts) == 0 {
 			break
@@ -87,38 +60,32 @@ func (b *bound) route(ctx context.Context, parts []int, wanted plan.Wanted, behi
 		if proven := locator.Proven.Load(); proven != nil && proven.AndCardinality(covered) == covered.GetCardinality() {
 			asked.Trusting = false // nothing is left to take on trust, or to hedge against
 		}
-		places, err := locator.Locate(ctx, served, asked)
+		candidates, err := locator.Locate(ctx, served, asked)
 		if b.warnNative(ctx, locator.Name, err); err != nil && !locator.Positional {
 			continue
 		}
 		if locator.Positional {
-			declined := takeDeclined(places)
+			declined := takeDeclined(candidates)
 			served = slices.DeleteFunc(served, func(part int) bool { return declined[part] })
 			rest = slices.AppendSeq(rest, maps.Keys(declined))
 			slices.Sort(rest)
 		}
-		maps.Copy(r.places, places)
+		maps.Copy(r.candidates, candidates)
 		for _, split := range splitsOf(snapshot, served) {
 			r.located.AddInt(split)
 		}
 		parts = rest
 	}
-	if b.native() != nil && len(parts) > 0 {
-		var err error
-		parts, err = b.native().Prune(ctx, parts, wanted)
-		b.warnNative(ctx, "statistics", err)
-	}
-	r.add(parts)
-	return r
+	return parts
 }
 
 // takeDeclined removes and returns the parts for which an index of positions gave none.
-func takeDeclined(places plan.Places) map[int]bool {
+func takeDeclined(candidates plan.Candidates) map[int]bool {
 	declined := map[int]bool{}
-	for part, rows := range places {
+	for part, rows := range candidates {
 		if rows == nil {
 			declined[part] = true
-			delete(places, part)
+			delete(candidates, part)
 		}
 	}
 	return declined

@@ -53,8 +53,9 @@ func (e *Engine) Read(ctx context.Context, request wire.Request) (*Read, error) 
 			return nil, cmp.Or(b.reader.Snapshot().Unreadable.Refusal(expr.UnknownColumn(err)), err)
 		}
 	}
+	matches := b.partitionTest(r.scan.Filter)
 	for split := range b.reader.Snapshot().Splits {
-		if b.reader.MayMatch(split, r.scan.Filter) {
+		if r.scan.Filter == nil || matches(split) {
 			r.scan.Splits = append(r.scan.Splits, split)
 		}
 	}
@@ -73,7 +74,7 @@ func (r *Read) Bytes() (total int64) {
 func (r *Read) Rows() (total int64) {
 	snapshot := r.reader.Snapshot()
 	for _, part := range snapshot.Parts {
-		if snapshot.Splits[part.Split].Resolves || part.Records == 0 || r.scan.Filter != nil {
+		if snapshot.Splits[part.Split].Merger != nil || part.Records == 0 || r.scan.Filter != nil {
 			return -1
 		}
 		total += int64(part.Records)

@@ -29,23 +29,23 @@ type build struct {
 func (ix *Index) fromParts(r *reader.Reader, parts []int, covered []coveredPart, advance func(rows int)) *build {
 	b := &build{index: ix, contents: contents{Parts: covered}, advance: advance}
 	starts, on := b.rowStarts(), ix.Columns(r.Snapshot())
-	columns, keyed := on, r.Snapshot().MaySpellMergeKey(on)
-	if keyed && on[0] != r.Snapshot().MergeKey {
-		columns = []string{on[0], r.Snapshot().MergeKey}
+	columns, recordKeysMatch := on, r.Snapshot().MayBeRecordKey(on)
+	if recordKeysMatch && on[0] != r.Snapshot().RecordKey {
+		columns = []string{on[0], r.Snapshot().RecordKey}
 	}
 	var noting sync.Mutex
 	places := make([]int, len(parts))
 	for i := range places {
-		places[i], covered[i].Keyed = i, keyed
+		places[i], covered[i].RecordKeysMatch = i, recordKeysMatch
 	}
 	tasks := r.Divide(places, work.Share{}, func(i int) int64 { return r.Snapshot().Parts[parts[i]].Length })
 	b.tasks = len(tasks)
 	b.feed = func(ctx context.Context, task int, add func([]byte, uint64) error) error {
 		place := tasks[task].Item
-		landmarks, err := r.Survey(ctx, work.Task{Item: parts[place], Share: tasks[task].Share}, columns, func(rows []uint32, values []*column.Vector) error {
-			if keyed && !plan.SpellsMergeKeys(values[0], values[len(values)-1]) {
+		offsets, err := r.Visit(ctx, work.Task{Item: parts[place], Share: tasks[task].Share}, columns, nil, func(rows []uint32, values []*column.Vector) error {
+			if recordKeysMatch && !plan.RecordKeysMatch(values[0], values[len(values)-1]) {
 				noting.Lock()
-				covered[place].Keyed = false
+				covered[place].RecordKeysMatch = false
 				noting.Unlock()
 			}
 			keys := column.Keys(values[:len(on)])
@@ -61,9 +61,9 @@ func (ix *Index) fromParts(r *reader.Reader, parts []int, covered []coveredPart,
 			advance(len(rows))
 			return nil
 		})
-		if landmarks != nil {
+		if offsets != nil {
 			noting.Lock()
-			covered[place].Landmarks = landmarks
+			covered[place].RecordOffsets = offsets
 			noting.Unlock()
 		}
 		return err

@@ -4,22 +4,21 @@ import (
 	"slices"
 
 	"github.com/lakeflight/lakeflight/internal/plan"
-	"github.com/lakeflight/lakeflight/reader"
 )
 
 // Coverage assigns each part of a snapshot to at most one segment. It is immutable.
 type Coverage struct {
-	// Missing lists, in order, the parts with rows that no segment covers.
+	// Missing lists, in order, the parts that no segment covers.
 	Missing []int
-	// Landmarks are for the snapshot's reader to recall.
-	Landmarks reader.Landmarks
+	// RecordOffsets are for the snapshot's reader to use.
+	RecordOffsets map[int][]byte
 
 	index    *Index
 	snapshot *plan.Snapshot
-	// ids holds each part's name in segments, or "" if it has no rows.
-	ids   []string
-	uses  []segmentUse
-	keyed []bool
+	// ids holds each part's name in segments.
+	ids             []string
+	uses            []segmentUse
+	recordKeysMatch []bool
 }
 
 type segmentUse struct {
@@ -39,20 +38,20 @@ func (ix *Index) Cover(snapshot *plan.Snapshot) *Coverage {
 		}
 	}
 	c := &Coverage{
-		Landmarks: reader.Landmarks{}, index: ix, snapshot: snapshot,
-		ids: make([]string, len(snapshot.Parts)), keyed: make([]bool, len(snapshot.Parts)),
+		RecordOffsets: map[int][]byte{}, index: ix, snapshot: snapshot,
+		ids: make([]string, len(snapshot.Parts)), recordKeysMatch: make([]bool, len(snapshot.Parts)),
 	}
 	open, on := make(map[string]int32, len(snapshot.Parts)), ix.Columns(snapshot)
-	for _, split := range snapshot.Splits {
+	for number := range snapshot.Splits {
+		split := &snapshot.Splits[number]
 		mapping := snapshot.Mapping(split, on)
 		for i := split.First; i < split.End; i++ {
-			if part := snapshot.Parts[i]; part.Encoding != plan.Deletes {
-				c.ids[i] = plan.Digest([]byte(part.String() + part.Layout.Only(on...).String() + "\n" + mapping))
-				for _, taken := open[c.ids[i]]; taken; _, taken = open[c.ids[i]] {
-					c.ids[i] = plan.Digest([]byte(c.ids[i])) // Iceberg lets a table list a file twice
-				}
-				open[c.ids[i]] = int32(i)
+			part := &snapshot.Parts[i]
+			c.ids[i] = plan.Digest([]byte(part.String() + part.Layout.Only(on...).String() + "\n" + mapping))
+			for _, taken := open[c.ids[i]]; taken; _, taken = open[c.ids[i]] {
+				c.ids[i] = plan.Digest([]byte(c.ids[i])) // Iceberg lets a table list a file twice
 			}
+			open[c.ids[i]] = int32(i)
 		}
 	}
 	for _, s := range ix.segments {
@@ -60,9 +59,9 @@ func (ix *Index) Cover(snapshot *plan.Snapshot) *Coverage {
 		for i, part := range s.Parts {
 			use.parts[i] = -1
 			if number, ok := open[part.ID]; ok {
-				use.parts[i], c.keyed[number] = number, part.Keyed
-				if part.Landmarks != nil {
-					c.Landmarks[int(number)] = part.Landmarks
+				use.parts[i], c.recordKeysMatch[number] = number, part.RecordKeysMatch
+				if part.RecordOffsets != nil {
+					c.RecordOffsets[int(number)] = part.RecordOffsets
 				}
 				delete(open, part.ID)
 			}
@@ -85,5 +84,5 @@ func (c *Coverage) Covers(part int) bool {
 	return !missing
 }
 
-// Keyed reports whether probing for a value finds all rows of a part whose merge key spells it, and no other.
-func (c *Coverage) Keyed(part int) bool { return c.keyed[part] }
+// RecordKeysMatch reports whether probing for a value finds all rows of a part whose record key is its text, and no other.
+func (c *Coverage) RecordKeysMatch(part int) bool { return c.recordKeysMatch[part] }

@@ -150,10 +150,13 @@ func (ix *Index) reject(ctx context.Context, s *segment, cause error) error {
 func (ix *Index) State(snapshot *plan.Snapshot) wire.IndexState {
 	c := ix.Cover(snapshot)
 	files := map[string]bool{}
-	for i, part := range snapshot.Parts {
-		if covered, seen := files[part.Path]; covered || !seen {
-			files[part.Path] = c.Covers(i)
+	for i := range snapshot.Splits {
+		for stored := range snapshot.Ranges(&snapshot.Splits[i]) {
+			files[stored.Path] = true
 		}
+	}
+	for _, part := range c.Missing {
+		files[snapshot.Parts[part].Path] = false
 	}
 	ix.state.Lock()
 	defer ix.state.Unlock()

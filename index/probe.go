@@ -11,28 +11,25 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/keyset"
 	"github.com/lakeflight/lakeflight/internal/memory"
+	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
-	"github.com/lakeflight/lakeflight/reader"
 )
-
-// Hit is a stored row that holds a key.
-type Hit = reader.Hit
 
 // ErrTooManyHits says that keys match more rows than there is memory to list.
 var ErrTooManyHits = errors.New("the keys match more rows than can be listed")
 
 // Probe returns the covered rows that hold the keys, in no order. More than limit are an error.
-func (c *Coverage) Probe(ctx context.Context, keys *keyset.Batch, limit int) ([]Hit, error) {
+func (c *Coverage) Probe(ctx context.Context, keys *keyset.Batch, limit int) ([]plan.Hit, error) {
 	// Fewer keys are found sooner than another goroutine starts.
 	const keysPerWorker = 512
 	shares := min(c.index.env.Workers, keys.Len()/keysPerWorker+1)
-	found, cacheUpTo := make([][]Hit, shares), c.cacheUpTo(keys.Len())
+	found, cacheUpTo := make([][]plan.Hit, shares), c.cacheUpTo(keys.Len())
 	var room atomic.Int64
 	room.Store(int64(limit))
 	err := work.Each(ctx, shares, shares, func(ctx context.Context, i int) error {
 		start, end := work.Share{Index: i, Of: shares}.Bounds(keys.Len())
-		p := prober{index: c.index, keys: keys, room: &room, hits: make([]Hit, 0, end-start), cacheUpTo: cacheUpTo}
+		p := prober{index: c.index, keys: keys, room: &room, hits: make([]plan.Hit, 0, end-start), cacheUpTo: cacheUpTo}
 		defer func() { memory.Free(p.passing) }()
 		sources := make([]*storage.Reader, len(c.uses))
 		for i, use := range c.uses {
@@ -72,7 +69,7 @@ type prober struct {
 	index *Index
 	keys  *keyset.Batch
 	room  *atomic.Int64
-	hits  []Hit
+	hits  []plan.Hit
 	// Once the cache holds cacheUpTo bytes, pages that it lacks pass through one buffer.
 	cacheUpTo int64
 	passing   []byte
@@ -210,7 +207,7 @@ func (p *prober) search(ctx context.Context, use segmentUse, src *storage.Reader
 				return p.index.reject(ctx, use.segment, src.Damaged(s.ref.offset, err))
 			}
 			if number := use.parts[part]; number >= 0 {
-				p.hits = append(p.hits, Hit{Key: s.key, Part: uint32(number), Row: inPart})
+				p.hits = append(p.hits, plan.Hit{Key: s.key, Part: uint32(number), Row: inPart})
 			}
 		}
 	}

@@ -40,10 +40,10 @@ type contents struct {
 type coveredPart struct {
 	ID   string `json:"id"`
 	Rows int64  `json:"rows"`
-	// Keyed says that each row's merge key was found to spell its value.
-	Keyed bool `json:"keyed,omitempty"`
-	// Landmarks say where the records of a log block lie.
-	Landmarks []byte `json:"landmarks,omitempty"`
+	// RecordKeysMatch says that each row's merge key was found to spell its value.
+	RecordKeysMatch bool `json:"keyed,omitempty"`
+	// RecordOffsets say where the records of a log block lie.
+	RecordOffsets []byte `json:"landmarks,omitempty"`
 }
 
 // segment is an immutable file of entries in order of hash. Its directory stays in memory.

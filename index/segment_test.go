@@ -18,6 +18,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/keyset"
+	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/testkit/fake"
 	"github.com/lakeflight/lakeflight/internal/work"
@@ -53,7 +54,7 @@ func buildSegment(t testing.TB, env *work.Env, parts [][]string) []byte {
 var probed atomic.Int64
 
 // probeSegment opens a segment under a new name, as the cache expects, and returns the hits in order.
-func probeSegment(ctx context.Context, env *work.Env, data []byte, keys ...string) ([]Hit, error) {
+func probeSegment(ctx context.Context, env *work.Env, data []byte, keys ...string) ([]plan.Hit, error) {
 	file := fake.FileOf(data)
 	s, err := openSegment(ctx, env, file, storage.Range{Path: fmt.Sprint(probed.Add(1), segmentSuffix), Length: int64(len(data))})
 	if err != nil {
@@ -78,7 +79,7 @@ func probeSegment(ctx context.Context, env *work.Env, data []byte, keys ...strin
 	for i := range hits {
 		hits[i].Key = renumbered[hits[i].Key]
 	}
-	slices.SortFunc(hits, func(a, b Hit) int {
+	slices.SortFunc(hits, func(a, b plan.Hit) int {
 		return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Part, b.Part), cmp.Compare(a.Row, b.Row))
 	})
 	return hits, err
@@ -104,11 +105,11 @@ func TestProbingFollowsAMap(t *testing.T) {
 	for name, shape := range keyShapes {
 		t.Run(name, func(t *testing.T) {
 			r := rand.New(rand.NewPCG(1, 0))
-			parts, places := make([][]string, 4), map[string][]Hit{}
+			parts, places := make([][]string, 4), map[string][]plan.Hit{}
 			for part, rows := range []int{shape.rows / 3, 0, shape.rows - shape.rows/3, 0} {
 				for row := range rows {
 					key := shape.draw(r)
-					parts[part], places[key] = append(parts[part], key), append(places[key], Hit{Part: uint32(part), Row: uint32(row)})
+					parts[part], places[key] = append(parts[part], key), append(places[key], plan.Hit{Part: uint32(part), Row: uint32(row)})
 				}
 			}
 			env := fake.Env(t, 4<<20) // so little that large builds spill
@@ -124,10 +125,10 @@ func TestProbingFollowsAMap(t *testing.T) {
 				}
 				slices.Sort(keys)
 				keys = slices.Compact(keys)
-				var want []Hit
+				var want []plan.Hit
 				for i, key := range keys {
 					for _, place := range places[key] {
-						want = append(want, Hit{Key: uint32(i), Part: place.Part, Row: place.Row})
+						want = append(want, plan.Hit{Key: uint32(i), Part: place.Part, Row: place.Row})
 					}
 				}
 				if got, err := probeSegment(t.Context(), env, data, keys...); err != nil || !slices.Equal(got, want) {
@@ -141,7 +142,7 @@ func TestProbingFollowsAMap(t *testing.T) {
 func TestDamageNeverChangesAnAnswer(t *testing.T) {
 	env := fake.Env(t, 1<<20)
 	data := buildSegment(t, env, [][]string{{"a", "bb"}, {"a"}})
-	want := []Hit{{}, {Part: 1}, {Key: 1, Row: 1}}
+	want := []plan.Hit{{}, {Part: 1}, {Key: 1, Row: 1}}
 	for at := range data {
 		flipped := slices.Clone(data)
 		flipped[at] ^= 1 << (at % 8)

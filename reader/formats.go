@@ -20,7 +20,7 @@ import (
 )
 
 // formats lists each format before any that its writers can export to.
-var formats = []table.Format{paimon.Format, delta.Format, hudi.Format, iceberg.Format(readAlone)}
+var formats = []table.Format{paimon.Format, delta.Format, hudi.Format, iceberg.Format}
 
 // plainFormat names a table with no metadata: just the files in its folder.
 const plainFormat = plain.Name

@@ -32,10 +32,12 @@ func checkLimits(env *work.Env, snapshot *plan.Snapshot) error {
 			return limits.TooDeep(field.Name, env.MaxTypeDepth)
 		}
 	}
-	files := 0
-	for i := range snapshot.Parts {
-		if i == 0 || snapshot.Parts[i].Path != snapshot.Parts[i-1].Path {
-			files++
+	files, last := 0, ""
+	for i := range snapshot.Splits {
+		for stored := range snapshot.Ranges(&snapshot.Splits[i]) {
+			if stored.Path != last {
+				files, last = files+1, stored.Path
+			}
 		}
 	}
 	return env.CheckFiles(files)

@@ -1,19 +1,17 @@
 package reader
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
 	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/partread"
 )
 
 var errRivalDiffers = errors.New("the rival has other rows")
@@ -30,7 +28,7 @@ func checkRival(ctx context.Context, env *work.Env, snapshot *plan.Snapshot) err
 	return work.Each(ctx, env.Workers, len(snapshot.Splits), func(ctx context.Context, number int) error {
 		split, rival := snapshot.Splits[number], theirs.snapshot.Splits[number]
 		columns := slices.DeleteFunc(slices.Sorted(maps.Keys(rival.Constants)), func(name string) bool { return split.Constants[name] != nil })
-		key := fmt.Sprint(snapshot.Store.Location("."), split.Digest, rival.Digest, theirs.snapshot.Mapping(rival, columns))
+		key := fmt.Sprint(snapshot.Store.Location("."), split.Digest, rival.Digest, theirs.snapshot.Mapping(&rival, columns))
 		same, err := cachedAgreements.Load(ctx, env.Cache, key, func() (bool, int, error) {
 			err := sameLiveRecords(ctx, ours, theirs, number)
 			if err == nil && len(columns) > 0 {
@@ -57,13 +55,8 @@ func sameLiveRecords(ctx context.Context, ours, theirs *Reader, split int) error
 	if err != nil {
 		return err
 	}
-	if !slices.EqualFunc(a.live, b.live, func(x, y *roaring.Bitmap) bool { return x.Equals(y) }) || len(a.recipes.list) != len(b.recipes.list) {
+	if !a.Equal(b) {
 		return errRivalDiffers
-	}
-	for i := range a.recipes.list {
-		if !slices.Equal(a.recipes.at(i), b.recipes.at(i)) {
-			return errRivalDiffers
-		}
 	}
 	return nil
 }
@@ -73,20 +66,10 @@ func (r *Reader) storesConstants(ctx context.Context, split int, columns []strin
 	return r.Scan(ctx, Scan{Columns: columns, Splits: []int{split}}, func(_ int, values []*column.Vector) error {
 		defer column.Free(values...)
 		for i, v := range values {
-			if !allEqual(v, constants[columns[i]]) {
+			if !partread.AllEqual(v, constants[columns[i]]) {
 				return errRivalDiffers
 			}
 		}
 		return nil
 	})
-}
-
-// allEqual reports whether each value of a scalar column is the one that a constant holds.
-func allEqual(v, constant *column.Vector) bool {
-	for row := range v.Len {
-		if null := v.IsNull(row); null != constant.IsNull(0) || !null && !bytes.Equal(v.Bytes(row), constant.Bytes(0)) {
-			return false
-		}
-	}
-	return true
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -13,6 +14,8 @@ import (
 	"github.com/lakeflight/lakeflight/internal/memory"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/partread"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve"
 )
 
 // Scan describes a read of live rows.
@@ -32,272 +35,190 @@ type Scan struct {
 	Ordered bool
 }
 
-// A worker holds its memory this long for a consumer that takes nothing, or the shorter time if other
-// work is waiting for memory.
-const patience, shortPatience = time.Second, 50 * time.Millisecond
+// Batch is some live rows, with a vector for each of a scan's columns.
+type Batch struct {
+	Rows   int
+	Values []*column.Vector
+	// Restart is how long the scan would take to come back to these rows after a stall.
+	Restart time.Duration
+}
+
+// Sink takes the rows of a scan. One goroutine at a time uses it, so it can group or rank rows without a lock.
+type Sink interface {
+	// Add takes over a batch. It returns ErrStalled, and drops the batch, if it cannot take any for now.
+	Add(ctx context.Context, b Batch) error
+	// Wait follows ErrStalled, and returns once Add is worth calling again. Meanwhile the scan holds no memory.
+	Wait(ctx context.Context) error
+}
+
+// ErrStalled says that a sink's consumer has stopped reading.
+var ErrStalled = errors.New("the consumer has stalled")
 
 // Reading one row in sparseBelow, or fewer, goes through cached pages.
 const sparseBelow = 64
 
-var errStalled = errors.New("the consumer has stalled")
-
-type batch struct {
-	rows   int
-	values []*column.Vector
-	// bytes is what the batch counts for in the backlog.
-	bytes int64
-}
-
 type scanner struct {
 	Scan
 	reader *Reader
-	out    chan batch
 	// tested holds the filter's columns, and others the rest of those to read.
 	tested, others []string
-	// merging holds the splits whose rows are sent while they are resolved.
-	merging map[int]bool
+	// streamed holds the splits whose rows are sent while they are resolved.
+	streamed map[int]bool
+	// alone says that the splits are too few to keep all cores busy.
+	alone bool
+
+	newSink func() Sink
+	mu      sync.Mutex
+	idle    []Sink
 }
 
-// Scan decodes on all cores, and calls emit with one batch at a time. The vectors become emit's.
-func (r *Reader) Scan(ctx context.Context, scan Scan, emit func(rows int, values []*column.Vector) error) error {
-	s := &scanner{Scan: scan, reader: r, out: make(chan batch, 1)}
+// worker is a scanner for one goroutine.
+type worker struct {
+	*scanner
+	sink Sink
+}
+
+// ScanInto decodes on all cores. It calls newSink, one call at a time, for each goroutine that has rows to hand over.
+func (r *Reader) ScanInto(ctx context.Context, scan Scan, newSink func() Sink) error {
+	s := &scanner{Scan: scan, reader: r, newSink: newSink, alone: len(scan.Splits) < r.env.Workers || scan.Ordered}
 	if scan.Filter != nil {
 		s.tested = scan.Filter.Columns()
 	}
-	s.others = slices.DeleteFunc(slices.Clone(scan.Columns), func(name string) bool { return slices.Contains(s.tested, name) })
-	s.merging = s.chooseMerging()
-	tasks := r.Divide(scan.Splits, scan.Share, func(split int) int64 {
-		if s.merging[split] {
+	s.others, s.streamed = s.Rest(s.tested), s.chooseStreamed()
+	workers, tasks := r.SplitWorkers(scan.Splits), r.Divide(scan.Splits, scan.Share, func(split int) int64 {
+		if s.streamed[split] || scan.Ordered {
 			return 0 // which leaves it whole
 		}
 		return r.snapshot.Splits[split].Bytes
 	})
-	workers := r.SplitWorkers(scan.Splits)
 	if scan.Ordered {
-		workers, tasks = 1, tasks[:0]
-		for _, split := range scan.Splits {
-			tasks = append(tasks, work.Task{Item: split, Share: scan.Share})
-		}
+		workers = 1
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	var scanErr error
-	go func() {
-		defer close(s.out)
-		scanErr = work.Each(ctx, workers, len(tasks), func(ctx context.Context, i int) error {
-			return s.split(ctx, tasks[i], len(scan.Splits) < r.env.Workers || scan.Ordered)
-		})
-	}()
-	defer func() {
-		cancel()
-		for b := range s.out {
-			s.drop(b)
-		}
-	}()
-	for b := range s.out {
-		if b.rows == 0 {
-			continue
-		}
-		r.env.Backlog.Add(-b.bytes)
-		if err := emit(b.rows, b.values); err != nil {
-			return err
-		}
-	}
-	return scanErr
+	return work.Each(ctx, workers, len(tasks), func(ctx context.Context, i int) error {
+		w := s.newWorker()
+		defer w.retire()
+		return w.split(ctx, tasks[i])
+	})
 }
 
-func (s *scanner) split(ctx context.Context, task work.Task, alone bool) (err error) {
-	snapshot := s.reader.snapshot
-	split := snapshot.Splits[task.Item]
-	var resolution *Resolution
-	sent := make([]uint32, split.End-split.First)
-	if s.merging[task.Item] {
-		if resolution, err = s.sendWhileMerging(ctx, split, sent); err != nil {
+// Rest returns the scan's columns but for some.
+func (s *scanner) Rest(some []string) []string {
+	return slices.DeleteFunc(slices.Clone(s.Columns), func(name string) bool { return slices.Contains(some, name) })
+}
+
+// newWorker takes over the sink of one that has retired, if it can.
+func (s *scanner) newWorker() worker {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.idle) == 0 {
+		return worker{s, s.newSink()}
+	}
+	sink := s.idle[len(s.idle)-1]
+	s.idle = s.idle[:len(s.idle)-1]
+	return worker{s, sink}
+}
+
+func (w worker) retire() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.idle = append(w.idle, w.sink)
+}
+
+// split resolves a split only once statistics and indexes have left some of its rows.
+func (w worker) split(ctx context.Context, task work.Task) (err error) {
+	parts := w.reader.reading.PartsOf(task.Item)
+	var resolution *plan.Resolution
+	sent := make([]uint32, parts.End-parts.First)
+	if w.streamed[task.Item] {
+		if resolution, err = resolve.Stream(ctx, parts, &liveSink{scanner: w.scanner, sent: sent}); err != nil {
 			return err
 		}
 	}
-	for part := split.First; part < split.End; part++ {
-		only := s.Only[part]
-		if snapshot.Parts[part].Encoding == plan.Deletes || only != nil && only.IsEmpty() {
-			continue
+	resolved := func() (_ *plan.Resolution, err error) {
+		if resolution == nil {
+			resolution, err = w.reader.Resolve(ctx, task.Item, w.alone)
 		}
-		err := s.part(ctx, part, task.Share, func(rows *roaring.Bitmap) (err error) {
-			if only != nil {
-				rows.And(only)
+		return resolution, err
+	}
+	for i := range sent {
+		err := w.part(ctx, parts.First+i, task.Share, func(rows *roaring.Bitmap) error {
+			resolution, err := resolved()
+			if resolution != nil {
+				rows.And(resolution.Live[i])
+				rows.RemoveRange(0, uint64(sent[i]))
 			}
-			if rows.IsEmpty() || !split.Resolves {
-				return nil
-			}
-			if resolution == nil {
-				if resolution, err = s.reader.Resolve(ctx, task.Item, alone); err != nil {
-					return err
-				}
-			}
-			rows.And(resolution.live[part-split.First])
-			rows.RemoveRange(0, uint64(sent[part-split.First]))
-			return nil
+			return err
 		})
 		if err != nil {
 			return err
 		}
 	}
-	if split.Composes {
-		return s.composed(ctx, task, resolution, alone)
+	if composer, ok := parts.Merger.(plan.Composer); ok {
+		return w.composed(ctx, parts, composer, task.Share, resolved)
 	}
 	return nil
 }
 
-// part sends the rows of one part that statistics and narrow leave.
-func (s *scanner) part(ctx context.Context, part int, share work.Share, narrow func(*roaring.Bitmap) error) error {
-	p, err := s.reader.open(ctx, part)
+// part sends the rows of one part that an index, statistics and keepLive leave.
+func (w worker) part(ctx context.Context, part int, share work.Share, keepLive func(*roaring.Bitmap) error) error {
+	only := w.Only[part]
+	if only != nil && only.IsEmpty() {
+		return nil
+	}
+	p, err := partread.Open(ctx, w.reader.reading, part)
 	if err != nil {
 		return err
 	}
-	defer p.close()
-	rows, err := p.candidates(ctx, share, s.Filter)
-	if err != nil {
+	defer p.Close()
+	rows, err := p.Candidates(ctx, share, w.Filter)
+	if err == nil && only != nil {
+		rows.And(only)
+	}
+	if err == nil && !rows.IsEmpty() {
+		err = keepLive(rows)
+	}
+	if err != nil || rows.IsEmpty() {
 		return err
 	}
-	if err := narrow(rows); err != nil || rows.IsEmpty() {
-		return err
-	}
-	sparse := s.Only[part] != nil && int(rows.GetCardinality()) <= p.Rows()/sparseBelow
-	return s.patiently(ctx, func() error { return s.send(ctx, p, rows, sparse) })
+	sparse := only != nil && int(rows.GetCardinality()) <= p.Rows()/sparseBelow
+	return w.send(ctx, rows, source{
+		open: func(columns []string) plan.RowCursor { return p.Cursor(columns, sparse) },
+		reserve: func(ctx context.Context, columns []string) (func(), error) {
+			return p.Env.Budget.Reserve(ctx, p.Footprint(columns)+4*partread.BatchBytes)
+		},
+	})
 }
 
-// patiently calls send again whenever a stalled consumer has come back.
-func (s *scanner) patiently(ctx context.Context, send func() error) error {
+// source is where rows come from: a part, or the composer of a split.
+type source struct {
+	reserve func(ctx context.Context, columns []string) (release func(), err error)
+	open    func(columns []string) plan.RowCursor
+}
+
+// send hands some rows to the sink. Whenever that stalls, it lets go of its memory and waits.
+func (w worker) send(ctx context.Context, rows *roaring.Bitmap, from source) error {
 	for {
-		if err := send(); !errors.Is(err, errStalled) {
+		unsent, err := w.sendUntilStall(ctx, rows, from)
+		if !errors.Is(err, ErrStalled) {
 			return err
 		}
-		// Clients open many streams and drain them in turn. Holding no memory, wait for this one's turn.
-		for range cap(s.out) + 1 {
-			select {
-			case s.out <- batch{}:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
+		rows.RemoveRange(0, uint64(unsent))
+		if err := w.sink.Wait(ctx); err != nil {
+			return err
 		}
 	}
 }
 
-func (s *scanner) send(ctx context.Context, p *openPart, rows *roaring.Bitmap, sparse bool) error {
-	release, err := s.reader.env.Budget.Reserve(memory.Bulk(ctx), p.Footprint(p.storedFields(slices.Concat(s.tested, s.others)))+4*batchBytes)
+func (w worker) sendUntilStall(ctx context.Context, rows *roaring.Bitmap, from source) (unsent uint32, _ error) {
+	release, err := from.reserve(memory.Bulk(ctx), slices.Concat(w.tested, w.others))
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer release()
-	testedCursor, otherCursor := p.cursor(s.tested, sparse), p.cursor(s.others, sparse)
-	defer testedCursor.close()
-	defer otherCursor.close()
-	return s.pump(ctx, rows, testedCursor.read, otherCursor.read)
-}
-
-// readRows returns new vectors for ascending rows, or column.ErrOverdrawn if they do not fit in room.
-type readRows func(ctx context.Context, rows []uint32, room *column.Allowance) ([]*column.Vector, error)
-
-// pump decodes and sends rows. If the consumer stalls, it leaves the unsent ones in rows.
-func (s *scanner) pump(ctx context.Context, rows *roaring.Bitmap, readTested, readOthers readRows) error {
-	batches := newBatcher(newClientSizer(s.reader.env), rows)
-	defer batches.close()
-	var passed []uint32
-	defer func() { memory.Free(passed) }()
-	began, startup := time.Now(), time.Duration(0)
-	for batches.more() {
-		var made batch
-		taken, err := batches.next(func(next []uint32, room *column.Allowance) (int, error) {
-			testedValues, err := readTested(ctx, next, room)
-			if err != nil {
-				return 0, err
-			}
-			testedBytes := column.Size(testedValues)
-			if s.Filter != nil {
-				passed = s.filter(passed, next, testedValues)
-				next = passed
-			}
-			// The other columns are decoded only for rows that pass, and their pages only if any does.
-			if len(next) == 0 {
-				column.Free(testedValues...)
-				return testedBytes, nil
-			}
-			otherValues, err := readOthers(ctx, next, room)
-			if err != nil {
-				column.Free(testedValues...)
-				return 0, err
-			}
-			made = batch{rows: len(next), values: s.arrange(testedValues, otherValues)}
-			return testedBytes + column.Size(otherValues), nil
-		})
-		if startup == 0 {
-			startup = time.Since(began)
-		}
-		if err == nil && made.rows > 0 {
-			err = s.offer(ctx, startup, made.rows, made.values)
-		}
-		if err != nil {
-			rows.RemoveRange(0, uint64(taken[0]))
-			return err
-		}
-	}
-	return nil
-}
-
-// filter returns the rows that pass, in the place of buffer, and cuts the values of the filter's columns to them.
-func (s *scanner) filter(buffer, rows []uint32, values []*column.Vector) []uint32 {
-	passed := s.Filter.Select(column.Arrays(values), len(rows), memory.Resize(buffer[:0], len(rows))[:0])
-	if len(passed) < len(rows) {
-		for i, v := range values {
-			values[i] = v.Taken(passed)
-			column.Free(v)
-		}
-	}
-	column.Gather(passed, rows, passed)
-	return passed
-}
-
-// arrange puts the vectors in the order of the scan's columns, and frees those that only the filter needed.
-func (s *scanner) arrange(testedValues, otherValues []*column.Vector) []*column.Vector {
-	values := make([]*column.Vector, len(s.Columns))
-	for i, name := range s.Columns {
-		if at := slices.Index(s.tested, name); at >= 0 {
-			values[i], testedValues[at] = testedValues[at], nil
-		} else {
-			values[i], otherValues = otherValues[0], otherValues[1:]
-		}
-	}
-	column.Free(testedValues...)
-	return values
-}
-
-// offer is told how long the scan took to start. One that had a huge page to decode would do that again
-// after each stall, so it waits at least as long before it gives up.
-func (s *scanner) offer(ctx context.Context, startup time.Duration, rows int, values []*column.Vector) error {
-	env, b := s.reader.env, batch{rows, values, int64(column.Size(values))}
-	env.Backlog.Add(b.bytes)
-	tick := time.NewTicker(shortPatience)
-	defer tick.Stop()
-	var grace time.Duration
-	if startup > patience/2 {
-		grace = startup
-	}
-	for waited := shortPatience; waited <= grace+patience; waited += shortPatience {
-		select {
-		case s.out <- b:
-			return nil
-		case <-tick.C:
-		case <-ctx.Done():
-			s.drop(b)
-			return ctx.Err()
-		}
-		if waited > grace && env.Budget.Wanted() {
-			break
-		}
-	}
-	s.drop(b)
-	return errStalled
-}
-
-func (s *scanner) drop(b batch) {
-	s.reader.env.Backlog.Add(-b.bytes)
-	column.Free(b.values...)
+	tested, others := from.open(w.tested), from.open(w.others)
+	defer tested.Close()
+	defer others.Close()
+	batches := partread.NewBatcher(partread.NewClientSizer(w.reader.env), rows)
+	defer batches.Close()
+	return w.pump(ctx, batches, w.tested, tested.Read, others.Read)
 }

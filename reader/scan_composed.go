@@ -6,81 +6,54 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/lakeflight/lakeflight/internal/column"
-	"github.com/lakeflight/lakeflight/internal/memory"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/partread"
 )
 
 // composed sends a share of the rows of a split that are made of several records. Statistics on the
-// columns that they compose cannot rule these out, so each is tested. The resolution may be nil.
-func (s *scanner) composed(ctx context.Context, task work.Task, resolution *Resolution, alone bool) error {
-	split := s.reader.snapshot.Splits[task.Item]
-	if !s.mayHold(split) {
+// columns that they compose cannot rule these out, so each is tested.
+func (w worker) composed(ctx context.Context, parts plan.Parts, composer plan.Composer, share work.Share, resolved func() (*plan.Resolution, error)) error {
+	if !w.mayHold(parts.Split) {
 		return nil
 	}
-	possible, err := s.possibleKeys(ctx, split)
+	possible, err := w.possibleKeys(ctx, parts.Split, composer.Key())
 	if err != nil || possible != nil && !slices.ContainsFunc(possible, func(rows *roaring.Bitmap) bool { return !rows.IsEmpty() }) {
 		return err
 	}
-	if resolution == nil {
-		if resolution, err = s.reader.Resolve(ctx, task.Item, alone); err != nil {
-			return err
-		}
+	resolution, err := resolved()
+	if err != nil {
+		return err
 	}
-	all := &resolution.recipes
-	numbers := s.choose(split, all, task.Share, possible)
+	all := &resolution.Composed
+	numbers := w.choose(parts.Split, all, share, possible)
 	if numbers.IsEmpty() {
 		return nil
 	}
-	if split.Runs != nil {
-		return s.patiently(ctx, func() error { return s.sendFolded(ctx, split, all, numbers) })
-	}
-	var recipes [][]uint64
-	reading := func(columns []string) readRows {
-		return func(ctx context.Context, numbers []uint32, room *column.Allowance) ([]*column.Vector, error) {
-			recipes = recipes[:0]
-			for _, i := range numbers {
-				recipes = append(recipes, all.at(int(i)))
-			}
-			return s.reader.compose(ctx, split, recipes, columns, room)
-		}
-	}
-	return s.patiently(ctx, func() error { return s.pump(ctx, numbers, reading(s.tested), reading(s.others)) })
+	sparse := w.Only != nil && int(numbers.GetCardinality()) <= len(all.Rows)/sparseBelow
+	return w.send(ctx, numbers, source{
+		open: func(columns []string) plan.RowCursor { return composer.Rows(parts, all, columns, sparse) },
+		reserve: func(ctx context.Context, columns []string) (func(), error) {
+			recordsPerRow := int64(len(all.Places)/len(all.Rows) + 1)
+			return reserveComposing(ctx, parts, columns, (3+recordsPerRow)*partread.BatchBytes)
+		},
+	})
 }
 
-func (s *scanner) sendFolded(ctx context.Context, split plan.Split, all *recipes, numbers *roaring.Bitmap) error {
-	footprint, err := s.reader.runsFootprint(ctx, split, slices.Concat(s.tested, s.others))
-	if err != nil {
-		return err
-	}
-	recordsPerRow := int64(len(all.places)/len(all.list) + 1)
-	release, err := s.reader.env.Budget.Reserve(memory.Bulk(ctx), footprint+(3+recordsPerRow)*batchBytes)
-	if err != nil {
-		return err
-	}
-	defer release()
-	sparse := s.Only != nil && int(numbers.GetCardinality()) <= len(all.list)/sparseBelow
-	tested, others := s.reader.newFolder(split, all, s.tested, sparse), s.reader.newFolder(split, all, s.others, sparse)
-	defer tested.close()
-	defer others.close()
-	return s.pump(ctx, numbers, tested.read, others.read)
-}
-
-// possibleKeys returns, for each part of sorted runs, the rows that statistics on the key leave.
+// possibleKeys returns, for each part, the rows that statistics on the key leave.
 // It returns nil if the filter has no column of the key.
-func (s *scanner) possibleKeys(ctx context.Context, split plan.Split) (possible []*roaring.Bitmap, _ error) {
-	if split.Runs == nil || !slices.ContainsFunc(s.tested, func(name string) bool { return slices.Contains(split.Runs.Key, name) }) {
+func (s *scanner) possibleKeys(ctx context.Context, split *plan.Split, key []string) (possible []*roaring.Bitmap, _ error) {
+	if !slices.ContainsFunc(s.tested, func(name string) bool { return slices.Contains(key, name) }) {
 		return nil, nil
 	}
 	for part := split.First; part < split.End; part++ {
-		p, err := s.reader.open(ctx, part)
+		p, err := partread.Open(ctx, s.reader.reading, part)
 		if err != nil {
 			return nil, err
 		}
-		p.only = split.Runs.Key
-		rows, err := p.candidates(ctx, work.Share{}, s.Filter)
-		if p.close(); err != nil {
+		p.Only = key
+		rows, err := p.Candidates(ctx, work.Share{}, s.Filter)
+		if p.Close(); err != nil {
 			return nil, err
 		}
 		possible = append(possible, rows)
@@ -88,10 +61,10 @@ func (s *scanner) possibleKeys(ctx context.Context, split plan.Split) (possible 
 	return possible, nil
 }
 
-// choose returns the numbers of a share of the recipes, less those that an index or possibleKeys rules out.
-func (s *scanner) choose(split plan.Split, all *recipes, share work.Share, possible []*roaring.Bitmap) *roaring.Bitmap {
+// choose returns the numbers of a share of the composed rows, less those that an index or possibleKeys rules out.
+func (s *scanner) choose(split *plan.Split, all *plan.RowSources, share work.Share, possible []*roaring.Bitmap) *roaring.Bitmap {
 	numbers := roaring.New()
-	start, end := share.Bounds(len(all.list))
+	start, end := share.Bounds(len(all.Rows))
 	if possible == nil && (len(s.Only) == 0 || s.OnlyJoint) {
 		numbers.AddRange(uint64(start), uint64(end))
 		return numbers
@@ -101,12 +74,12 @@ func (s *scanner) choose(split plan.Split, all *recipes, share work.Share, possi
 		only[part] = s.Only[split.First+part]
 	}
 	leftByIndex := func(place uint64) bool {
-		part, row := locate(place)
+		part, row := plan.Locate(place)
 		return only[part] == nil || only[part].Contains(row)
 	}
 	for i := start; i < end; i++ {
-		recipe := all.at(i)
-		if part, row := locate(recipe[0]); (possible == nil || possible[part].Contains(row)) && (s.OnlyJoint || slices.ContainsFunc(recipe, leftByIndex)) {
+		places := all.Of(all.Rows[i])
+		if part, row := plan.Locate(places[0]); (possible == nil || possible[part].Contains(row)) && (s.OnlyJoint || slices.ContainsFunc(places, leftByIndex)) {
 			numbers.Add(uint32(i))
 		}
 	}
@@ -114,9 +87,9 @@ func (s *scanner) choose(split plan.Split, all *recipes, share work.Share, possi
 }
 
 // mayHold reports whether an index leaves any record of a split.
-func (s *scanner) mayHold(split plan.Split) bool {
+func (s *scanner) mayHold(split *plan.Split) bool {
 	for part := split.First; part < split.End; part++ {
-		if only := s.Only[part]; s.reader.snapshot.Parts[part].Encoding != plan.Deletes && (only == nil || !only.IsEmpty()) {
+		if only := s.Only[part]; only == nil || !only.IsEmpty() {
 			return true
 		}
 	}

@@ -23,7 +23,7 @@ import (
 const releasedToken, releasedPassword = "the-token-of-the-fixture-and-nothing-else", "the fixture's password"
 
 // knownByNameAlone holds the tables whose files release 1 could not tell from others of the same name and size.
-// Their index entries are built again by a sync, and their tickets have expired.
+// Their index entries are built again by a sync.
 var knownByNameAlone = map[string]bool{"delta": true, "iceberg": true, "parquet": true}
 
 func TestWhatReleasesStoredStillOpens(t *testing.T) {
@@ -103,14 +103,9 @@ func (u user) checkReleasedTickets(url string, authority certs.Pair) {
 	for _, table := range must(os.ReadDir(filepath.Join(u.dir, "tables"))) {
 		ticket := &flight.Ticket{Ticket: must(os.ReadFile(filepath.Join(u.dir, "tickets", table.Name()+".ticket")))}
 		stream := must(flight.NewClientFromConn(connection, nil).DoGet(u.t.Context(), ticket))
-		if knownByNameAlone[table.Name()] {
-			if _, err := stream.Recv(); !strings.HasPrefix(status.Convert(err).Message(), "snapshot expired") {
-				u.t.Errorf("the ticket of %s gave %v", table.Name(), err)
-			}
-			continue
+		// Release 1 had no versions in its digests, so nothing shows that today's rules give the same rows.
+		if _, err := stream.Recv(); !strings.HasPrefix(status.Convert(err).Message(), "snapshot expired") {
+			u.t.Errorf("the ticket of %s gave %v", table.Name(), err)
 		}
-		batches := must(flight.NewRecordReader(stream))
-		sameRows(u.t, rowsOf(batches), u.releasedRows(table.Name()), "id")
-		must(0, batches.Err())
 	}
 }

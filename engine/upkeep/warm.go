@@ -46,7 +46,7 @@ func (u *Upkeep) warm(ctx context.Context, table *catalog.Table) (err error) {
 	}
 	splits := r.Snapshot().Splits
 	return work.Each(ctx, u.Env.Workers, len(splits), func(ctx context.Context, split int) (err error) {
-		if splits[split].Resolves && u.Env.Cache.HasRoom() {
+		if splits[split].Merger != nil && u.Env.Cache.HasRoom() {
 			_, err = r.Resolve(ctx, split, len(splits) < u.Env.Workers)
 		}
 		return err

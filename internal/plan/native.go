@@ -20,6 +20,12 @@ type NativeIndex interface {
 	Prune(ctx context.Context, parts []int, wanted Wanted) ([]int, error)
 }
 
+// SmallChanges is a NativeIndex of a table whose commits add small parts, such as log blocks.
+type SmallChanges interface {
+	// AreChanges reports whether all the parts are such, so that reading them costs less than opening an index.
+	AreChanges(parts []int) bool
+}
+
 // Wanted describes the rows that a call is after.
 type Wanted struct {
 	// Filters are TRUE for every wanted row.
@@ -33,8 +39,8 @@ type Wanted struct {
 	Required bool
 }
 
-// Places holds the parts that may have a wanted row. Each has the only rows that can be, or nil for any.
-type Places map[int]*roaring.Bitmap
+// Candidates holds the parts that may have a wanted row. Each has the only rows that can be, or nil for any.
+type Candidates map[int]*roaring.Bitmap
 
 // Locator is an index of the table's own. It is right about the splits that it covers, and no others.
 type Locator struct {
@@ -42,8 +48,8 @@ type Locator struct {
 	Name string
 	// Suits reports, without reading anything, whether the index can say where the wanted rows are.
 	Suits func(wanted Wanted) bool
-	// Locate returns the places of the wanted live rows among some parts.
-	Locate func(ctx context.Context, parts []int, wanted Wanted) (Places, error)
+	// Locate returns where among some parts the wanted live rows can be.
+	Locate func(ctx context.Context, parts []int, wanted Wanted) (Candidates, error)
 	// Positional says that the index gives rows. So it has not served a part for which it allows any,
 	// and what it does give holds with an error too.
 	Positional bool

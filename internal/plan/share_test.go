@@ -10,7 +10,7 @@ import (
 func snapshotOf(files string) *Snapshot {
 	s := &Snapshot{Parts: make([]Part, 0, 8)}
 	for _, name := range files {
-		s.AddSplit([]Part{{Range: storage.Range{Path: string(name)}}}, nil)
+		s.AddSplit([]Part{{Range: storage.Range{Path: string(name)}}}, nil, nil)
 	}
 	return s
 }

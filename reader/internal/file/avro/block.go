@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
 )
@@ -20,8 +21,8 @@ type Block struct {
 	Source  *storage.Reader
 	Schema  *Schema
 	Records int
-	// Landmarks, if set, are what a cursor on the same bytes gave. They spare a sparse one reading all records.
-	Landmarks []byte
+	// RecordOffsets, if set, are what a cursor on the same bytes gave. They spare a sparse one reading all records.
+	RecordOffsets []byte
 }
 
 // Fields returns the records' fields.
@@ -49,7 +50,7 @@ type Cursor struct {
 }
 
 // Cursor returns a cursor on the given fields. A sparse one keeps the bytes it reads in the cache.
-func (b *Block) Cursor(fields []int, sparse bool) *Cursor {
+func (b *Block) Cursor(fields []int, sparse bool) plan.Cursor {
 	c := &Cursor{block: b, decoder: b.Schema.decoder(fields), sparse: sparse, window: b.Source.Window(0, b.Source.Length, readAhead)}
 	if !sparse {
 		c.pieces = []piece{{}}

@@ -14,6 +14,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/memory"
+	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
@@ -37,7 +38,7 @@ type records struct {
 }
 
 // Cursor returns a cursor on the given fields. A sparse one keeps the blocks it inflates in the cache.
-func (f *File) Cursor(fields []int, sparse bool) *FileCursor {
+func (f *File) Cursor(fields []int, sparse bool) plan.Cursor {
 	ahead := readAhead
 	if sparse {
 		ahead = 0

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/reader/internal/file/hfile"
 )
 
@@ -48,7 +49,7 @@ type cellGroup struct {
 }
 
 // Cursor returns a cursor on the given fields. A sparse one keeps the cells it reads in the cache.
-func (b *HFileBlock) Cursor(fields []int, sparse bool) *HFileCursor {
+func (b *HFileBlock) Cursor(fields []int, sparse bool) plan.Cursor {
 	keySlot := slices.IndexFunc(fields, func(at int) bool {
 		field := b.Fields()[at]
 		return field.Name == keyField && field.Type.ID() == arrow.STRING

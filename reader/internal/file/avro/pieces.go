@@ -28,7 +28,7 @@ func (c *Cursor) findPieces(ctx context.Context, rows []uint32) (_ *storage.Ahea
 	b := c.block
 	if c.pieces == nil {
 		c.pieces, err = cachedPieceLists.Load(ctx, b.Env.Cache, b.Source.ID(), func() ([]piece, int, error) {
-			if pieces := b.landmarkedPieces(); pieces != nil {
+			if pieces := b.recordedPieces(); pieces != nil {
 				return pieces, 16 * len(pieces), nil
 			}
 			c.ahead = b.Source.Expect(ctx, storage.Repeatedly, storage.Span{End: b.Source.Length})
@@ -64,7 +64,7 @@ func (c *Cursor) pieceOf(row int) int {
 	return sort.Search(len(c.pieces)-1, func(i int) bool { return c.pieces[i].row > row }) - 1
 }
 
-// pieceKey goes by place, as another release's landmarks may cut the block elsewhere.
+// pieceKey goes by place, as another release's record offsets may cut the block elsewhere.
 func (c *Cursor) pieceKey(at int) string {
 	return c.block.Source.ID() + "/" + strconv.FormatInt(c.pieces[at].offset, 10) + "-" + strconv.FormatInt(c.pieces[at+1].offset, 10)
 }
@@ -91,7 +91,7 @@ func (c *Cursor) jump(ctx context.Context, row int) (err error) {
 
 // listPieces returns the start of each piece, and last the end of the block.
 func (b *Block) listPieces(ctx context.Context) ([]piece, int, error) {
-	c := b.Cursor(nil, false)
+	c := b.Cursor(nil, false).(*Cursor)
 	defer c.Close()
 	for c.row < b.Records {
 		if _, err := c.next(ctx); err != nil {
@@ -101,23 +101,23 @@ func (b *Block) listPieces(ctx context.Context) ([]piece, int, error) {
 	return c.pieces, 16 * len(c.pieces), nil
 }
 
-// Landmarks returns the number of records and of bytes in each piece, as varints. They are nil unless the
+// RecordOffsets returns the number of records and of bytes in each piece, as varints. They are nil unless the
 // cursor has passed every record, and the block has several pieces.
-func (c *Cursor) Landmarks() (landmarks []byte) {
+func (c *Cursor) RecordOffsets() (offsets []byte) {
 	if len(c.pieces) <= 2 || c.pieces[len(c.pieces)-1].row != c.block.Records {
 		return nil
 	}
 	for i, end := range c.pieces[1:] {
-		landmarks = binary.AppendUvarint(landmarks, uint64(end.row-c.pieces[i].row))
-		landmarks = binary.AppendUvarint(landmarks, uint64(end.offset-c.pieces[i].offset))
+		offsets = binary.AppendUvarint(offsets, uint64(end.row-c.pieces[i].row))
+		offsets = binary.AppendUvarint(offsets, uint64(end.offset-c.pieces[i].offset))
 	}
-	return landmarks
+	return offsets
 }
 
-// landmarkedPieces is listPieces without a read. It returns nil unless the landmarks fit the block.
-func (b *Block) landmarkedPieces() []piece {
+// recordedPieces is listPieces without a read. It returns nil unless the record offsets fit the block.
+func (b *Block) recordedPieces() []piece {
 	pieces, last := []piece{{}}, piece{}
-	for rest := b.Landmarks; len(rest) > 0; {
+	for rest := b.RecordOffsets; len(rest) > 0; {
 		records, n := binary.Uvarint(rest)
 		bytes, m := binary.Uvarint(rest[max(n, 0):])
 		if records == 0 || records > uint64(b.Records-last.row) || bytes/4 < records || bytes > uint64(b.Source.Length-last.offset) {

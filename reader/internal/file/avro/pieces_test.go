@@ -8,37 +8,38 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
-func landmarksAfter(t *testing.T, block *Block, row int) []byte {
+func offsetsAfter(t *testing.T, block *Block, row int) []byte {
 	t.Helper()
 	cursor := block.Cursor([]int{0}, false)
 	defer cursor.Close()
 	if err := cursor.Read(t.Context(), []uint32{uint32(row)}, vectorsFor(block.Schema, []int{0})); err != nil {
 		t.Fatal(err)
 	}
-	return cursor.Landmarks()
+	return cursor.(plan.OffsetRecorder).RecordOffsets()
 }
 
-func TestLandmarksLeadToEachRecord(t *testing.T) {
+func TestRecordOffsetsLeadToEachRecord(t *testing.T) {
 	m := (&generator{Rand: rand.New(rand.NewPCG(1, 2))}).record(2, 4)
 	data, want := m.encode(t, 50)
 	times := 2*readAhead/len(data) + 1
 	data, want = bytes.Repeat(data, times), slices.Repeat(want, times)
 	surveyed := newBlock(t, m.schema, len(want), data)
-	if early := landmarksAfter(t, surveyed, len(want)-2); early != nil {
-		t.Fatalf("a cursor short of the end gave landmarks %v", early)
+	if early := offsetsAfter(t, surveyed, len(want)-2); early != nil {
+		t.Fatalf("a cursor short of the end gave offsets %v", early)
 	}
-	whole := landmarksAfter(t, surveyed, len(want)-1)
-	for name, landmarks := range map[string][]byte{"whole": whole, "cut": whole[:len(whole)-1], "too long": slices.Concat(whole, []byte{1, 4})} {
+	whole := offsetsAfter(t, surveyed, len(want)-1)
+	for name, offsets := range map[string][]byte{"whole": whole, "cut": whole[:len(whole)-1], "too long": slices.Concat(whole, []byte{1, 4})} {
 		// Listing the pieces would fail on this length.
 		stored := slices.Clone(data)
 		if name == "whole" {
 			binary.BigEndian.PutUint32(stored, 1<<30)
 		}
 		block := newBlock(t, m.schema, len(want), stored)
-		block.Landmarks = landmarks
+		block.RecordOffsets = offsets
 		cursor, vectors := block.Cursor([]int{3}, true), vectorsFor(block.Schema, []int{3})
 		for row := len(want) / 2; row < len(want); row += 7 {
 			if err := cursor.Read(t.Context(), []uint32{uint32(row)}, vectors); err != nil {
@@ -52,12 +53,12 @@ func TestLandmarksLeadToEachRecord(t *testing.T) {
 	}
 }
 
-func FuzzLandmarks(f *testing.F) {
+func FuzzRecordOffsets(f *testing.F) {
 	f.Add([]byte{2, 40, 1, 60}, uint16(3), uint32(100))
 	f.Add([]byte{3, 0x80}, uint16(3), uint32(100))
-	f.Fuzz(func(t *testing.T, landmarks []byte, records uint16, length uint32) {
+	f.Fuzz(func(t *testing.T, offsets []byte, records uint16, length uint32) {
 		source := &storage.Reader{Range: storage.Range{Length: int64(length)}}
-		pieces := (&Block{Source: source, Records: int(records), Landmarks: landmarks}).landmarkedPieces()
+		pieces := (&Block{Source: source, Records: int(records), RecordOffsets: offsets}).recordedPieces()
 		for i := 1; i < len(pieces); i++ {
 			if pieces[i].row <= pieces[i-1].row || pieces[i].offset <= pieces[i-1].offset || pieces[i].offset > source.Length {
 				t.Fatalf("pieces %v in %d bytes", pieces, length)

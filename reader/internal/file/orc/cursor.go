@@ -10,6 +10,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/memory"
+	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
@@ -40,7 +41,7 @@ type fieldReader struct {
 }
 
 // Cursor returns a cursor on the given fields. A sparse one keeps the row groups it decodes in the cache.
-func (f *File) Cursor(fields []int, sparse bool) *Cursor {
+func (f *File) Cursor(fields []int, sparse bool) plan.Cursor {
 	c := &Cursor{source: source{compression: f.compression, src: f.src, readAhead: scanReadAhead}, file: f, sparse: sparse}
 	if sparse {
 		c.readAhead = sparseReadAhead

@@ -39,12 +39,12 @@ func calendarOf(pairs []format.KeyValue) (c hybridCalendar) {
 	return c
 }
 
-// HasOldCalendar reports whether OpenAsSpark may give other values than Open.
+// HasOldCalendar reports whether openAsSpark may give other values than Open.
 func (f *File) HasOldCalendar() bool { return slices.ContainsFunc(f.leaves, f.calendar.covers) }
 
-// OpenAsSpark is Open, but dates and times that Spark wrote in its old calendar are read as Spark reads
+// openAsSpark is Open, but dates and times that Spark wrote in its old calendar are read as Spark reads
 // them: with the same year, month and day in the Gregorian one.
-func OpenAsSpark(ctx context.Context, env *work.Env, src *storage.Reader) (*File, error) {
+func openAsSpark(ctx context.Context, env *work.Env, src *storage.Reader) (*File, error) {
 	f, err := Open(ctx, env, src)
 	if err != nil || !f.HasOldCalendar() {
 		return f, err

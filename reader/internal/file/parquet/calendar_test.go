@@ -42,7 +42,7 @@ func TestSparksOldCalendarIsRebased(t *testing.T) {
 			t.Fatal(err)
 		}
 		env, src := fake.Env(t, 16<<20), storage.NewReader(fake.FileOf(data.Bytes()), storage.Range{Length: int64(data.Len())}, storage.Data)
-		file, err := OpenAsSpark(t.Context(), env, src)
+		file, err := openAsSpark(t.Context(), env, src)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
@@ -26,7 +27,7 @@ type Cursor struct {
 }
 
 // Cursor returns a cursor on the given fields. A sparse one keeps the pages it decodes in the cache.
-func (f *File) Cursor(fields []int, sparse bool) *Cursor {
+func (f *File) Cursor(fields []int, sparse bool) plan.Cursor {
 	c := &Cursor{file: f, readers: map[*leaf]*leafReader{}, sparse: sparse, group: -1}
 	for _, field := range fields {
 		root := f.roots[field]

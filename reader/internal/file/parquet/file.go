@@ -73,11 +73,6 @@ func Open(ctx context.Context, env *work.Env, src *storage.Reader) (*File, error
 	return openFile(ctx, env, src, false)
 }
 
-// OpenWithNanos is Open, but INT96 timestamps are read in nanoseconds, and so only from 1677 to 2262.
-func OpenWithNanos(ctx context.Context, env *work.Env, src *storage.Reader) (*File, error) {
-	return openFile(ctx, env, src, true)
-}
-
 func openFile(ctx context.Context, env *work.Env, src *storage.Reader, nanos bool) (*File, error) {
 	f := &File{env: env, src: src, id: src.ID(), twins: new(twins)}
 	if nanos {

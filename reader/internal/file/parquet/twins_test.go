@@ -61,7 +61,7 @@ func TestColumnsThatLookAlikeKeepTheirOwnValues(t *testing.T) {
 
 func TestTwinTakesThePagesThatWaitForIt(t *testing.T) {
 	f, want := twinFile(t)
-	first, second := f.Cursor([]int{0}, false), f.Cursor([]int{1}, false)
+	first, second := f.Cursor([]int{0}, false).(*Cursor), f.Cursor([]int{1}, false).(*Cursor)
 	defer first.Close()
 	defer second.Close()
 	waitingAfter := func(c *Cursor, rows []uint32) int {

@@ -20,6 +20,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/testkit/fake"
 	"github.com/lakeflight/lakeflight/internal/testkit/rows"
 	"github.com/lakeflight/lakeflight/internal/testkit/tables"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve/deletion"
 )
 
 func typed(t testing.TB, spelled string) *field {
@@ -164,8 +165,8 @@ func fuzzLog(f *testing.F, suffix string) {
 					stats.bounds(int(native.files[i].row))
 				}
 			}
-			if part.Deleted != nil {
-				_, err := part.Deleted.Load(t.Context())
+			if deleted, ok := snapshot.Splits[part.Split].Merger.(*deletion.Vector); ok {
+				_, err := deleted.Load(t.Context())
 				classified(err)
 			}
 		}

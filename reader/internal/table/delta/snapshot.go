@@ -13,6 +13,8 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
+	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve/deletion"
 )
 
 // snapshot makes a split of each of a version's files.
@@ -46,9 +48,10 @@ func (t *history) snapshot(v *version, zone plan.Zone) (*plan.Snapshot, error) {
 			return nil, fault.New(fault.Corrupt, "%s is damaged: version %d has %s twice, with different deletion vectors",
 				store.Location(logFolder), v.number, f.path)
 		}
-		part := plan.Part{Range: storage.Range{Length: f.size, Generation: storage.Generation(v.metadata.ID, f.modified)}, Layout: s.layout, SparkCalendar: true}
+		part := plan.Part{Range: storage.Range{Length: f.size, Generation: storage.Generation(v.metadata.ID, f.modified)}, Layout: s.layout, File: parquet.AsSpark}
+		var deleted *deletion.Vector
 		if part.Path, err = store.locate(f.path, f.absolute); err == nil && f.vector != nil {
-			part.Deleted, err = f.vector.deletions(store)
+			deleted, err = f.vector.deletions(store, snapshot)
 		}
 		if err != nil {
 			return nil, err
@@ -60,7 +63,7 @@ func (t *history) snapshot(v *version, zone plan.Zone) (*plan.Snapshot, error) {
 			}
 			constants[f.partition.key] = values
 		}
-		snapshot.AddSplit([]plan.Part{part}, values)
+		deletion.AddSplit(snapshot, part, values, deleted)
 	}
 	return snapshot, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve/deletion"
 	"github.com/lakeflight/lakeflight/reader/internal/table/hive"
 )
 
@@ -34,7 +35,7 @@ func (v *vector) id() string {
 }
 
 // deletions returns a vector that is read when a call first needs it.
-func (v *vector) deletions(store snapshotStore) (*plan.DeletionVector, error) {
+func (v *vector) deletions(store snapshotStore, snapshot *plan.Snapshot) (*deletion.Vector, error) {
 	damaged := func(err error) error {
 		return fault.New(fault.Corrupt, "%s is damaged: the deletion vector %.60q: %w", store.Location(logFolder), v.PathOrInlineDv, err)
 	}
@@ -62,7 +63,10 @@ func (v *vector) deletions(store snapshotStore) (*plan.DeletionVector, error) {
 	default:
 		err = fault.New(fault.Unsupported, "a deletion vector with storageType=%q is not supported", v.StorageType)
 	}
-	return &plan.DeletionVector{ID: v.id(), Path: at.Path, Load: load}, err
+	if at.Path != "" {
+		snapshot.Consulted = append(snapshot.Consulted, at.Path)
+	}
+	return &deletion.Vector{ID: v.id(), Load: load}, err
 }
 
 func (v *vector) inline() (*roaring.Bitmap, error) {

@@ -8,13 +8,30 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/file/avro"
+	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve/logmerge"
 )
 
-// parts returns a slice's base file, and then its log blocks in the order in which they apply.
-func (s *state) parts(ctx context.Context, v view, slice fileSlice) ([]plan.Part, error) {
-	parts := make([]plan.Part, 0, 1+len(slice.logs))
+// blockOpener is the plan.Opener of a data block in a log, with what planning knows of the block.
+type blockOpener struct {
+	plan.Opener
+	// schema is the writer's, in Avro's JSON.
+	schema  string
+	partial bool
+}
+
+// inLog reports whether a part is a log block, and not a base file.
+func inLog(part *plan.Part) bool {
+	_, ok := part.File.(blockOpener)
+	return ok
+}
+
+// blocks returns a slice's base file, and then its log blocks in the order in which they apply.
+func (s *state) blocks(ctx context.Context, v view, slice fileSlice, zone plan.Zone) ([]logmerge.Block, error) {
+	planned := make([]logmerge.Block, 0, 1+len(slice.logs))
 	if base := slice.base; base != nil {
-		parts = append(parts, plan.Part{Range: base.whole(), Encoding: base.encoding(), SparkTimes: true})
+		planned = append(planned, logmerge.Block{Part: plan.Part{Range: base.whole(), File: base.opener(zone)}})
 	}
 	logs := make([]*logFile, len(slice.logs))
 	err := work.Each(ctx, storage.Parallel(s.store, 1), len(logs), func(ctx context.Context, i int) (err error) {
@@ -45,18 +62,18 @@ func (s *state) parts(ctx context.Context, v view, slice fileSlice) ([]plan.Part
 		if err := s.checkGap(v, b.content.Path, b.instant); err != nil {
 			return nil, err
 		}
-		part, err := s.part(b, target)
-		if err == nil && part.Variant == deleteFile {
+		out, err := s.planBlock(b, target)
+		if err == nil && out.DeleteEncoding == deleteFile {
 			err = s.checkDeleteFile(ctx, b)
 		}
 		if err != nil {
 			return nil, fault.At(s.store.Location(b.content.Path), b.content.Offset, err)
 		}
-		if part.Records > 0 {
-			parts = append(parts, part)
+		if out.Records > 0 {
+			planned = append(planned, out)
 		}
 	}
-	return parts, nil
+	return planned, nil
 }
 
 // checkTorn refuses a log in which a committed write lost a block. Java would skip it in silence, as
@@ -122,21 +139,25 @@ func effectiveBlocks(blocks []*block, sees func(time string) bool) []*block {
 	return effective
 }
 
-func (s *state) part(b *block, base *dataFile) (plan.Part, error) {
-	part := plan.Part{Range: b.content, Change: true, Partial: b.partial, FirstPosition: b.firstPosition, Records: b.records, Schema: b.schema.Value()}
+func (s *state) planBlock(b *block, base *dataFile) (logmerge.Block, error) {
+	out := logmerge.Block{Part: plan.Part{Range: b.content, FirstPosition: b.firstPosition, Records: b.records}, Change: true, Partial: b.partial}
+	data := blockOpener{parquet.AsStored, b.schema.Value(), b.partial}
 	switch {
 	case b.kind == hfileBlock:
-		part.Encoding = plan.HFile
+		data.Opener = avro.BlockOpener{Schema: data.schema, InHFile: true}
 	case b.kind == deleteBlock && b.native:
-		part.Encoding, part.Variant = plan.Deletes, deleteFile
+		out.DeleteEncoding = deleteFile
 	case b.kind == deleteBlock && (b.contentVersion < kryoKeys || b.contentVersion > avroDeletes):
-		return part, fault.New(fault.Unsupported, "delete blocks of version %d are not supported", b.contentVersion)
+		return out, fault.New(fault.Unsupported, "delete blocks of version %d are not supported", b.contentVersion)
 	case b.kind == avroBlock && (b.contentVersion < 1 || b.contentVersion > 3):
-		return part, fault.New(fault.Unsupported, "Avro blocks of version %d are not supported", b.contentVersion)
+		return out, fault.New(fault.Unsupported, "Avro blocks of version %d are not supported", b.contentVersion)
 	case b.kind == deleteBlock:
-		part.Encoding, part.Variant = plan.Deletes, b.contentVersion
+		out.DeleteEncoding = b.contentVersion
 	case b.kind == avroBlock:
-		part.Encoding = plan.Avro
+		data.Opener = avro.BlockOpener{Schema: data.schema}
+	}
+	if !out.Deletes() {
+		out.File = data
 	}
 	// Positions that were worked out against another base file, as during a compaction, mean nothing.
 	if store, stored := s.store, b.positions; base != nil && b.positionsBase == base.time && stored.Length > 0 {
@@ -144,7 +165,7 @@ func (s *state) part(b *block, base *dataFile) (plan.Part, error) {
 		if b.native {
 			read = readNativePositions
 		}
-		part.Targets = func(ctx context.Context) ([]uint32, error) { return read(ctx, store, stored, part.Records) }
+		out.Targets = func(ctx context.Context) ([]uint32, error) { return read(ctx, store, stored, out.Records) }
 	}
-	return part, nil
+	return out, nil
 }

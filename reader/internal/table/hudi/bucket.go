@@ -113,7 +113,7 @@ func (ix bucketIndex) inputs(values []*column.Vector, row int) ([][]string, bool
 	return [][]string{texts}, true
 }
 
-func (ix bucketIndex) locate(ctx context.Context, parts []int, wanted plan.Wanted) (plan.Places, error) {
+func (ix bucketIndex) locate(ctx context.Context, parts []int, wanted plan.Wanted) (plan.Candidates, error) {
 	buckets, err := ix.load(ctx)
 	if err != nil {
 		return nil, err
@@ -131,7 +131,7 @@ func (ix bucketIndex) locate(ctx context.Context, parts []int, wanted plan.Wante
 		lists = append(lists, inputs...)
 	}
 	hashes := map[hashing][]int64{}
-	return ix.placesIn(parts, func(split int) bool {
+	return ix.candidatesIn(parts, func(split int) bool {
 		b := buckets[split]
 		if hashes[b.hashing] == nil {
 			for _, list := range lists {

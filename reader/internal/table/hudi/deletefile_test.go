@@ -12,6 +12,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/testkit/fake"
 	"github.com/lakeflight/lakeflight/internal/testkit/rows"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve/logmerge"
 )
 
 var (
@@ -39,7 +40,7 @@ func deleteFileReader(t testing.TB, orderBy []string, fields []arrow.Field, all 
 	store, file := writeStored(t, "deletes", rows.Schema(fields...), all)
 	s := &state{env: fake.Env(t, 64<<20), store: store}
 	return func() (keys, orders *column.Vector, err error) {
-		return s.readDeletes(t.Context(), &plan.Part{Range: file, Variant: deleteFile}, by)
+		return s.readDeletes(t.Context(), &logmerge.Block{Part: plan.Part{Range: file}, DeleteEncoding: deleteFile}, by)
 	}
 }
 

@@ -10,12 +10,12 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/reader/internal/file/avro"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve/logmerge"
 )
 
-// The forms of a Deletes part, as its Variant. Those of blocks are their content versions.
+// The forms of a Deletes block, as its Variant. Those of blocks are their content versions.
 const (
 	kryoKeys = iota + 1
 	kryoDeletes
@@ -72,30 +72,30 @@ func orderedBy(ordering []arrow.Field) deleteOrderer {
 	return func(dst []byte, values []wrapped) ([]byte, error) { return deleteOrder(dst, values, ordering, typed) }
 }
 
-// readDeletes is plan.Rules.ReadDeletes.
-func (s *state) readDeletes(ctx context.Context, part *plan.Part, by ordering) (keys, orders *column.Vector, err error) {
-	if part.Variant != deleteFile {
-		return s.readDeleteBlock(ctx, part, orderedBy(by.leaves))
+// readDeletes is logmerge.Rules.ReadDeletes.
+func (s *state) readDeletes(ctx context.Context, block *logmerge.Block, by ordering) (keys, orders *column.Vector, err error) {
+	if block.DeleteEncoding != deleteFile {
+		return s.readDeleteBlock(ctx, block, orderedBy(by.leaves))
 	}
-	src := storage.NewReader(s.store, part.Range, storage.Data)
+	src := storage.NewReader(s.store, block.Range, storage.Data)
 	defer src.Close()
 	return s.readDeleteFile(ctx, src, by)
 }
 
-func (s *state) readDeleteBlock(ctx context.Context, part *plan.Part, by deleteOrderer) (keys, orders *column.Vector, err error) {
-	src := storage.NewReader(s.store, part.Range, storage.Data)
+func (s *state) readDeleteBlock(ctx context.Context, block *logmerge.Block, by deleteOrderer) (keys, orders *column.Vector, err error) {
+	src := storage.NewReader(s.store, block.Range, storage.Data)
 	defer src.Close()
-	if err := s.env.CheckBlock("a delete block", part.Length); err != nil {
+	if err := s.env.CheckBlock("a delete block", block.Length); err != nil {
 		return nil, nil, src.Damaged(0, err)
 	}
-	data := make([]byte, part.Length)
+	data := make([]byte, block.Length)
 	if err := src.ReadAt(ctx, data, 0); err != nil {
 		return nil, nil, err
 	}
-	if part.Variant == avroDeletes {
+	if block.DeleteEncoding == avroDeletes {
 		keys, orders, err = decodeDeletes(data, by)
 	} else {
-		keys, orders, err = decodeKryoDeletes(data, part.Variant, by)
+		keys, orders, err = decodeKryoDeletes(data, block.DeleteEncoding, by)
 	}
 	return keys, orders, src.Damaged(0, err)
 }

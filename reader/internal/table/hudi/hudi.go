@@ -12,6 +12,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve/logmerge"
 )
 
 const partitionMarker = ".hoodie_partition_metadata"
@@ -131,7 +132,6 @@ func (s *state) planAs(ctx context.Context, view plan.View, release string) (*pl
 		return nil, err
 	}
 	snapshot := &plan.Snapshot{Store: s.store, Version: v.version(), Key: s.config.list("hoodie.table.recordkey.fields")}
-	snapshot.WriterZone = view.WriterZone()
 	chosen, err := s.chooseSlices(ctx, v, view.ReadOptimized)
 	if err != nil {
 		return nil, err
@@ -148,22 +148,23 @@ func (s *state) planAs(ctx context.Context, view plan.View, release string) (*pl
 		snapshot.Key = []string{recordKeyField}
 	}
 	if _, ok := snapshot.Field(recordKeyField); ok && s.config.hasMetaFields() && s.config.mergesOnRead() {
-		snapshot.MergeKey = recordKeyField
+		snapshot.RecordKey = recordKeyField
 	}
-	parts := make([][]plan.Part, len(chosen))
+	blocks := make([][]logmerge.Block, len(chosen))
 	err = work.Each(ctx, storage.Parallel(s.store, s.env.Workers), len(chosen), func(ctx context.Context, i int) (err error) {
-		parts[i], err = s.parts(ctx, v, chosen[i])
+		blocks[i], err = s.blocks(ctx, v, chosen[i], view.WriterZone())
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(parts, func(p []plan.Part) bool { return len(p) > 0 && p[len(p)-1].Change }) {
-		if snapshot.Rules, err = s.rules(v, release, snapshot, parts); err != nil {
+	var rules *logmerge.Rules
+	if anyBlock(blocks, func(b logmerge.Block) bool { return b.Change }) {
+		if rules, err = s.rules(v, release, snapshot, blocks); err != nil {
 			return nil, err
 		}
 	}
-	if err := s.setLayouts(ctx, v, snapshot, parts); err != nil {
+	if err := s.setLayouts(ctx, v, blocks); err != nil {
 		return nil, err
 	}
 	partitions := newPartitionParser(s.config, snapshot)
@@ -171,7 +172,7 @@ func (s *state) planAs(ctx context.Context, view plan.View, release string) (*pl
 		snapshot.Uniform, partitions.names = partitions.names, nil
 	}
 	count := 0
-	for _, ofSlice := range parts {
+	for _, ofSlice := range blocks {
 		count += len(ofSlice)
 	}
 	snapshot.Parts = make([]plan.Part, 0, count)
@@ -181,7 +182,7 @@ func (s *state) planAs(ctx context.Context, view plan.View, release string) (*pl
 		if err != nil {
 			return nil, err
 		}
-		if snapshot.AddSplit(parts[i], constants); len(parts[i]) > 0 {
+		if logmerge.AddSplit(snapshot, blocks[i], constants, rules) {
 			splits = append(splits, slice)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve/logmerge"
 )
 
 const (
@@ -20,8 +21,8 @@ const (
 	schemaFolder = metaFolder + "/.schema"
 )
 
-// setLayouts gives each slice's parts their layouts, if the version's last write used schema-on-read.
-func (s *state) setLayouts(ctx context.Context, v view, _ *plan.Snapshot, parts [][]plan.Part) error {
+// setLayouts gives each slice's blocks their layouts, if the version's last write used schema-on-read.
+func (s *state) setLayouts(ctx context.Context, v view, blocks [][]logmerge.Block) error {
 	last := s.lastWrite(v)
 	if last == "" || s.commit(last).Extra[idSchemaKey] == "" {
 		return nil
@@ -38,9 +39,9 @@ func (s *state) setLayouts(ctx context.Context, v view, _ *plan.Snapshot, parts 
 	for _, schema := range history {
 		m.ofHistory = append(m.ofHistory, plan.NewLayout(schema.fields, table.fields))
 	}
-	for _, slice := range parts {
-		for i, part := range slice {
-			if slice[i].Layout, err = m.layout(ctx, part); err != nil {
+	for _, slice := range blocks {
+		for i, block := range slice {
+			if slice[i].Layout, err = m.layout(ctx, block); err != nil {
 				return err
 			}
 		}
@@ -87,7 +88,7 @@ func (s *state) schemaHistory(ctx context.Context, since string) ([]idSchema, er
 	return history, fault.At(s.store.Location(name), 0, err)
 }
 
-// idMatcher finds the ids that parts were written with, and matches them to the table's.
+// idMatcher finds the ids that blocks were written with, and matches them to the table's.
 type idMatcher struct {
 	state     *state
 	table     idSchema
@@ -97,16 +98,16 @@ type idMatcher struct {
 	ofCommit map[string]*plan.Layout
 }
 
-func (m *idMatcher) layout(ctx context.Context, part plan.Part) (*plan.Layout, error) {
-	if part.Encoding == plan.Deletes {
+func (m *idMatcher) layout(ctx context.Context, block logmerge.Block) (*plan.Layout, error) {
+	if block.Deletes() {
 		return nil, nil
 	}
-	time, err := m.state.writtenAt(ctx, part)
+	time, err := m.state.writtenAt(ctx, block)
 	if err != nil {
 		return nil, err
 	}
 	// Java asks a base file's commit first, and for a block only the history.
-	if c := m.state.commit(time); !part.Change && c != nil && c.Extra[idSchemaKey] != "" {
+	if c := m.state.commit(time); !block.Change && c != nil && c.Extra[idSchemaKey] != "" {
 		layout, known := m.ofCommit[c.Extra[idSchemaKey]]
 		if !known {
 			stored, err := m.state.committedIDs(time)
@@ -125,25 +126,25 @@ func (m *idMatcher) layout(ctx context.Context, part plan.Part) (*plan.Layout, e
 	// Java numbers such a file's fields afresh or goes by name, depending on its kind and its age.
 	if m.ofHistory[0] != nil {
 		return nil, fault.New(fault.Unsupported, "%s is older than the history of schemas (hoodie.schema.on.read.enable), "+
-			"and reading it after a column was renamed or added again is not supported", m.state.store.Location(part.Path))
+			"and reading it after a column was renamed or added again is not supported", m.state.store.Location(block.Path))
 	}
 	return nil, nil
 }
 
-// writtenAt returns the instant that wrote a part.
-func (s *state) writtenAt(ctx context.Context, part plan.Part) (string, error) {
-	fileID, named := parseFileName(path.Base(part.Path))
+// writtenAt returns the instant that wrote a block.
+func (s *state) writtenAt(ctx context.Context, block logmerge.Block) (string, error) {
+	fileID, named := parseFileName(path.Base(block.Path))
 	if named == nil {
-		return "", fault.New(fault.Unsupported, "schema-on-read (hoodie.schema.on.read.enable) of the external file %s is not supported", s.store.Location(part.Path))
+		return "", fault.New(fault.Unsupported, "schema-on-read (hoodie.schema.on.read.enable) of the external file %s is not supported", s.store.Location(block.Path))
 	}
-	if !part.Change || s.config.completionTimes() {
+	if !block.Change || s.config.completionTimes() {
 		return named.time, nil
 	}
-	file := s.groups[groupID{partitionOf(part.Path), fileID}].files[part.Path]
+	file := s.groups[groupID{partitionOf(block.Path), fileID}].files[block.Path]
 	log, err := readLog(ctx, s.env, s.store, storage.Range{Path: file.path, Length: file.size})
 	if err != nil {
 		return "", err
 	}
-	at := sort.Search(len(log.blocks), func(i int) bool { return log.blocks[i].content.Offset > part.Offset })
+	at := sort.Search(len(log.blocks), func(i int) bool { return log.blocks[i].content.Offset > block.Offset })
 	return log.blocks[at-1].instant, nil
 }

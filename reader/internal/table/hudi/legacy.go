@@ -13,6 +13,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/merge/changelog"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve/logmerge"
 )
 
 // Hudi 0.x has no merge modes. Under every payload it orders the records of the logs by the precombine
@@ -63,12 +64,12 @@ func (c *config) legacyMode() (legacyMode, error) {
 }
 
 // legacyRules is rules for a table that Hudi 0.x maintains.
-func (s *state) legacyRules(v view, snapshot *plan.Snapshot, parts [][]plan.Part) (*plan.Rules, error) {
+func (s *state) legacyRules(v view, snapshot *plan.Snapshot, blocks [][]logmerge.Block) (*logmerge.Rules, error) {
 	m, err := s.config.legacyMode()
 	if err != nil {
 		return nil, err
 	}
-	if anyPart(parts, func(p plan.Part) bool { return p.Partial }) {
+	if anyBlock(blocks, func(b logmerge.Block) bool { return b.Partial }) {
 		return nil, fault.New(fault.Unsupported, "partial update log blocks (IS_PARTIAL=true) are not supported in a table of Hudi 0.x")
 	}
 	if v, err = s.schemaView(v); err != nil {
@@ -79,14 +80,15 @@ func (s *state) legacyRules(v view, snapshot *plan.Snapshot, parts [][]plan.Part
 	if err != nil {
 		return nil, err
 	}
-	rules := &plan.Rules{
-		Name: fmt.Sprint(release0, m, by.avroType), Policy: changelog.Policy{Judge: by},
+	rules := &logmerge.Rules{
+		Name:     fmt.Sprintf("hudi 0.x, rules 1: %q %q %q %q %t %t", m.payload, m.precombine, m.againstBase, m.marks, by.avroType.javaString, by.avroType.bytes),
+		Policy:   changelog.Policy{Judge: by},
 		Ordering: by.columns(), AppendOrder: by.appendRow, OrdersOnlyChanges: by.base == nil,
-		ReadDeletes: func(ctx context.Context, part *plan.Part) (keys, orders *column.Vector, err error) {
-			return s.readDeleteBlock(ctx, part, by.deleteOrderer())
+		ReadDeletes: func(ctx context.Context, block *logmerge.Block) (keys, orders *column.Vector, err error) {
+			return s.readDeleteBlock(ctx, block, by.deleteOrderer())
 		},
 	}
-	hasDeletes := anyPart(parts, func(p plan.Part) bool { return p.Encoding == plan.Deletes })
+	hasDeletes := anyBlock(blocks, func(b logmerge.Block) bool { return b.Deletes() })
 	if err := cmp.Or(s.setKey(rules, snapshot, hasDeletes), setMarked(rules, snapshot, m.marks)); err != nil {
 		return nil, err
 	}
@@ -94,7 +96,7 @@ func (s *state) legacyRules(v view, snapshot *plan.Snapshot, parts [][]plan.Part
 }
 
 // setFilling says which values a winner takes from the losers.
-func (m legacyMode) setFilling(rules *plan.Rules, snapshot *plan.Snapshot) error {
+func (m legacyMode) setFilling(rules *logmerge.Rules, snapshot *plan.Snapshot) error {
 	switch m.payload {
 	case partialPayload:
 		rules.Policy.Fill, rules.LastWritten = true, metaFields

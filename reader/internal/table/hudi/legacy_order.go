@@ -78,7 +78,7 @@ func newLegacyOrder(snapshot *plan.Snapshot, m legacyMode, schema string) (o *le
 	return o, nil
 }
 
-// columns is plan.Rules.Ordering.
+// columns is logmerge.Rules.Ordering.
 func (o *legacyOrder) columns() (names []string) {
 	for _, path := range []*fieldPath{o.logs, o.base} {
 		if path != nil {
@@ -88,7 +88,7 @@ func (o *legacyOrder) columns() (names []string) {
 	return names
 }
 
-// appendRow is plan.Rules.AppendOrder.
+// appendRow is logmerge.Rules.AppendOrder.
 func (o *legacyOrder) appendRow(dst []byte, columns []*column.Vector, row int, _ bool) (_ []byte, err error) {
 	start := len(dst)
 	if o.logs != nil {

@@ -132,7 +132,7 @@ func TestBadBlocksAreRefused(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			log, err := scanLog(fake.Env(t, 1<<20), c.data)
 			if err == nil {
-				_, err = new(state).part(&log.blocks[0], nil)
+				_, err = new(state).planBlock(&log.blocks[0], nil)
 			}
 			wantError(t, err, c.kind, c.says)
 		})

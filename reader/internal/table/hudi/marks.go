@@ -10,6 +10,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve/logmerge"
 )
 
 const (
@@ -24,7 +25,7 @@ type mark struct {
 }
 
 // setMarks says which rows of a log are deletes.
-func setMarks(rules *plan.Rules, snapshot *plan.Snapshot, m mode) error {
+func setMarks(rules *logmerge.Rules, snapshot *plan.Snapshot, m mode) error {
 	wanted := map[string][]string{deletedField: {"true"}, operationField: {"D", "-U"}}
 	if m.markerField != "" {
 		wanted[m.markerField] = append(wanted[m.markerField], m.marker)
@@ -33,7 +34,7 @@ func setMarks(rules *plan.Rules, snapshot *plan.Snapshot, m mode) error {
 }
 
 // setMarked takes, by field, the texts that mark a delete. A table need not have Hudi's own two fields.
-func setMarked(rules *plan.Rules, snapshot *plan.Snapshot, wanted map[string][]string) error {
+func setMarked(rules *logmerge.Rules, snapshot *plan.Snapshot, wanted map[string][]string) error {
 	var marks []mark
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		if _, ok := snapshot.Field(name); !ok && (name == deletedField || name == operationField) {

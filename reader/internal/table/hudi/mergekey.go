@@ -10,10 +10,11 @@ import (
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve/logmerge"
 )
 
 // setKey says how a snapshot's records are matched.
-func (s *state) setKey(rules *plan.Rules, snapshot *plan.Snapshot, hasDeletes bool) error {
+func (s *state) setKey(rules *logmerge.Rules, snapshot *plan.Snapshot, hasDeletes bool) error {
 	if s.config.hasMetaFields() {
 		rules.Key, rules.JoinKey = []string{recordKeyField}, storedKey
 		return nil

@@ -46,6 +46,11 @@ func (n *nativeIndex) Prune(ctx context.Context, parts []int, wanted plan.Wanted
 	return parts, errors.Join(statsErr, bloomErr)
 }
 
+// AreChanges implements plan.SmallChanges.
+func (n *nativeIndex) AreChanges(parts []int) bool {
+	return !slices.ContainsFunc(parts, func(part int) bool { return !inLog(&n.snapshot.Parts[part]) })
+}
+
 // isLatest reports whether the snapshot has the rows that the metadata table's indexes describe.
 func (n *nativeIndex) isLatest() bool {
 	return n.view.isLatest() && (!n.readOptimized || !n.config.mergesOnRead())
@@ -78,7 +83,7 @@ func suitsKeys(columns []string) func(plan.Wanted) bool {
 
 // rowsID identifies the values of some columns in a split's live rows, for use in cache keys.
 func (n *nativeIndex) rowsID(number int, columns []string) string {
-	split := n.snapshot.Splits[number]
+	split := &n.snapshot.Splits[number]
 	return n.store.Location(".") + split.Digest + n.snapshot.Mapping(split, columns)
 }
 
@@ -92,9 +97,9 @@ func splitsWhere(count int, holds func(split int) bool) *roaring.Bitmap {
 	return splits
 }
 
-// placesIn returns those of the parts whose split may have a wanted row.
-func (n *nativeIndex) placesIn(parts []int, mayHave func(split int) bool) plan.Places {
-	places := plan.Places{}
+// candidatesIn returns those of the parts whose split may have a wanted row.
+func (n *nativeIndex) candidatesIn(parts []int, mayHave func(split int) bool) plan.Candidates {
+	places := plan.Candidates{}
 	for _, part := range parts {
 		if mayHave(n.snapshot.Parts[part].Split) {
 			places[part] = nil
@@ -103,6 +108,6 @@ func (n *nativeIndex) placesIn(parts []int, mayHave func(split int) bool) plan.P
 	return places
 }
 
-func (n *nativeIndex) anywhere(parts []int) plan.Places {
-	return n.placesIn(parts, func(int) bool { return true })
+func (n *nativeIndex) anywhere(parts []int) plan.Candidates {
+	return n.candidatesIn(parts, func(int) bool { return true })
 }

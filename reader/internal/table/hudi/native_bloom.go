@@ -53,7 +53,7 @@ var cachedKeyFilters = cache.NewKind[keyFilter]("hudi key filter")
 // mayStore reports whether a part may store any of the keys, which the columns spell.
 func (n *nativeIndex) mayStore(ctx context.Context, part *plan.Part, columns keyColumns, keys []string, filters []*expr.Filter) (bool, error) {
 	constants := n.snapshot.Splits[part.Split].Constants
-	if part.Change || part.Encoding != plan.Parquet || part.Layout.Only(columns...) != nil ||
+	if part.File != parquet.AsStored || part.Layout.Only(columns...) != nil ||
 		slices.ContainsFunc(columns, func(name string) bool { return constants[name] != nil }) {
 		return true, nil
 	}

@@ -12,12 +12,12 @@ import (
 // event time, and puts none in for an insert that the writer takes for an update.
 
 // addUnindexed adds those of the parts in which a key that the record index lacks may still be live.
-func (n *nativeIndex) addUnindexed(ctx context.Context, places plan.Places, parts []int, wanted plan.Wanted) error {
+func (n *nativeIndex) addUnindexed(ctx context.Context, places plan.Candidates, parts []int, wanted plan.Wanted) error {
 	if !n.config.mergesOnRead() {
 		return nil
 	}
 	groups, _ := n.logged.get(func() (map[groupID]bool, error) { return n.loggedGroups(), nil })
-	suspects := n.placesIn(parts, func(split int) bool { return groups[n.slices[split].groupID] })
+	suspects := n.candidatesIn(parts, func(split int) bool { return groups[n.slices[split].groupID] })
 	kept, err := n.Prune(ctx, slices.Sorted(maps.Keys(suspects)), wanted)
 	for _, part := range kept {
 		places[part] = nil

@@ -76,7 +76,7 @@ type recordIndex struct {
 	columns keyColumns
 }
 
-func (ix recordIndex) locate(ctx context.Context, parts []int, wanted plan.Wanted) (plan.Places, error) {
+func (ix recordIndex) locate(ctx context.Context, parts []int, wanted plan.Wanted) (plan.Candidates, error) {
 	values := wanted.Keys(ix.columns, math.MaxInt)
 	keys, ok := ix.columns.spell(values)
 	if !ok {
@@ -97,7 +97,7 @@ func (ix recordIndex) locate(ctx context.Context, parts []int, wanted plan.Wante
 }
 
 // placesOfKeys returns the parts of the file groups that the record index names for the keys, and the keys that it has.
-func (n *nativeIndex) placesOfKeys(ctx context.Context, parts []int, keys []string) (plan.Places, map[string]bool, error) {
+func (n *nativeIndex) placesOfKeys(ctx context.Context, parts []int, keys []string) (plan.Candidates, map[string]bool, error) {
 	m, err := n.open(ctx, recordIndexPartition)
 	if err != nil {
 		return nil, nil, err
@@ -113,7 +113,7 @@ func (n *nativeIndex) placesOfKeys(ctx context.Context, parts []int, keys []stri
 	err = m.locate(ctx, keys, func(partition string) bool { return partitions()[partition] }, func(i int, group groupID) {
 		named[group], indexed[keys[i]] = true, true
 	})
-	return n.placesIn(parts, func(split int) bool { return named[n.slices[split].groupID] }), indexed, err
+	return n.candidatesIn(parts, func(split int) bool { return named[n.slices[split].groupID] }), indexed, err
 }
 
 // secondaryIndex finds rows by one column, through their record keys.
@@ -152,7 +152,7 @@ func (ix secondaryIndex) needs() []string {
 	return []string{ix.partition, recordIndexPartition}
 }
 
-func (ix secondaryIndex) locate(ctx context.Context, parts []int, wanted plan.Wanted) (plan.Places, error) {
+func (ix secondaryIndex) locate(ctx context.Context, parts []int, wanted plan.Wanted) (plan.Candidates, error) {
 	m, err := ix.open(ctx, ix.needs()...)
 	if err != nil {
 		return nil, err
@@ -182,7 +182,7 @@ func (ix secondaryIndex) locate(ctx context.Context, parts []int, wanted plan.Wa
 	return places, err
 }
 
-func (n *nativeIndex) placesOfExternalKeys(parts []int, keys []string) (plan.Places, error) {
+func (n *nativeIndex) placesOfExternalKeys(parts []int, keys []string) (plan.Candidates, error) {
 	rows := map[string]*roaring.Bitmap{}
 	for _, key := range keys {
 		path, position, ok := parseExternalKey(key)
@@ -194,7 +194,7 @@ func (n *nativeIndex) placesOfExternalKeys(parts []int, keys []string) (plan.Pla
 		}
 		rows[path].Add(uint32(position))
 	}
-	places := plan.Places{}
+	places := plan.Candidates{}
 	for _, part := range parts {
 		if found := rows[n.snapshot.Parts[part].Path]; found != nil {
 			places[part] = found

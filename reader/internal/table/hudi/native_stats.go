@@ -70,13 +70,13 @@ func (n *nativeIndex) columnStats(ctx context.Context, trusting bool) statsSourc
 		index: columnStatsPartition,
 		// Old logs grow, and their bounds leave out the blocks written before the column was listed.
 		pathOf: func(part *plan.Part) (string, bool) {
-			return part.Path, !part.Change || n.config.completionTimes() || trusting
+			return part.Path, !inLog(part) || n.config.completionTimes() || trusting
 		},
 		load: func(m *metadataTable, field arrow.Field, parts []*plan.Part) (map[string]expr.Bounds, error) {
 			files := make([]*dataFile, len(parts))
 			for i, part := range parts {
 				slice := n.slices[part.Split]
-				if files[i] = slice.base; part.Change {
+				if files[i] = slice.base; inLog(part) {
 					files[i] = slice.logs[slices.IndexFunc(slice.logs, func(log *dataFile) bool { return log.path == part.Path })]
 				}
 			}
@@ -111,7 +111,7 @@ func (n *nativeIndex) boundsKey(source statsSource, name string, number int) (bo
 	part := &n.snapshot.Parts[number]
 	split := &n.snapshot.Splits[part.Split]
 	path, ok := source.pathOf(part)
-	return boundsKey{source.index, name, path}, ok && !split.Composes && split.Constants[name] == nil && part.Layout.Only(name) == nil
+	return boundsKey{source.index, name, path}, ok && !split.Composes() && split.Constants[name] == nil && part.Layout.Only(name) == nil
 }
 
 func (n *nativeIndex) loadStats(ctx context.Context, source statsSource, name string, parts []int) error {

@@ -11,14 +11,17 @@ import (
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/reader/internal/file/avro"
 	"github.com/lakeflight/lakeflight/reader/internal/file/orc"
+	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
 )
 
-// encoding returns that of a base file.
-func (f *dataFile) encoding() plan.Encoding {
-	if !f.external && path.Ext(f.path) == ".orc" {
-		return plan.ORC
+func (f *dataFile) isORC() bool { return !f.external && path.Ext(f.path) == ".orc" }
+
+// opener returns that of a base file.
+func (f *dataFile) opener(zone plan.Zone) plan.Opener {
+	if f.isORC() {
+		return orc.Opener{Zone: zone, SparkTimes: true}
 	}
-	return plan.Parquet
+	return parquet.AsStored
 }
 
 // altersValues reports whether a value may read otherwise than Hudi's statistics and secondary indexes have

@@ -35,7 +35,7 @@ func (o ordering) columns() (names []string) {
 	return names
 }
 
-// appendRow is plan.Rules.AppendOrder.
+// appendRow is logmerge.Rules.AppendOrder.
 func (o ordering) appendRow(dst []byte, columns []*column.Vector, row int, deleted bool) ([]byte, error) {
 	leaves := make([]*column.Vector, 0, 4)
 	for i, v := range columns {

@@ -9,12 +9,12 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve/logmerge"
 )
 
 // followPayload adjusts rules to what a payload's own code does. That runs before version 9, which
 // has merge modes of nearly the same meaning instead.
-func (s *state) followPayload(rules *plan.Rules, m mode, by ordering) error {
+func (s *state) followPayload(rules *logmerge.Rules, m mode, by ordering) error {
 	rules.Policy.NullLoses = true
 	if m.payload == partialPayload {
 		rules.LastWritten = metaFields
@@ -54,7 +54,7 @@ func (s *state) followPayload(rules *plan.Rules, m mode, by ordering) error {
 
 // refuseMarkedRows is for a payload under which Java would fill a later row from the deleted one, its mark
 // included. Writers make delete blocks instead.
-func refuseMarkedRows(rules *plan.Rules, payload string) {
+func refuseMarkedRows(rules *logmerge.Rules, payload string) {
 	isDelete := rules.IsDelete
 	rules.IsDelete = func(columns []*column.Vector, row int) (bool, error) {
 		if deleted, err := isDelete(columns, row); !deleted {

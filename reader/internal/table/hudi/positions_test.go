@@ -73,7 +73,7 @@ func TestPositionsNeedTheirOwnBase(t *testing.T) {
 	}
 	b.schema = log.blocks[0].schema
 	for base, want := range map[*dataFile]bool{nil: false, {time: "10"}: true, {time: "30"}: false} {
-		if part, err := new(state).part(b, base); err != nil || (part.Targets != nil) != want {
+		if part, err := new(state).planBlock(b, base); err != nil || (part.Targets != nil) != want {
 			t.Errorf("base %+v: got %+v, %v", base, part, err)
 		}
 	}

@@ -12,31 +12,33 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/merge/changelog"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve/logmerge"
 )
 
 const recordKeyField = "_hoodie_record_key"
 
 // rules returns how a snapshot's logs merge, or refuses to merge them.
-func (s *state) rules(v view, release string, snapshot *plan.Snapshot, parts [][]plan.Part) (*plan.Rules, error) {
+func (s *state) rules(v view, release string, snapshot *plan.Snapshot, blocks [][]logmerge.Block) (*logmerge.Rules, error) {
 	if release == release0 {
-		return s.legacyRules(v, snapshot, parts)
+		return s.legacyRules(v, snapshot, blocks)
 	}
 	m, err := s.config.mergeMode()
 	if err != nil {
 		return nil, err
 	}
-	rules := &plan.Rules{Name: fmt.Sprint(m, s.config.sortedRuns()), Policy: changelog.Policy{Fill: m.fill}, BaseFirst: s.config.sortedRuns()}
+	rules := &logmerge.Rules{Policy: changelog.Policy{Fill: m.fill}, BaseFirst: s.config.sortedRuns()}
+	rules.Name = fmt.Sprintf("hudi 1.x, rules 1: %q %t %q %q %q %q %t", m.ordering, m.fill, m.unavailable, m.markerField, m.marker, m.payload, rules.BaseFirst)
 	by, err := newOrdering(snapshot, m.ordering)
 	if err != nil {
 		return nil, err
 	}
 	rules.Ordering, rules.AppendOrder = by.columns(), by.appendRow
-	hasDeletes := anyPart(parts, func(p plan.Part) bool { return p.Encoding == plan.Deletes })
+	hasDeletes := anyBlock(blocks, func(b logmerge.Block) bool { return b.Deletes() })
 	if err := cmp.Or(s.setKey(rules, snapshot, hasDeletes), setMarks(rules, snapshot, m), setUnset(rules, snapshot, m)); err != nil {
 		return nil, err
 	}
 	if m.payload != "" {
-		if anyPart(parts, func(p plan.Part) bool { return p.Partial }) {
+		if anyBlock(blocks, func(b logmerge.Block) bool { return b.Partial }) {
 			return nil, fault.New(fault.Unsupported, "partial update log blocks (IS_PARTIAL=true) with the payload %s are not supported", m.payload)
 		}
 		if err := s.followPayload(rules, m, by); err != nil {
@@ -44,18 +46,18 @@ func (s *state) rules(v view, release string, snapshot *plan.Snapshot, parts [][
 		}
 		by = ordering{} // a payload takes every entry of a delete block for the last word
 	}
-	rules.ReadDeletes = func(ctx context.Context, part *plan.Part) (keys, orders *column.Vector, err error) {
-		return s.readDeletes(ctx, part, by)
+	rules.ReadDeletes = func(ctx context.Context, block *logmerge.Block) (keys, orders *column.Vector, err error) {
+		return s.readDeletes(ctx, block, by)
 	}
 	return rules, nil
 }
 
-func anyPart(parts [][]plan.Part, is func(plan.Part) bool) bool {
-	return slices.ContainsFunc(parts, func(ofSlice []plan.Part) bool { return slices.ContainsFunc(ofSlice, is) })
+func anyBlock(blocks [][]logmerge.Block, is func(logmerge.Block) bool) bool {
+	return slices.ContainsFunc(blocks, func(ofSlice []logmerge.Block) bool { return slices.ContainsFunc(ofSlice, is) })
 }
 
 // setUnset says which values a winner takes from the loser. Only whole columns count, not their members.
-func setUnset(rules *plan.Rules, snapshot *plan.Snapshot, m mode) error {
+func setUnset(rules *logmerge.Rules, snapshot *plan.Snapshot, m mode) error {
 	switch {
 	case !m.fill:
 	case m.unavailable != "":

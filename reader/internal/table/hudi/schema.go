@@ -126,7 +126,7 @@ func newestBase(chosen []fileSlice) (newest *dataFile) {
 func (s *state) baseFields(ctx context.Context, base *dataFile) ([]arrow.Field, error) {
 	src := storage.NewReader(s.store, base.whole(), storage.Metadata)
 	defer src.Close()
-	if base.encoding() == plan.ORC {
+	if base.isORC() {
 		return s.orcFields(ctx, src)
 	}
 	file, err := parquet.Open(ctx, s.env, src)
@@ -191,23 +191,24 @@ func (s *state) checkEvolution(ctx context.Context, snapshot *plan.Snapshot) err
 	table := arrow.StructOf(snapshot.Fields...)
 	checked := map[shape]bool{}
 	for _, part := range snapshot.Parts {
-		text := part.Schema
-		if !part.Change {
+		block, isLog := part.File.(blockOpener)
+		text := block.schema
+		if !isLog {
 			text = s.baseSchema(part)
 		}
-		key := shape{text, part.Layout.String(), part.Partial}
-		if text == "" || part.Encoding == plan.Deletes || checked[key] {
+		key := shape{text, part.Layout.String(), block.partial}
+		if text == "" || checked[key] {
 			continue
 		}
 		checked[key] = true
 		schema, err := avro.Load(ctx, s.env.Cache, text)
 		if err != nil {
-			if part.Change {
+			if isLog {
 				return fault.At(s.store.Location(part.Path), part.Offset, err)
 			}
 			continue // the file has its own
 		}
-		if err := checkColumns(part.Layout.Rename(schema.Fields()), table, part.Partial); err != nil {
+		if err := checkColumns(part.Layout.Rename(schema.Fields()), table, block.partial); err != nil {
 			return fmt.Errorf("%s: %w", s.store.Location(part.Path), err)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/lakeflight/lakeflight/internal/column"
-	"github.com/lakeflight/lakeflight/internal/plan"
 )
 
 // statistics returns what is sure, by a file's entry, of a scalar field outside any list or map.
@@ -29,7 +28,7 @@ func (f *liveFile) statistics(of *field) column.Stats {
 func (f *liveFile) recordedBounds(of *field) *column.Vector {
 	lower, upper, ok := f.bounds(of.id)
 	// ORC's own bounds of timestamps, which writers copy, depend on the writer's zone.
-	if !ok || f.encoding == plan.ORC && of.scalar.ID() == arrow.TIMESTAMP {
+	if !ok || f.format == formatORC && of.scalar.ID() == arrow.TIMESTAMP {
 		return nil
 	}
 	v := column.New(of.scalar)

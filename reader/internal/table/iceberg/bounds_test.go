@@ -21,7 +21,7 @@ import (
 func unpruned(t *testing.T, w *tables.Iceberg, filter string, keys ...int64) []int {
 	t.Helper()
 	env := fake.Env(t, 16<<20)
-	table, err := load(t.Context(), env, inFolder(env, storage.Local(w.Dir), false, nil), nil, nil)
+	table, err := load(t.Context(), env, inFolder(env, storage.Local(w.Dir), false, nil), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve/deletion"
 )
 
 // everyPartition stands for the scope of an equality delete whose spec is unpartitioned.
@@ -116,7 +117,7 @@ func (s *series) from(sequence int64) ([]*deleteFile, string) {
 }
 
 // of returns the rows that are deleted from a data file, or nil if no delete file applies to it.
-func (d *deletes) of(data *liveFile) (*plan.DeletionVector, error) {
+func (d *deletes) of(data *liveFile) (*deletion.Vector, error) {
 	var id string
 	var steps []func(ctx context.Context, deleted *roaring.Bitmap) error
 	if vector := d.vectors[data.path]; vector != nil { // it holds all earlier position deletes
@@ -152,7 +153,7 @@ func (d *deletes) of(data *liveFile) (*plan.DeletionVector, error) {
 	if steps == nil {
 		return nil, nil
 	}
-	return &plan.DeletionVector{ID: id, Load: func(ctx context.Context) (deleted *roaring.Bitmap, err error) {
+	return &deletion.Vector{ID: id, Load: func(ctx context.Context) (deleted *roaring.Bitmap, err error) {
 		deleted = roaring.New()
 		for i := 0; i < len(steps) && err == nil; i++ {
 			err = steps[i](ctx, deleted)

@@ -88,7 +88,7 @@ func (p *planner) newEqualityKey(ids []int) (*equalityKey, error) {
 	}
 	_, err := arrowFields(k.fields)
 	k.layouts = p.mapping.layouts(k.fields)
-	k.digest = plan.Digest(append(types, k.layouts[plan.Parquet].Only(names(k.fields)...).String()...))
+	k.digest = plan.Digest(append(types, k.layouts[formatParquet].Only(names(k.fields)...).String()...))
 	return k, err
 }
 

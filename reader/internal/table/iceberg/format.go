@@ -10,25 +10,26 @@ import (
 )
 
 // Format is Apache Iceberg.
-func Format(readRows ReadRows) table.Format {
-	fromFolder := func(guess bool) plan.Loader {
-		return func(ctx context.Context, env *work.Env, store storage.Store, previous plan.State) (plan.State, error) {
-			return load(ctx, env, inFolder(env, store, guess, previous), readRows, previous)
-		}
+var Format = table.Format{
+	Name: "iceberg", Folder: metadataFolder, Detect: detect, Load: fromFolder(false), Guess: fromFolder(true), Origin: origin,
+	IsDocument: isMetadataFile, LoadFile: fromFile, LoadDocument: loadDocument,
+}
+
+func fromFolder(guess bool) plan.Loader {
+	return func(ctx context.Context, env *work.Env, store storage.Store, previous plan.State) (plan.State, error) {
+		return load(ctx, env, inFolder(env, store, guess, previous), previous)
 	}
-	return table.Format{
-		Name: "iceberg", Folder: metadataFolder, Detect: detect, Load: fromFolder(false), Guess: fromFolder(true), Origin: origin,
-		IsDocument: isMetadataFile,
-		LoadFile: func(name string) plan.Loader {
-			return func(ctx context.Context, env *work.Env, store storage.Store, previous plan.State) (plan.State, error) {
-				return load(ctx, env, inFile(store, name), readRows, previous)
-			}
-		},
-		LoadDocument: func(ctx context.Context, env *work.Env, find func(context.Context) (plan.Document, error), previous plan.State) (plan.State, error) {
-			return load(ctx, env, func(ctx context.Context) (d document, err error) {
-				d.Document, err = find(ctx)
-				return d, err
-			}, readRows, previous)
-		},
+}
+
+func fromFile(name string) plan.Loader {
+	return func(ctx context.Context, env *work.Env, store storage.Store, previous plan.State) (plan.State, error) {
+		return load(ctx, env, inFile(store, name), previous)
 	}
+}
+
+func loadDocument(ctx context.Context, env *work.Env, find func(context.Context) (plan.Document, error), previous plan.State) (plan.State, error) {
+	return load(ctx, env, func(ctx context.Context) (d document, err error) {
+		d.Document, err = find(ctx)
+		return d, err
+	}, previous)
 }

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"sync/atomic"
 
-	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
@@ -23,16 +22,12 @@ type document struct {
 // finder returns the document that is current.
 type finder func(ctx context.Context) (document, error)
 
-// ReadRows calls visit with batches of all columns of a snapshot's only part. A batch is recycled after the call.
-type ReadRows func(ctx context.Context, env *work.Env, snapshot *plan.Snapshot, visit func(rows []uint32, values []*column.Vector) error) error
-
 // state is one metadata file.
 type state struct {
 	*metadata
-	env      *work.Env
-	find     finder
-	readRows ReadRows
-	store    storage.Store
+	env   *work.Env
+	find  finder
+	store storage.Store
 	// source and stamp are those of the document.
 	source, stamp string
 	detached      bool
@@ -44,7 +39,7 @@ type state struct {
 }
 
 // load reads a table's current metadata, unless that is still the previous one.
-func load(ctx context.Context, env *work.Env, find finder, readRows ReadRows, previous plan.State) (plan.State, error) {
+func load(ctx context.Context, env *work.Env, find finder, previous plan.State) (plan.State, error) {
 	document, err := find(ctx)
 	if err != nil {
 		return nil, err
@@ -61,7 +56,7 @@ func load(ctx context.Context, env *work.Env, find finder, readRows ReadRows, pr
 		return nil, err
 	}
 	s := &state{
-		env: env, find: find, readRows: readRows, store: document.Store,
+		env: env, find: find, store: document.Store,
 		source: document.Location, stamp: document.Stamp, detached: document.Detached,
 	}
 	s.survey.Store(document.survey)
@@ -83,11 +78,10 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 	if err != nil {
 		return nil, err
 	}
-	p, err := newPlanner(s, at)
+	p, err := newPlanner(s, at, view.WriterZone())
 	if err != nil {
 		return nil, err
 	}
-	p.out.WriterZone = view.WriterZone()
 	return p.plan(ctx)
 }
 
@@ -102,7 +96,7 @@ type snapshotStore struct {
 func (s snapshotStore) Open(ctx context.Context, name string) (storage.Object, error) {
 	object, err := s.Store.Open(ctx, name)
 	if errors.Is(err, fs.ErrNotExist) {
-		if now, failed := load(ctx, s.state.env, s.state.find, nil, s.state); failed == nil && now.(*state).snapshot(s.id) != nil {
+		if now, failed := load(ctx, s.state.env, s.state.find, s.state); failed == nil && now.(*state).snapshot(s.id) != nil {
 			return nil, fault.New(fault.Corrupt, "%s is missing, though snapshot %d names it", s.Location(name), s.id)
 		}
 	}

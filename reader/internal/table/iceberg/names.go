@@ -72,10 +72,10 @@ func addFirstNames(names []plan.Identity, fields []*field) []plan.Identity {
 	return names
 }
 
-// layouts returns how some fields are found in a file of each encoding.
-func (m nameMapping) layouts(fields []*field) map[plan.Encoding]*plan.Layout {
+// layouts returns how some fields are found in a file of each format.
+func (m nameMapping) layouts(fields []*field) map[string]*plan.Layout {
 	match := plan.IDMatch{Table: identities(fields), Names: m.names, Owner: m.owner}
 	byName := plan.LayoutByID(match)
 	match.Positions = m.implied
-	return map[plan.Encoding]*plan.Layout{plan.Parquet: plan.LayoutByID(match), plan.ORC: byName, plan.AvroFile: byName}
+	return map[string]*plan.Layout{formatParquet: plan.LayoutByID(match), formatORC: byName, formatAvro: byName}
 }

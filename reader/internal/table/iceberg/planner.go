@@ -12,6 +12,9 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
+	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/partread"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve/deletion"
 )
 
 // planner turns one moment into a snapshot, whose deletes and pruning then refer back to it.
@@ -22,6 +25,8 @@ type planner struct {
 	// columns holds the field of each of out.Fields.
 	columns []*field
 	mapping nameMapping
+	// openers goes by a file's format.
+	openers map[string]plan.Opener
 }
 
 // partitionID names the files that are written, and deleted from, together.
@@ -40,17 +45,11 @@ type liveFile struct {
 	generation uint64
 	// name is the path in the store.
 	name string
-	// encoding is not set for a Puffin file.
-	encoding plan.Encoding
 }
 
-const formatPuffin = "PUFFIN"
-
-var encodings = map[string]plan.Encoding{"PARQUET": plan.Parquet, "ORC": plan.ORC, "AVRO": plan.AvroFile}
-
-func newPlanner(s *state, at moment) (_ *planner, err error) {
+func newPlanner(s *state, at moment, zone plan.Zone) (_ *planner, err error) {
 	p := &planner{state: s, at: at, out: &plan.Snapshot{Store: s.store, Version: at.version(), Key: at.schema.key(), ColumnIDs: map[string]string{}}}
-	if at.snapshot != nil {
+	if p.openers = openers(zone); at.snapshot != nil {
 		p.out.Store = snapshotStore{s.store, s, at.snapshot.ID}
 	}
 	for _, f := range at.schema.fields {
@@ -97,11 +96,11 @@ func (p *planner) plan(ctx context.Context) (*plan.Snapshot, error) {
 		}
 		dropRounded(constants, p.columns, data[id])
 		for _, f := range data[id] {
-			part := f.part(layouts)
-			if part.Deleted, err = removals.of(f); err != nil {
+			deleted, err := removals.of(f)
+			if err != nil {
 				return nil, err
 			}
-			p.out.AddSplit([]plan.Part{part}, constants)
+			deletion.AddSplit(p.out, p.part(f, layouts), constants, deleted)
 			native.files = append(native.files, f)
 		}
 	}
@@ -143,7 +142,7 @@ func (p *planner) liveFiles(ctx context.Context) ([]liveFile, error) {
 			if f.sequence == unknown {
 				f.sequence = listed[i].sequence
 			}
-			if f.encoding, known = encodings[e.format]; !known && (e.format != formatPuffin || e.content != contentPositions) {
+			if p.openers[e.format] == nil && (e.format != formatPuffin || e.content != contentPositions) {
 				return nil, fault.New(fault.Unsupported, "%s has file_format=%s, which is not supported; Parquet, ORC and Avro are", e.path, e.format)
 			}
 			if f.name, err = p.locate(e.path); err != nil {
@@ -155,8 +154,8 @@ func (p *planner) liveFiles(ctx context.Context) ([]liveFile, error) {
 	return files, nil
 }
 
-func (f *liveFile) part(layouts map[plan.Encoding]*plan.Layout) plan.Part {
-	part := plan.Part{Encoding: f.encoding, Records: int(max(f.rows, 0)), Layout: layouts[f.encoding], LooseLength: true}
+func (p *planner) part(f *liveFile, layouts map[string]*plan.Layout) plan.Part {
+	part := plan.Part{File: p.openers[f.format], Records: int(max(f.rows, 0)), Layout: layouts[f.format]}
 	part.Path, part.Length, part.Generation = f.name, max(f.size, 0), f.generation
 	return part
 }
@@ -164,12 +163,13 @@ func (f *liveFile) part(layouts map[plan.Encoding]*plan.Layout) plan.Part {
 // projection is some fields, and how to find them in files.
 type projection struct {
 	fields  []*field
-	layouts map[plan.Encoding]*plan.Layout
+	layouts map[string]*plan.Layout
 }
 
 // read calls visit with batches of a file's rows, live or not. A delete file must store every field.
+// It runs while a split is resolved, which has reserved the memory.
 func (p *planner) read(ctx context.Context, f *liveFile, of projection, visit func(rows []uint32, values []*column.Vector) error) (err error) {
-	alone := &plan.Snapshot{Store: p.out.Store, WriterZone: p.out.WriterZone}
+	alone := &plan.Snapshot{Store: p.out.Store}
 	if alone.Fields, err = arrowFields(of.fields); err != nil {
 		return err
 	}
@@ -185,6 +185,7 @@ func (p *planner) read(ctx context.Context, f *liveFile, of projection, visit fu
 			})
 		}
 	}
-	alone.AddSplit([]plan.Part{f.part(of.layouts)}, constants)
-	return p.readRows(ctx, p.env, alone, visit)
+	alone.AddSplit([]plan.Part{p.part(f, of.layouts)}, constants, nil)
+	_, err = partread.Visit(ctx, plan.NewReading(p.env, alone), work.Task{}, column.Names(alone.Fields), nil, visit)
+	return err
 }

@@ -34,7 +34,7 @@ func TestPartitionValueThatTheWriterRounded(t *testing.T) {
 		w.Transform, w.Source, w.PartitionType = "identity", 2, "double"
 		w.Commit(tables.IcebergFile{Rows: []rows.Row{{"id": int64(1)}}, Partition: c.partition, NoStatistics: true, Entry: c.entry})
 		env := fake.Env(t, 16<<20)
-		table, err := load(t.Context(), env, inFolder(env, storage.Local(w.Dir), false, nil), nil, nil)
+		table, err := load(t.Context(), env, inFolder(env, storage.Local(w.Dir), false, nil), nil)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -62,9 +62,9 @@ func (l *btreeLocator) suits(wanted plan.Wanted) bool {
 	return ok
 }
 
-func (l *btreeLocator) locate(ctx context.Context, parts []int, wanted plan.Wanted) (plan.Places, error) {
+func (l *btreeLocator) locate(ctx context.Context, parts []int, wanted plan.Wanted) (plan.Candidates, error) {
 	parts, err := l.Prune(ctx, parts, wanted)
-	places, asked := plan.Places{}, map[*indexGroup]bool{}
+	places, asked := plan.Candidates{}, map[*indexGroup]bool{}
 	for _, part := range parts {
 		places[part], asked[l.groupOf[part]] = nil, true
 	}

@@ -6,18 +6,17 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve/deletion"
 )
 
 const deletionsIndexType = "DELETION_VECTORS"
 
 // deletionVector returns a vector that is read when a call first needs it.
-func deletionVector(store storage.Store, file storage.Range, at deletionRange) *plan.DeletionVector {
-	return &plan.DeletionVector{
-		ID:   fmt.Sprintf("%s@%d", file.Path, at.offset),
-		Path: file.Path,
+func deletionVector(store storage.Store, file storage.Range, at deletionRange) *deletion.Vector {
+	return &deletion.Vector{
+		ID: fmt.Sprintf("%s@%d", file.Path, at.offset),
 		Load: func(ctx context.Context) (*roaring.Bitmap, error) {
 			// The manifest's length counts the frame for one kind of vector and not for the other.
 			length := min(at.length+decode.DeletionsFrame, file.Length-at.offset)

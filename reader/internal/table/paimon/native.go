@@ -53,7 +53,7 @@ func (n *nativeIndex) boundsOf(part int, name string) expr.Bounds {
 	if known, ok := n.bounds.Load(boundsKey{part, name}); ok {
 		return known.(expr.Bounds)
 	}
-	bounds := n.files[part].bounds(name, n.snapshot.Splits[n.snapshot.Parts[part].Split].Composes)
+	bounds := n.files[part].bounds(name, n.snapshot.Splits[n.snapshot.Parts[part].Split].Composes())
 	n.bounds.Store(boundsKey{part, name}, bounds)
 	return bounds
 }

@@ -105,7 +105,7 @@ func newKeyProbe(s *source, wanted plan.Wanted) *keyProbe {
 // readsAsWritten reports whether the file gives back the very keys that its writer hashed and sorted. ORC
 // drops the spaces that pad a CHAR, and shifts an instant by the writer's time zone.
 func (f *liveFile) readsAsWritten(key []field) bool {
-	return f.part.Encoding != plan.ORC || !slices.ContainsFunc(key, func(k field) bool { return k.Type.root == typeChar || k.Type.root == typeTimestampLocal })
+	return !f.isORC() || !slices.ContainsFunc(key, func(k field) bool { return k.Type.root == typeChar || k.Type.root == typeTimestampLocal })
 }
 
 // exactRange reports whether the first and the last key are sure to be exact in their first n columns.

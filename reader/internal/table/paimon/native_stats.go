@@ -8,7 +8,6 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
-	"github.com/lakeflight/lakeflight/internal/plan"
 )
 
 var anyValue = expr.Bounds{MayBeNull: true, MayBeValue: true}
@@ -100,7 +99,7 @@ func (f *liveFile) mayMisrecord(t *dataType) bool {
 // and of how CHAR is padded.
 func (f *liveFile) unsure(t *dataType) bool {
 	return t.isFloat() || t.isBytes() || f.mayMisrecord(t) ||
-		f.part.Encoding == plan.ORC && (t.isTimestamp() || t.root == typeDate || t.root == typeChar)
+		f.isORC() && (t.isTimestamp() || t.root == typeDate || t.root == typeChar)
 }
 
 func (f *liveFile) statsBounds(c statsColumn, current *dataType) expr.Bounds {

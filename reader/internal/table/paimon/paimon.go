@@ -107,7 +107,6 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 		}
 	}
 	snapshot := &plan.Snapshot{Store: snapshotStore{own.store, moments}, Version: version, Fields: arrowFields(sources[0].current.fields), Key: sources[0].current.primaryKeys}
-	snapshot.WriterZone = view.WriterZone()
 	if own != s.main {
 		snapshot.BranchVersions = own.versions()
 	}

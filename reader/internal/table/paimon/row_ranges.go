@@ -50,9 +50,7 @@ func (s *source) overlay(files []*liveFile) *liveFile {
 			}
 		}
 		if f != anchor && columns != nil {
-			overlay := plan.Overlay{Part: f.part, Columns: columns}
-			overlay.Deleted = nil
-			overlays = append(overlays, overlay)
+			overlays = append(overlays, plan.Overlay{Part: f.part, Columns: columns})
 		}
 	}
 	anchor.part.Layout = anchor.part.Layout.WithOverlays(overlays)

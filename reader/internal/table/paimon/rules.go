@@ -8,12 +8,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/merge/runs"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve/runmerge"
 )
 
 // loneFileRules are for a file that overlaps no other, but may hold retractions. No engine sees its records.
-var loneFileRules = &plan.RunRules{KindField: "_VALUE_KIND"}
+var loneFileRules = &runmerge.Rules{KindField: "_VALUE_KIND"}
 
 var mergeModes = map[string]runs.Mode{
 	"deduplicate": runs.Deduplicate, "first-row": runs.FirstRow, "partial-update": runs.PartialUpdate, "aggregation": runs.Aggregation,
@@ -28,9 +28,9 @@ type mergeConfig struct {
 }
 
 // mergeRules returns how the overlapping files of a table with these columns and options merge.
-func mergeRules(fields []arrow.Field, primaryKey, partitionKeys []string, options map[string]string) (*plan.RunRules, error) {
+func mergeRules(fields []arrow.Field, primaryKey, partitionKeys []string, options map[string]string) (*runmerge.Rules, error) {
 	c := &mergeConfig{fields: fields, primaryKey: primaryKey, options: options}
-	rules := &plan.RunRules{SequenceField: "_SEQUENCE_NUMBER", KindField: loneFileRules.KindField}
+	rules := &runmerge.Rules{SequenceField: "_SEQUENCE_NUMBER", KindField: loneFileRules.KindField}
 	rules.Key = slices.DeleteFunc(slices.Clone(primaryKey), func(name string) bool { return slices.Contains(partitionKeys, name) })
 	if len(rules.Key) == 0 || slices.ContainsFunc(rules.Key, func(name string) bool { return !c.sortable(name) }) {
 		return nil, fault.New(fault.Unsupported, "cannot merge by the primary key %q: it needs scalar columns besides the partition's", primaryKey)

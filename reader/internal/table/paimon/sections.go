@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve/deletion"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve/runmerge"
 )
 
 // sections cuts a bucket's files into the smallest groups that can be read apart from each other.
@@ -40,7 +42,12 @@ func (s *source) holdsKeysOnce(files []*liveFile) bool {
 }
 
 func (s *source) addSection(snapshot *plan.Snapshot, files []*liveFile) (err error) {
-	parts, constants := sortedRuns(files), files[0].partition.constants
+	parts, constants := make([]plan.Part, len(files)), files[0].partition.constants
+	for i, f := range files {
+		if parts[i] = f.part; f.deletionsPath != "" {
+			snapshot.Consulted = append(snapshot.Consulted, f.deletionsPath)
+		}
+	}
 	switch {
 	case len(files) > 1:
 		// Asked for only now, so that a compacted table can be read whatever its engine.
@@ -50,26 +57,26 @@ func (s *source) addSection(snapshot *plan.Snapshot, files []*liveFile) (err err
 			}
 			followRelease(&s.rules.Engine, s.release)
 		}
-		snapshot.AddRuns(parts, constants, s.rules)
+		runmerge.AddSplit(snapshot, parts, sortedRuns(files), constants, s.rules)
 	case len(s.key) > 0 && files[0].retractions != 0:
-		snapshot.AddRuns(parts, constants, loneFileRules)
+		runmerge.AddSplit(snapshot, parts, sortedRuns(files), constants, loneFileRules)
 	default:
-		snapshot.AddSplit(parts, constants)
+		deletion.AddSplit(snapshot, parts[0], constants, files[0].merging.Deleted)
 	}
 	return nil
 }
 
 // sortedRuns deals files, which ascend by their first keys, into the fewest runs without overlaps.
-func sortedRuns(files []*liveFile) []plan.Part {
-	parts := make([]plan.Part, len(files))
+func sortedRuns(files []*liveFile) []runmerge.File {
+	dealt := make([]runmerge.File, len(files))
 	var ends [][]value
 	for i, f := range files {
 		run := slices.IndexFunc(ends, func(end []value) bool { return compareRows(end, f.first) < 0 })
 		if run < 0 {
 			run, ends = len(ends), append(ends, nil)
 		}
-		parts[i] = f.part
-		parts[i].Run, ends[run] = run, f.last
+		dealt[i] = f.merging
+		dealt[i].Run, ends[run] = run, f.last
 	}
-	return parts
+	return dealt
 }

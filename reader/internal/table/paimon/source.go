@@ -14,6 +14,10 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
+	"github.com/lakeflight/lakeflight/reader/internal/file/avro"
+	"github.com/lakeflight/lakeflight/reader/internal/file/orc"
+	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve/runmerge"
 )
 
 // postponed is the bucket of files that wait for a compaction to give them a real one.
@@ -38,7 +42,7 @@ type source struct {
 	indexes    []*indexFile
 	partitions map[string]*partition
 	written    map[int64]*writtenSchema
-	rules      *plan.RunRules
+	rules      *runmerge.Rules
 }
 
 // writtenSchema is the schema of some data files, and how to read them under the current one.
@@ -59,6 +63,9 @@ type liveFile struct {
 	// first and last are the file's least and greatest keys. Append tables have none.
 	first, last []value
 	part        plan.Part
+	merging     runmerge.File
+	// deletionsPath is that of the file with the deletion vector, if there is one.
+	deletionsPath string
 	// holders gives, by its id, the file that holds a column of these rows. It is nil if this one holds all.
 	holders map[int]*liveFile
 }
@@ -164,7 +171,25 @@ type fileName struct {
 	name string
 }
 
-var encodings = map[string]plan.Encoding{".parquet": plan.Parquet, ".orc": plan.ORC, ".avro": plan.AvroFile}
+// opener returns that of a data file, or nil if its format is unknown.
+func (s *source) opener(name string, written *writtenSchema) plan.Opener {
+	switch extension := path.Ext(name); {
+	case extension == ".parquet" && written.nanos:
+		return parquet.WithNanos
+	case extension == ".parquet":
+		return parquet.AsStored
+	case extension == ".orc":
+		return orc.Opener{Zone: s.zone, ShiftedInstants: written.options.choice("orc.timestamp-ltz.legacy.type", "true") == "true"}
+	case extension == ".avro":
+		return avro.Opener{}
+	}
+	return nil
+}
+
+func (f *liveFile) isORC() bool {
+	_, ok := f.part.File.(orc.Opener)
+	return ok
+}
 
 // open works out where a file lies and how to read it. It does not touch the file.
 func (s *source) open(ctx context.Context, entry *dataFile) (_ *liveFile, err error) {
@@ -192,14 +217,13 @@ func (s *source) open(ctx context.Context, entry *dataFile) (_ *liveFile, err er
 			return nil, s.damaged(entry, err)
 		}
 	}
-	encoding, known := encodings[path.Ext(entry.name)]
-	if !known {
+	f.part = plan.Part{File: s.opener(entry.name, f.schema), Records: int(entry.rows), Layout: f.schema.layout}
+	if f.part.File == nil {
 		return nil, fault.New(fault.Unsupported, "the file.format of %s is not supported; Parquet, ORC and Avro are", entry.name)
 	}
-	f.part = plan.Part{Encoding: encoding, Records: int(entry.rows), Layout: f.schema.layout, Level: entry.level, Nanos: f.schema.nanos}
-	f.part.ShiftedInstants = encoding == plan.ORC && f.schema.options.choice("orc.timestamp-ltz.legacy.type", "true") == "true"
+	f.merging.Level = entry.level
 	if entry.source == sourceAppend && s.current.options.isTrue("sequence.snapshot-ordering") {
-		f.part.Sequence, f.part.HasSequence = entry.minSequence, true
+		f.merging.Sequence, f.merging.HasSequence = entry.minSequence, true
 	}
 	f.part.Length = entry.size
 	f.part.Path, err = locate(s.store, f.partition.bucketFolder(entry.bucket), entry.name, entry.externalPath)
@@ -236,7 +260,7 @@ func (s *source) attachDeletions(files map[fileName]*liveFile) error {
 			if err != nil {
 				return err
 			}
-			f.part.Deleted = deletionVector(s.files(), stored, at)
+			f.merging.Deleted, f.deletionsPath = deletionVector(s.files(), stored, at), stored.Path
 		}
 	}
 	return nil

@@ -16,6 +16,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
 )
 
 // state is a listing. Nothing else fixes the rows, so its digest is the version.
@@ -105,7 +106,11 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 	for _, r := range runs {
 		for range r.files {
 			i := len(snapshot.Parts)
-			snapshot.AddSplit([]plan.Part{{Range: s.files[i], Records: s.footers[i].rows, Layout: r.layout, SparkCalendar: s.footers[i].oldCalendar}}, r.constants)
+			part := plan.Part{Range: s.files[i], Records: s.footers[i].rows, Layout: r.layout, File: parquet.AsStored}
+			if s.footers[i].oldCalendar {
+				part.File = parquet.AsSpark
+			}
+			snapshot.AddSplit([]plan.Part{part}, r.constants, nil)
 		}
 	}
 	return snapshot, nil
