@@ -8,10 +8,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/lakeflight/lakeflight/index"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/keyset"
 	"github.com/lakeflight/lakeflight/internal/memory"
+	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/sizing"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
@@ -56,7 +56,7 @@ func (l *Lookup) arrange(f *findings) ([]match, error) {
 			seen[number] = true
 		}
 		if len(matches)+len(places) > limit {
-			return nil, index.ErrTooManyHits
+			return nil, plan.ErrTooManyHits
 		}
 		for _, place := range places {
 			matches = append(matches, match{uint32(input), uint32(place >> 32), uint32(place)})

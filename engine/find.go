@@ -136,7 +136,7 @@ func (l *Lookup) search(ctx context.Context, f *findings, parts []int, names []s
 			mu.Lock()
 			defer mu.Unlock()
 			if f.hits = append(f.hits, hits...); len(f.hits) > l.hitLimit {
-				return index.ErrTooManyHits
+				return plan.ErrTooManyHits
 			}
 			return nil
 		})

@@ -176,7 +176,7 @@ func (l *Lookup) checkCandidates(ctx context.Context, f *findings, candidates []
 		}
 		column.Free(append(values, stored)...)
 		if len(f.hits) > l.hitLimit {
-			return index.ErrTooManyHits
+			return plan.ErrTooManyHits
 		}
 	}
 	return nil

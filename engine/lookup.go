@@ -235,7 +235,7 @@ func (l *Lookup) answer(ctx context.Context, values []*column.Vector, emit emitt
 		matches, err = l.arrange(found)
 		return err
 	})
-	if errors.Is(err, index.ErrTooManyHits) {
+	if errors.Is(err, plan.ErrTooManyHits) {
 		return l.answerMany(ctx, values, emit)
 	} else if err != nil {
 		return err

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/lakeflight/lakeflight/index"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
 	"github.com/lakeflight/lakeflight/internal/keyset"
+	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/wire"
 	"github.com/lakeflight/lakeflight/reader"
 )
@@ -27,7 +27,7 @@ func (b *bound) listHits(ctx context.Context, keys int, list func() error) error
 	env := b.engine.Env
 	most := int(min(env.Budget.Size()/bytesPerHit, max(env.Backlog.Room()/2/bytesPerMatch, fewHits/4)))
 	b.hitLimit = 2*keys + min(fewHits, most)
-	if err := list(); !errors.Is(err, index.ErrTooManyHits) || most <= b.hitLimit {
+	if err := list(); !errors.Is(err, plan.ErrTooManyHits) || most <= b.hitLimit {
 		return err
 	}
 	select {

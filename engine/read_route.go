@@ -94,7 +94,7 @@ func (r *Read) probeFilter(ctx context.Context, joint *bool) (coverage *index.Co
 		coverage, hits, err = r.probe(ctx, best, keys)
 		return err
 	})
-	if errors.Is(err, index.ErrTooManyHits) {
+	if errors.Is(err, plan.ErrTooManyHits) {
 		return nil, nil, nil // a scan streams them
 	}
 	*joint = coverage != nil && snapshot.Joint(best.Columns(snapshot))

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/lakeflight/lakeflight/index/segment"
 )
 
 // mergeAt is how many segments of about one size are merged, so that a probe touches a handful.
@@ -25,8 +27,8 @@ func (ix *Index) compact(ctx context.Context, keepGone time.Duration) error {
 				anyGone, anyOverdue = true, anyOverdue || overdue(part.ID)
 			}
 		}
-		if anyOverdue || anyGone && needed <= s.rows()*3/4 {
-			if err := ix.replace(ctx, []*segment{s}, keep); err != nil {
+		if anyOverdue || anyGone && needed <= s.Rows()*3/4 {
+			if err := ix.replace(ctx, []*segment.Segment{s}, keep); err != nil {
 				return err
 			}
 		}
@@ -42,17 +44,17 @@ func (ix *Index) compact(ctx context.Context, keepGone time.Duration) error {
 
 // fullTier returns the smallest run of segments worth merging, in which none is much larger than all
 // the smaller ones together. So an entry is rewritten a logarithmic number of times.
-func fullTier(segments []*segment) (tier []*segment) {
+func fullTier(segments []*segment.Segment) (tier []*segment.Segment) {
 	const tiny = 64 << 10 // below it, sizes do not matter
 	var rows uint64
 	for _, s := range slices.Backward(segments) {
-		if s.rows() > max(2*rows, tiny) || rows+s.rows() > segmentRows {
+		if s.Rows() > max(2*rows, tiny) || rows+s.Rows() > segmentRows {
 			if len(tier) >= mergeAt {
 				return tier
 			}
 			tier, rows = nil, 0
 		}
-		tier, rows = append(tier, s), rows+s.rows()
+		tier, rows = append(tier, s), rows+s.Rows()
 	}
 	if len(tier) < mergeAt {
 		return nil
@@ -60,9 +62,9 @@ func fullTier(segments []*segment) (tier []*segment) {
 	return tier
 }
 
-func (ix *Index) replace(ctx context.Context, sources []*segment, keep func(id string) bool) error {
+func (ix *Index) replace(ctx context.Context, sources []*segment.Segment, keep func(id string) bool) error {
 	if b := ix.fromSegments(sources, keep); len(b.Parts) > 0 {
-		if err := b.run(ctx); err != nil {
+		if err := ix.write(ctx, b); err != nil {
 			return err
 		}
 	}
@@ -72,7 +74,7 @@ func (ix *Index) replace(ctx context.Context, sources []*segment, keep func(id s
 // dropRedundant deletes the segments that preferred ones cover, as when two processes built the same.
 func (ix *Index) dropRedundant(ctx context.Context) error {
 	covered := map[string]bool{}
-	var redundant []*segment
+	var redundant []*segment.Segment
 	for _, s := range ix.currentSegments() {
 		before := len(covered)
 		for _, part := range s.Parts {
@@ -85,9 +87,9 @@ func (ix *Index) dropRedundant(ctx context.Context) error {
 	return ix.remove(ctx, redundant)
 }
 
-func (ix *Index) remove(ctx context.Context, segments []*segment) error {
+func (ix *Index) remove(ctx context.Context, segments []*segment.Segment) error {
 	for _, s := range segments {
-		if err := ix.store.Remove(ctx, s.file.Path); err != nil {
+		if err := ix.store.Remove(ctx, s.File.Path); err != nil {
 			return err
 		}
 		ix.forget(s)

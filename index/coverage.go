@@ -1,8 +1,11 @@
 package index
 
 import (
+	"context"
 	"slices"
 
+	"github.com/lakeflight/lakeflight/index/segment"
+	"github.com/lakeflight/lakeflight/internal/keyset"
 	"github.com/lakeflight/lakeflight/internal/plan"
 )
 
@@ -17,14 +20,8 @@ type Coverage struct {
 	snapshot *plan.Snapshot
 	// ids holds each part's name in segments.
 	ids             []string
-	uses            []segmentUse
+	uses            []segment.Use
 	recordKeysMatch []bool
-}
-
-type segmentUse struct {
-	segment *segment
-	// parts holds the snapshot's number of each of the segment's parts, or -1.
-	parts []int32
 }
 
 // Cover returns which parts of a snapshot the index covers.
@@ -55,11 +52,11 @@ func (ix *Index) Cover(snapshot *plan.Snapshot) *Coverage {
 		}
 	}
 	for _, s := range ix.segments {
-		use, before := segmentUse{s, make([]int32, len(s.Parts))}, len(open)
+		use, before := segment.Use{Segment: s, Numbers: make([]int32, len(s.Parts))}, len(open)
 		for i, part := range s.Parts {
-			use.parts[i] = -1
+			use.Numbers[i] = -1
 			if number, ok := open[part.ID]; ok {
-				use.parts[i], c.recordKeysMatch[number] = number, part.RecordKeysMatch
+				use.Numbers[i], c.recordKeysMatch[number] = number, part.RecordKeysMatch
 				if part.RecordOffsets != nil {
 					c.RecordOffsets[int(number)] = part.RecordOffsets
 				}
@@ -86,3 +83,19 @@ func (c *Coverage) Covers(part int) bool {
 
 // RecordKeysMatch reports whether probing for a value finds all rows of a part whose record key is its text, and no other.
 func (c *Coverage) RecordKeysMatch(part int) bool { return c.recordKeysMatch[part] }
+
+// Probe returns the covered rows that hold the keys, in no order. More than limit are plan.ErrTooManyHits.
+func (c *Coverage) Probe(ctx context.Context, keys *keyset.Batch, limit int) ([]plan.Hit, error) {
+	hits, err := c.index.kind.Probe(ctx, c.index.env, c.uses, keys, limit)
+	return hits, c.index.rejectBlamed(ctx, err)
+}
+
+// Warm loads what probing would, for as long as the cache has room.
+func (c *Coverage) Warm(ctx context.Context) error {
+	for _, use := range c.uses {
+		if err := c.index.kind.Warm(ctx, c.index.env, use.Segment); err != nil {
+			return c.index.rejectBlamed(ctx, err)
+		}
+	}
+	return nil
+}

@@ -6,190 +6,41 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/lakeflight/lakeflight/index/segment"
 	"github.com/lakeflight/lakeflight/internal/storage"
-	"github.com/lakeflight/lakeflight/internal/work"
 )
 
-// Stored is what the index directory holds for one table, whether or not that still exists.
-type Stored struct {
-	// Table is the table's location. It is empty if no definition is left to say.
-	Table   string
-	Indexes []StoredIndex
-	// Sightings holds the last from each vantage.
-	Sightings map[string]Sighting
+// directory is the index directory, which holds a folder for each table, and in that one for each index.
+type directory struct{ store storage.Store }
 
-	store storage.Store
-	dir   string
-	// leftovers holds the folders that have segments and no definition.
-	leftovers []string
+// listFiles takes a missing folder for an empty one.
+func (d directory) listFiles(ctx context.Context, dir string) ([]storage.Entry, error) {
+	entries, err := d.store.List(ctx, dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return entries, err
 }
 
-// StoredIndex is an index as its files show it.
-type StoredIndex struct {
-	On    []string
-	Bytes int64
-
-	dir      string
-	segments []string
+// readDefinition returns the zero definition for one that is missing or damaged.
+func (d directory) readDefinition(ctx context.Context, dir string) (read definition, err error) {
+	data, err := storage.ReadFile(ctx, d.store, path.Join(dir, definitionFile))
+	if errors.Is(err, fs.ErrNotExist) || err == nil && json.Unmarshal(data, &read) != nil {
+		return definition{}, nil
+	}
+	return read, err
 }
 
-// Sighting says that a server had a table. Servers that share an index directory may see different things
-// at one location, so each vantage, from which they see the same, keeps its own.
-type Sighting struct {
-	Seen time.Time `json:"seen"`
-	// Until is when the server will have renewed it, if it still has the table.
-	Until time.Time `json:"until"`
-}
-
-const sightingPrefix = "seen-"
-
-// folderPattern keeps whatever else is in the directory from being taken for ours.
-var folderPattern = regexp.MustCompile(`^[0-9a-f]{32}$`)
-
-// ListStored returns all that an index directory holds, by table. With an error it returns what it could read.
-func ListStored(ctx context.Context, store storage.Store) ([]*Stored, error) {
-	entries, err := (&Folder{store: store}).listFiles(ctx, ".")
-	if err != nil {
-		return nil, err
-	}
-	entries = slices.DeleteFunc(entries, func(e storage.Entry) bool { return !e.Dir || !folderPattern.MatchString(e.Name) })
-	all, failures := make([]*Stored, len(entries)), make([]error, len(entries))
-	err = work.Each(ctx, storage.Parallel(store, 1), len(entries), func(ctx context.Context, i int) error {
-		s := &Stored{Sightings: map[string]Sighting{}, store: store, dir: entries[i].Name}
-		if failures[i] = s.read(ctx); failures[i] == nil {
-			all[i] = s
-		}
-		return nil
-	})
-	all = slices.DeleteFunc(all, func(s *Stored) bool { return s == nil })
-	slices.SortFunc(all, func(a, b *Stored) int { return strings.Compare(a.Table, b.Table) })
-	return all, errors.Join(append(failures, err)...)
-}
-
-func (s *Stored) read(ctx context.Context) error {
-	f := &Folder{store: s.store}
-	entries, err := f.listFiles(ctx, s.dir)
-	if err != nil {
-		return err
-	}
-	for _, e := range entries {
-		if e.Dir {
-			err = s.readIndex(ctx, f, path.Join(s.dir, e.Name))
-		} else if vantage, ok := strings.CutPrefix(e.Name, sightingPrefix); ok && path.Ext(e.Name) == "" {
-			var text []byte
-			var sighting Sighting
-			if text, err = storage.ReadFile(ctx, s.store, path.Join(s.dir, e.Name)); err == nil && json.Unmarshal(text, &sighting) == nil {
-				s.Sightings[vantage] = sighting
-			}
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	slices.SortFunc(s.Indexes, func(a, b StoredIndex) int { return slices.Compare(a.On, b.On) })
-	return nil
-}
-
-func (s *Stored) readIndex(ctx context.Context, f *Folder, dir string) error {
-	d, err := f.readDefinition(ctx, dir)
-	if err != nil || d.Version > formatVersion {
-		return err
-	}
-	files, err := f.listFiles(ctx, dir)
-	if d.Version != formatVersion || FolderName(d.Table) != s.dir {
-		if slices.ContainsFunc(files, func(e storage.Entry) bool { return path.Ext(e.Name) == segmentSuffix }) {
-			s.leftovers = append(s.leftovers, dir)
-		}
-		return err
-	}
-	ix := StoredIndex{On: d.On, dir: dir}
-	for _, file := range files {
-		if d.owns(file.Name) {
-			ix.Bytes, ix.segments = ix.Bytes+file.Size, append(ix.segments, path.Join(dir, file.Name))
-		}
-	}
-	s.Table, s.Indexes = d.Table, append(s.Indexes, ix)
-	return err
-}
-
-// SeenLately reports whether a server still has the table, from any vantage but one.
-func (s *Stored) SeenLately(except string) bool {
-	for vantage, sighting := range s.Sightings {
-		if vantage != except && time.Now().Before(sighting.Until) {
-			return true
-		}
-	}
-	return false
-}
-
-// Empty deletes the entries of the Indexes, which a sync can build again.
-func (s *Stored) Empty(ctx context.Context) error {
-	for _, ix := range s.Indexes {
-		for _, segment := range ix.segments {
-			if err := s.store.Remove(ctx, segment); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// Drop deletes the Indexes.
-func (s *Stored) Drop(ctx context.Context) error {
-	for _, ix := range s.Indexes {
-		if err := s.store.Remove(ctx, path.Join(ix.dir, definitionFile)); err != nil {
-			return err
-		}
-		s.leftovers = append(s.leftovers, ix.dir)
-	}
-	return s.Sweep(ctx)
-}
-
-// Sweep deletes the segments and the sightings that have lost their definition.
-func (s *Stored) Sweep(ctx context.Context) error {
-	for _, dir := range s.leftovers {
-		if err := (&Index{Folder: &Folder{store: s.store}, dir: dir}).sweep(ctx); err != nil {
-			return err
-		}
-	}
-	if len(s.Indexes) == 0 && len(s.Sightings) > 0 {
-		return (&Folder{store: s.store}).removeIfEmpty(ctx, s.dir)
-	}
-	return nil
-}
-
-// removeIfEmpty deletes a table's folder, with its sightings, unless it holds an index.
-func (f *Folder) removeIfEmpty(ctx context.Context, dir string) error {
-	entries, err := f.listFiles(ctx, dir)
-	if err != nil || slices.ContainsFunc(entries, func(e storage.Entry) bool { return !strings.HasPrefix(e.Name, sightingPrefix) }) {
-		return err
-	}
-	for _, e := range entries {
-		if err := f.store.Remove(ctx, path.Join(dir, e.Name)); err != nil {
-			return err
-		}
-	}
-	_ = f.store.Remove(ctx, dir) // which fails if an index has just been made
-	return nil
-}
-
-// NoteSighting records that the table is served from a vantage, which is a name for a file, for some time to come.
-func (f *Folder) NoteSighting(ctx context.Context, vantage string, lasting time.Duration) error {
-	now := time.Now().UTC()
-	return f.writeJSON(ctx, path.Join(FolderName(f.table), sightingPrefix+vantage), Sighting{now, now.Add(lasting)})
-}
-
-func (f *Folder) writeJSON(ctx context.Context, name string, value any) error {
+func (d directory) writeJSON(ctx context.Context, name string, value any) error {
 	text, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	out, err := f.store.Create(ctx, name)
+	out, err := d.store.Create(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -198,4 +49,50 @@ func (f *Folder) writeJSON(ctx context.Context, name string, value any) error {
 		return err
 	}
 	return out.Commit()
+}
+
+// sweep deletes the files of dropped indexes and of writers that died.
+func (d directory) sweep(ctx context.Context, dir string) error {
+	const abandoned = time.Hour
+	// The listing comes first, so that it holds nothing of an index made after the definition was read.
+	entries, err := d.store.List(ctx, dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	current, err := d.readDefinition(ctx, dir)
+	if err != nil || current.Version > segment.FormatVersion {
+		return err
+	}
+	for _, e := range entries {
+		if path.Ext(e.Name) == segment.Suffix && !current.owns(e.Name) ||
+			path.Ext(e.Name) == storage.TemporarySuffix && time.Since(e.Modified) > abandoned {
+			if err := d.store.Remove(ctx, path.Join(dir, e.Name)); err != nil {
+				return err
+			}
+		} else if path.Ext(e.Name) == storage.TemporarySuffix {
+			storage.RemoveOrphan(d.store, path.Join(dir, e.Name))
+		}
+	}
+	if current.Version == 0 {
+		_ = d.store.Remove(ctx, dir) // which fails if something is left in it
+		return d.removeIfEmpty(ctx, path.Dir(dir))
+	}
+	return nil
+}
+
+// removeIfEmpty deletes a table's folder, with its sightings, unless it holds an index.
+func (d directory) removeIfEmpty(ctx context.Context, dir string) error {
+	entries, err := d.listFiles(ctx, dir)
+	if err != nil || slices.ContainsFunc(entries, func(e storage.Entry) bool { return !strings.HasPrefix(e.Name, sightingPrefix) }) {
+		return err
+	}
+	for _, e := range entries {
+		if err := d.store.Remove(ctx, path.Join(dir, e.Name)); err != nil {
+			return err
+		}
+	}
+	_ = d.store.Remove(ctx, dir) // which fails if an index has just been made
+	return nil
 }

@@ -10,10 +10,7 @@ package index
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"path"
 	"slices"
@@ -21,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lakeflight/lakeflight/index/segment"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
@@ -33,6 +31,8 @@ type definition struct {
 	Version int      `json:"version"`
 	Table   string   `json:"table"`
 	On      []string `json:"on"`
+	// Kind names one of kinds.
+	Kind string `json:"kind,omitempty"`
 	// IDs goes with On where the table's columns have ids other than their names.
 	IDs []string `json:"ids,omitempty"`
 	// Generation starts the names of the index's segments, so that those of a dropped index, which
@@ -42,8 +42,8 @@ type definition struct {
 
 // Folder is the indexes of one table. It is safe for concurrent use.
 type Folder struct {
+	directory
 	env   *work.Env
-	store storage.Store
 	log   *slog.Logger
 	table string
 
@@ -64,7 +64,7 @@ func FolderName(table string) string { return plan.Digest([]byte(table)) }
 
 // NewFolder returns the indexes, in store, of the table at a location.
 func NewFolder(env *work.Env, store storage.Store, table string, log *slog.Logger) *Folder {
-	return &Folder{env: env, store: store, table: table, log: log}
+	return &Folder{directory: directory{store}, env: env, table: table, log: log}
 }
 
 // dir does not depend on the order of the columns, since one index serves them in any.
@@ -116,15 +116,6 @@ func (f *Folder) FoundNone(began time.Time) {
 	}
 }
 
-// listFiles takes a missing folder for an empty one.
-func (f *Folder) listFiles(ctx context.Context, dir string) ([]storage.Entry, error) {
-	entries, err := f.store.List(ctx, dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return entries, err
-}
-
 // load returns nil if the folder holds no definition that this release reads.
 func (f *Folder) load(ctx context.Context, dir string) (*Index, error) {
 	var d definition
@@ -139,10 +130,10 @@ func (f *Folder) load(ctx context.Context, dir string) (*Index, error) {
 		}
 		return err
 	})
-	if err != nil || d.Version != formatVersion || d.Generation == "" || len(d.On) == 0 {
+	if err != nil || d.Version != segment.FormatVersion || d.Generation == "" || len(d.On) == 0 || kinds[d.Kind] == nil {
 		return nil, err
 	}
-	ix := &Index{Folder: f, definition: d, dir: dir, syncing: make(chan struct{}, 1)}
+	ix := &Index{Folder: f, definition: d, kind: kinds[d.Kind], dir: dir, syncing: make(chan struct{}, 1)}
 	if isNew {
 		return ix, ix.adopt(ctx, entries)
 	}
@@ -150,15 +141,6 @@ func (f *Folder) load(ctx context.Context, dir string) (*Index, error) {
 		ix = f.indexes[at]
 	}
 	return ix, ix.reload(ctx)
-}
-
-// readDefinition returns the zero definition for one that is missing or damaged.
-func (f *Folder) readDefinition(ctx context.Context, dir string) (d definition, err error) {
-	data, err := storage.ReadFile(ctx, f.store, path.Join(dir, definitionFile))
-	if errors.Is(err, fs.ErrNotExist) || err == nil && json.Unmarshal(data, &d) != nil {
-		return definition{}, nil
-	}
-	return d, err
 }
 
 // Create returns the index on these columns of a snapshot, which is empty if it is new.
@@ -189,12 +171,12 @@ func (f *Folder) define(ctx context.Context, on, ids []string) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	switch existing, err := f.readDefinition(ctx, f.dir(ids)); {
-	case err != nil || existing.Version == formatVersion:
+	case err != nil || existing.Version == segment.FormatVersion:
 		return err
-	case existing.Version > formatVersion:
+	case existing.Version > segment.FormatVersion:
 		return fault.New(fault.Unsupported, "the index on %q has format version %d, from a later release", on, existing.Version)
 	}
-	d := definition{Version: formatVersion, Table: f.table, On: on, Generation: rand.Text()[:12]}
+	d := definition{Version: segment.FormatVersion, Table: f.table, On: on, Generation: rand.Text()[:12]}
 	if !slices.Equal(ids, on) {
 		d.IDs = ids
 	}
@@ -209,36 +191,5 @@ func (ix *Index) Drop(ctx context.Context) error {
 	if _, err := ix.List(ctx, 0); err != nil {
 		return err
 	}
-	return ix.sweep(ctx)
-}
-
-// sweep deletes the files of dropped indexes and of writers that died.
-func (ix *Index) sweep(ctx context.Context) error {
-	const abandoned = time.Hour
-	// The listing comes first, so that it holds nothing of an index made after the definition was read.
-	entries, err := ix.store.List(ctx, ix.dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	current, err := ix.readDefinition(ctx, ix.dir)
-	if err != nil || current.Version > formatVersion {
-		return err
-	}
-	for _, e := range entries {
-		if path.Ext(e.Name) == segmentSuffix && !current.owns(e.Name) ||
-			path.Ext(e.Name) == storage.TemporarySuffix && time.Since(e.Modified) > abandoned {
-			if err := ix.store.Remove(ctx, path.Join(ix.dir, e.Name)); err != nil {
-				return err
-			}
-		} else if path.Ext(e.Name) == storage.TemporarySuffix {
-			storage.RemoveOrphan(ix.store, path.Join(ix.dir, e.Name))
-		}
-	}
-	if current.Version == 0 {
-		_ = ix.store.Remove(ctx, ix.dir) // which fails if something is left in it
-		return ix.removeIfEmpty(ctx, path.Dir(ix.dir))
-	}
-	return nil
+	return ix.sweep(ctx, ix.dir)
 }

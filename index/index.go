@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lakeflight/lakeflight/index/segment"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
@@ -22,7 +23,8 @@ import (
 type Index struct {
 	*Folder
 	definition
-	dir string
+	kind Kind
+	dir  string
 
 	// changing is held while the list of segments is compared with storage or added to.
 	changing sync.Mutex
@@ -33,45 +35,45 @@ type Index struct {
 	compared time.Time
 
 	state     sync.Mutex
-	segments  []*segment // the largest first; replaced, never changed
+	segments  []*segment.Segment // the largest first; replaced, never changed
 	coverages []*Coverage
 	completed string
 	failure   error
 }
 
 func (d definition) owns(name string) bool {
-	return d.Generation != "" && strings.HasPrefix(name, d.Generation+"-") && strings.HasSuffix(name, segmentSuffix)
+	return d.Generation != "" && strings.HasPrefix(name, d.Generation+"-") && strings.HasSuffix(name, segment.Suffix)
 }
 
-func (ix *Index) currentSegments() []*segment {
+func (ix *Index) currentSegments() []*segment.Segment {
 	ix.state.Lock()
 	defer ix.state.Unlock()
 	return ix.segments
 }
 
 // edit replaces the segments with what change makes of a copy of them.
-func (ix *Index) edit(change func([]*segment) []*segment) {
+func (ix *Index) edit(change func([]*segment.Segment) []*segment.Segment) {
 	ix.state.Lock()
 	defer ix.state.Unlock()
 	segments := change(slices.Clone(ix.segments))
 	// Every process prefers the same segment, so that no two delete each other's.
-	slices.SortFunc(segments, func(a, b *segment) int {
-		return cmp.Or(cmp.Compare(b.rows(), a.rows()), cmp.Compare(a.file.Path, b.file.Path))
+	slices.SortFunc(segments, func(a, b *segment.Segment) int {
+		return cmp.Or(cmp.Compare(b.Rows(), a.Rows()), cmp.Compare(a.File.Path, b.File.Path))
 	})
-	if segments = slices.CompactFunc(segments, func(a, b *segment) bool { return a.file == b.file }); !slices.Equal(segments, ix.segments) {
+	if segments = slices.CompactFunc(segments, func(a, b *segment.Segment) bool { return a.File == b.File }); !slices.Equal(segments, ix.segments) {
 		ix.segments, ix.coverages = segments, nil
 	}
 }
 
-func (ix *Index) add(s *segment) {
+func (ix *Index) add(s *segment.Segment) {
 	ix.changing.Lock()
 	defer ix.changing.Unlock()
-	ix.edit(func(segments []*segment) []*segment { return append(segments, s) })
+	ix.edit(func(segments []*segment.Segment) []*segment.Segment { return append(segments, s) })
 }
 
-func (ix *Index) forget(gone *segment) {
-	ix.edit(func(segments []*segment) []*segment {
-		return slices.DeleteFunc(segments, func(s *segment) bool { return s.file == gone.file })
+func (ix *Index) forget(gone *segment.Segment) {
+	ix.edit(func(segments []*segment.Segment) []*segment.Segment {
+		return slices.DeleteFunc(segments, func(s *segment.Segment) bool { return s.File == gone.File })
 	})
 }
 
@@ -90,19 +92,19 @@ func (ix *Index) reload(ctx context.Context) error {
 func (ix *Index) adopt(ctx context.Context, entries []storage.Entry) error {
 	slices.SortStableFunc(entries, func(a, b storage.Entry) int { return a.Modified.Compare(b.Modified) })
 	known := ix.currentSegments()
-	segments := make([]*segment, len(entries))
+	segments := make([]*segment.Segment, len(entries))
 	err := work.Each(ctx, storage.Parallel(ix.store, 1), len(entries), func(ctx context.Context, i int) error {
 		file := storage.Range{Path: path.Join(ix.dir, entries[i].Name), Length: entries[i].Size}
-		if at := slices.IndexFunc(known, func(s *segment) bool { return s.file == file }); at >= 0 {
+		if at := slices.IndexFunc(known, func(s *segment.Segment) bool { return s.File == file }); at >= 0 {
 			segments[i] = known[at]
 		} else if ix.owns(entries[i].Name) {
-			switch s, err := openSegment(ctx, ix.env, ix.store, file); {
+			switch s, err := segment.Open(ctx, ix.env, ix.store, file); {
 			case err == nil:
 				segments[i] = s
 			case fault.IsCancellation(err), fault.KindOf(err) == fault.Unavailable && !errors.Is(err, fs.ErrPermission):
 				return err // or a sync would build all that the segment covers again
 			case fault.KindOf(err) != fault.Unsupported: // that of a later release is left alone
-				_ = ix.reject(ctx, &segment{file: file}, err)
+				_ = ix.reject(ctx, &segment.Segment{File: file}, err)
 			}
 		}
 		return nil
@@ -110,13 +112,13 @@ func (ix *Index) adopt(ctx context.Context, entries []storage.Entry) error {
 	if err != nil {
 		return err
 	}
-	segments = slices.DeleteFunc(segments, func(s *segment) bool { return s == nil })
+	segments = slices.DeleteFunc(segments, func(s *segment.Segment) bool { return s == nil })
 	for _, s := range segments {
 		if !slices.Contains(known, s) {
 			ix.complete(s.Completes)
 		}
 	}
-	ix.edit(func([]*segment) []*segment { return segments })
+	ix.edit(func([]*segment.Segment) []*segment.Segment { return segments })
 	return nil
 }
 
@@ -132,7 +134,7 @@ var ErrSegment = errors.New("an index segment could not be read")
 
 // reject stops using a segment. A damaged one is deleted, so that the next sync of any process
 // covers its files again.
-func (ix *Index) reject(ctx context.Context, s *segment, cause error) error {
+func (ix *Index) reject(ctx context.Context, s *segment.Segment, cause error) error {
 	if fault.IsCancellation(cause) {
 		return cause
 	}
@@ -140,10 +142,18 @@ func (ix *Index) reject(ctx context.Context, s *segment, cause error) error {
 		ix.log.Warn("index segment is not used", "table", ix.table, "on", ix.On, "error", cause)
 	}
 	if fault.KindOf(cause) == fault.Corrupt {
-		_ = ix.store.Remove(ctx, s.file.Path) // if this fails, the damage is found again
+		_ = ix.store.Remove(ctx, s.File.Path) // if this fails, the damage is found again
 	}
 	ix.forget(s)
 	return errors.Join(ErrSegment, cause)
+}
+
+// rejectBlamed rejects the segment that an error is about, if there is one.
+func (ix *Index) rejectBlamed(ctx context.Context, err error) error {
+	if blamed := (*segment.ReadError)(nil); err != nil && errors.As(err, &blamed) {
+		return ix.reject(ctx, blamed.Segment, blamed.Err)
+	}
+	return err
 }
 
 // State says how much of a snapshot the index covers.
@@ -167,7 +177,7 @@ func (ix *Index) State(snapshot *plan.Snapshot) wire.IndexState {
 		}
 	}
 	for _, s := range ix.segments {
-		state.Bytes, state.BuildSeconds = state.Bytes+s.file.Length, state.BuildSeconds+s.BuildSeconds
+		state.Bytes, state.BuildSeconds = state.Bytes+s.File.Length, state.BuildSeconds+s.BuildSeconds
 	}
 	if len(c.Missing) == 0 {
 		state.State, state.Version = wire.Ready, snapshot.Version

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lakeflight/lakeflight/index/segment"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/reader"
 )
@@ -34,13 +35,13 @@ func (ix *Index) Purge(ctx context.Context, open func(context.Context) (*reader.
 	ix.noteGone(ix.Cover(r.Snapshot()), listed, began)
 	overdue := ix.goneFor(keep)
 	for _, s := range ix.currentSegments() {
-		if slices.ContainsFunc(s.Parts, func(part coveredPart) bool { return overdue(part.ID) }) {
-			if err := ix.replace(ctx, []*segment{s}, ix.isPresent); err != nil {
+		if slices.ContainsFunc(s.Parts, func(part segment.Part) bool { return overdue(part.ID) }) {
+			if err := ix.replace(ctx, []*segment.Segment{s}, ix.isPresent); err != nil {
 				return err
 			}
 		}
 	}
-	return ix.sweep(ctx)
+	return ix.sweep(ctx, ix.dir)
 }
 
 // noteGone finds the parts of listed segments that a snapshot lacks. The snapshot was the latest at some
@@ -48,7 +49,7 @@ func (ix *Index) Purge(ctx context.Context, open func(context.Context) (*reader.
 //
 // A part counts as gone since the comparison before, so those of a process's first have been gone for ever.
 // That keeps a deadline across restarts with nothing stored.
-func (ix *Index) noteGone(c *Coverage, listed []*segment, began time.Time) {
+func (ix *Index) noteGone(c *Coverage, listed []*segment.Segment, began time.Time) {
 	present := make(map[string]bool, len(c.ids))
 	for _, id := range c.ids {
 		present[id] = true

@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lakeflight/lakeflight/index/segment"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
@@ -87,7 +88,7 @@ func (ix *Index) syncOnce(ctx context.Context, sync Sync) (*reader.Reader, error
 			return r, err
 		}
 	}
-	return r, ix.sweep(ctx)
+	return r, ix.sweep(ctx, ix.dir)
 }
 
 // CheckColumns refuses columns that cannot be a key.
@@ -113,10 +114,10 @@ func (ix *Index) extend(ctx context.Context, r *reader.Reader, sync Sync) error 
 		name, _ := strconv.ParseUint(c.ids[part][:8], 16, 32)
 		return sync.Share.Of > 1 && int(name)%sync.Share.Of != sync.Share.Index
 	})
-	covered := make([]coveredPart, len(parts))
+	covered := make([]segment.Part, len(parts))
 	err := work.Each(ctx, storage.Parallel(r.Snapshot().Store, ix.env.Workers), len(parts), func(ctx context.Context, i int) error {
 		rows, err := r.Rows(ctx, parts[i])
-		covered[i] = coveredPart{ID: c.ids[parts[i]], Rows: int64(rows)}
+		covered[i] = segment.Part{ID: c.ids[parts[i]], Rows: int64(rows)}
 		return err
 	})
 	if err != nil {
@@ -136,7 +137,7 @@ func (ix *Index) extend(ctx context.Context, r *reader.Reader, sync Sync) error 
 		if whole && n == len(parts) {
 			b.Completes = r.Snapshot().Version
 		}
-		if err := b.run(ctx); err != nil {
+		if err := ix.write(ctx, b); err != nil {
 			return err
 		}
 		parts, covered = parts[n:], covered[n:]

@@ -50,3 +50,6 @@ type TombstoneHolder interface {
 	// Ranges returns the bytes of those blocks and of the split's parts, in the order in which they apply.
 	Ranges() []storage.Range
 }
+
+// ErrTooManyHits says that keys match more rows than there is memory to list.
+var ErrTooManyHits = errors.New("the keys match more rows than can be listed")

@@ -1,9 +1,10 @@
-package index
+package hash
 
 import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/lakeflight/lakeflight/index/segment"
 	"github.com/lakeflight/lakeflight/internal/keyset"
 )
 
@@ -33,7 +34,7 @@ func TestSorterGivesEachEntryOnceInOrder(t *testing.T) {
 			for bucket := range s.buckets {
 				s.expect(bucket + 1)
 				if err := s.sortBucket(t.Context(), bucket, func(sorted *run) error {
-					if len(sorted.items) > 1 && len(sorted.records) > s.bucketBytes+3*pageBytes {
+					if len(sorted.items) > 1 && len(sorted.records) > s.bucketBytes+3*segment.PageBytes {
 						t.Errorf("%s: sorted %d bytes at once", name, len(sorted.records))
 					}
 					for i := range sorted.items {

@@ -1,19 +1,21 @@
-package index
+package hash
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"math"
 	"math/bits"
 
+	"github.com/lakeflight/lakeflight/index/segment"
+	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/memory"
+	"github.com/lakeflight/lakeflight/internal/storage"
+	"github.com/lakeflight/lakeflight/internal/work"
 )
 
 const (
-	// pageBytes is what a page aims at. Larger pages make a big batch cheaper, as it asks the cache
-	// once for each, and a cold single key dearer.
-	pageBytes   = 32 << 10
 	pageHeader  = 8
 	mixedWidths = math.MaxUint32
 )
@@ -27,22 +29,14 @@ type entry struct {
 	key  []byte
 }
 
-// pageRef is a page's line in the directory.
-type pageRef struct {
-	first, last uint64 // hashes
-	offset      int64
-	length      uint32
-	checksum    uint32
-}
-
 // fingerprint is the top 16 bits of a hash's distance from the page's first, so fingerprints ascend.
-func (ref *pageRef) fingerprint(hash uint64) uint16 {
-	return uint16((hash - ref.first) >> max(bits.Len64(ref.last-ref.first)-16, 0))
+func fingerprint(ref *segment.PageRef, hash uint64) uint16 {
+	return uint16((hash - ref.First) >> max(bits.Len64(ref.Last-ref.First)-16, 0))
 }
 
 // appendPage encodes entries, which are in order of hash, as docs/index-format.md describes.
-func appendPage(dst []byte, entries []entry, rowBytes int) ([]byte, pageRef) {
-	ref := pageRef{first: entries[0].hash, last: entries[len(entries)-1].hash}
+func appendPage(dst []byte, entries []entry, rowBytes int) ([]byte, segment.PageRef) {
+	ref := segment.PageRef{First: entries[0].hash, Last: entries[len(entries)-1].hash}
 	width, size := uint32(len(entries[0].key)), pageHeader
 	for i := range entries {
 		if size += 2 + 4 + len(entries[i].key) + rowBytes; uint32(len(entries[i].key)) != width {
@@ -53,7 +47,7 @@ func appendPage(dst []byte, entries []entry, rowBytes int) ([]byte, pageRef) {
 	dst = memory.Resize(dst, start+size)[:start]
 	dst = le.AppendUint32(le.AppendUint32(dst, uint32(len(entries))), width)
 	for i := range entries {
-		dst = le.AppendUint16(dst, ref.fingerprint(entries[i].hash))
+		dst = le.AppendUint16(dst, fingerprint(&ref, entries[i].hash))
 	}
 	if width == mixedWidths {
 		end := 0
@@ -66,7 +60,7 @@ func appendPage(dst []byte, entries []entry, rowBytes int) ([]byte, pageRef) {
 		dst = append(dst, entries[i].key...)
 		dst = le.AppendUint64(dst, entries[i].row)[:len(dst)+rowBytes]
 	}
-	ref.length, ref.checksum = uint32(len(dst)-start), checksum(dst[start:])
+	ref.Length, ref.Checksum = uint32(len(dst)-start), segment.Checksum(dst[start:])
 	return dst, ref
 }
 
@@ -129,7 +123,9 @@ func (p *page) record(i int) (key []byte, row uint64) {
 func (p *page) fingerprint(i int) uint16 { return le.Uint16(p.fingerprints[2*i:]) }
 
 // density returns the entries for each fingerprint, times 1<<16. Hashes are spread evenly.
-func (p *page) density(ref *pageRef) int { return p.count << 16 / (int(ref.fingerprint(ref.last)) + 1) }
+func (p *page) density(ref *segment.PageRef) int {
+	return p.count << 16 / (int(fingerprint(ref, ref.Last)) + 1)
+}
 
 // guess returns about where the wanted fingerprint lies, given that entry i has another.
 func (p *page) guess(i int, has, wanted uint16, density int) int {
@@ -156,11 +152,30 @@ func (p *page) seek(i int, wanted uint16) int {
 }
 
 // find appends the rows that hold key, looking from the entry that seek gave.
-func (p *page) find(rows []uint64, from int, fingerprint uint16, key []byte) []uint64 {
-	for i := from; i < p.count && p.fingerprint(i) == fingerprint; i++ {
+func (p *page) find(rows []uint64, from int, wanted uint16, key []byte) []uint64 {
+	for i := from; i < p.count && p.fingerprint(i) == wanted; i++ {
 		if stored, row := p.record(i); bytes.Equal(stored, key) {
 			rows = append(rows, row)
 		}
 	}
 	return rows
+}
+
+// readPage loads a page from storage into data.
+func readPage(ctx context.Context, s *segment.Segment, src *storage.Reader, number int, data []byte) (*page, error) {
+	if err := s.ReadPage(ctx, src, number, data); err != nil {
+		return nil, err
+	}
+	p, err := parsePage(data, segment.RowBytes(s.Rows()))
+	return p, src.Damaged(s.Pages[number].Offset, err)
+}
+
+var cachedPages = cache.NewKind[*page]("hash index page")
+
+// cachedPage is readPage behind the cache.
+func cachedPage(ctx context.Context, env *work.Env, s *segment.Segment, src *storage.Reader, number int) (*page, error) {
+	return cachedPages.Load(ctx, env.Cache, s.PageKey(number), func() (*page, int, error) {
+		p, err := readPage(ctx, s, src, number, make([]byte, s.Pages[number].Length))
+		return p, int(s.Pages[number].Length), err
+	})
 }

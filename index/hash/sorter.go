@@ -1,4 +1,4 @@
-package index
+package hash
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/lakeflight/lakeflight/index/segment"
 	"github.com/lakeflight/lakeflight/internal/keyset"
 	"github.com/lakeflight/lakeflight/internal/memory"
 	"github.com/lakeflight/lakeflight/internal/storage"
@@ -48,7 +49,7 @@ func newSorter(rows uint64, workers int, bytes, keepFree int64) *sorter {
 		perWorker, room = int(bytes)/workers, 0
 	}
 	s := &sorter{
-		shift: 64 - bucketBits, rowBytes: rowBytesFor(rows), buckets: make([][]chunk, 1<<bucketBits),
+		shift: 64 - bucketBits, rowBytes: segment.RowBytes(rows), buckets: make([][]chunk, 1<<bucketBits),
 		chunkBytes:  1<<min(max(bits.Len(uint(perWorker>>bucketBits))-1, 10), 15) - memory.Slack,
 		bucketBytes: max(perWorker/4, 4<<10),
 	}

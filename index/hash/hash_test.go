@@ -1,11 +1,10 @@
-package index
+package hash
 
 import (
 	"cmp"
 	"context"
 	"encoding/hex"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lakeflight/lakeflight/index/segment"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/keyset"
@@ -24,19 +24,15 @@ import (
 	"github.com/lakeflight/lakeflight/internal/work"
 )
 
-func indexIn(env *work.Env, file *fake.File) *Index {
-	return &Index{Folder: NewFolder(env, file, "table", slog.New(slog.DiscardHandler))}
-}
-
 // buildSegment returns the bytes of a segment in which each part has a key in each row.
 func buildSegment(t testing.TB, env *work.Env, parts [][]string) []byte {
 	t.Helper()
 	file := new(fake.File)
-	b := &build{index: indexIn(env, file), tasks: len(parts), advance: func(int) {}}
+	var contents segment.Contents
 	for i, keys := range parts {
-		b.Parts = append(b.Parts, coveredPart{ID: strconv.Itoa(i), Rows: int64(len(keys))})
+		contents.Parts = append(contents.Parts, segment.Part{ID: strconv.Itoa(i), Rows: int64(len(keys))})
 	}
-	b.feed = func(_ context.Context, task int, add func([]byte, uint64) error) error {
+	feed := func(_ context.Context, task int, add segment.Add) error {
 		first := len(slices.Concat(parts[:task]...))
 		for row, key := range parts[task] {
 			if err := add([]byte(key), uint64(first+row)); err != nil {
@@ -45,7 +41,9 @@ func buildSegment(t testing.TB, env *work.Env, parts [][]string) []byte {
 		}
 		return nil
 	}
-	if err := b.run(t.Context()); err != nil {
+	w := segment.NewWriter(file, "built", contents, 0)
+	defer w.Close()
+	if err := cmp.Or((Kind{}).Write(t.Context(), env, w, segment.Entries{Tasks: len(parts), Feed: feed, Advance: func(int) {}}), w.Commit(t.Context())); err != nil {
 		t.Fatal(err)
 	}
 	return file.Bytes()
@@ -56,19 +54,19 @@ var probed atomic.Int64
 // probeSegment opens a segment under a new name, as the cache expects, and returns the hits in order.
 func probeSegment(ctx context.Context, env *work.Env, data []byte, keys ...string) ([]plan.Hit, error) {
 	file := fake.FileOf(data)
-	s, err := openSegment(ctx, env, file, storage.Range{Path: fmt.Sprint(probed.Add(1), segmentSuffix), Length: int64(len(data))})
+	s, err := segment.Open(ctx, env, file, storage.Range{Path: fmt.Sprint(probed.Add(1), segment.Suffix), Length: int64(len(data))})
 	if err != nil {
 		return nil, err
 	}
-	use, asked := segmentUse{segment: s}, column.New(arrow.BinaryTypes.Binary)
+	use, asked := segment.Use{Segment: s}, column.New(arrow.BinaryTypes.Binary)
 	for i := range s.Parts {
-		use.parts = append(use.parts, int32(i))
+		use.Numbers = append(use.Numbers, int32(i))
 	}
 	for _, key := range keys {
 		asked.AppendBytes([]byte(key))
 	}
 	batch := keyset.NewBatch(asked)
-	hits, err := (&Coverage{index: indexIn(env, file), uses: []segmentUse{use}}).Probe(ctx, batch, 1<<20)
+	hits, err := Kind{}.Probe(ctx, env, []segment.Use{use}, batch, 1<<20)
 	// The model numbers keys as they first appear.
 	renumbered := map[uint32]uint32{}
 	for _, number := range batch.Numbers {
@@ -98,7 +96,9 @@ var keyShapes = map[string]struct {
 	"keys that span pages": {12_000, func(r *rand.Rand) string {
 		return "a rather common key " + strconv.Itoa(r.IntN(1<<(r.IntN(3)*8)))
 	}},
-	"keys larger than a page": {60, func(r *rand.Rand) string { return strings.Repeat("k", r.IntN(3)*pageBytes) + strconv.Itoa(r.IntN(30)) }},
+	"keys larger than a page": {60, func(r *rand.Rand) string {
+		return strings.Repeat("k", r.IntN(3)*segment.PageBytes) + strconv.Itoa(r.IntN(30))
+	}},
 }
 
 func TestProbingFollowsAMap(t *testing.T) {
@@ -170,8 +170,10 @@ func TestPageBytes(t *testing.T) {
 	}
 }
 
-// FuzzSegment mends the directory's checksum, which would otherwise hide all that follows it.
+// FuzzSegment mends the directory's checksum, which would otherwise hide all that follows it. The sizes are those
+// of docs/index-format.md.
 func FuzzSegment(f *testing.F) {
+	const trailerBytes, pageRefBytes = 20, 24
 	env := fake.Env(f, 1<<20)
 	f.Add(buildSegment(f, env, [][]string{{"a", "bb"}, {"a"}}))
 	f.Add(buildSegment(f, env, [][]string{{}}))
@@ -179,7 +181,7 @@ func FuzzSegment(f *testing.F) {
 		data = slices.Clone(data)
 		if end := len(data) - trailerBytes; end >= 0 {
 			if start := end - int(le.Uint32(data[end:]))*pageRefBytes - int(le.Uint32(data[end+4:])); start >= 0 {
-				le.PutUint32(data[end+8:], checksum(data[start:end+8]))
+				le.PutUint32(data[end+8:], segment.Checksum(data[start:end+8]))
 			}
 		}
 		_, _ = probeSegment(t.Context(), env, data, "a", "bb", "c")
@@ -196,15 +198,15 @@ func FuzzPage(f *testing.F) {
 		if err != nil {
 			return
 		}
-		ref, hash := &pageRef{last: max(a, b)}, min(a, b)
-		from := p.seek(p.guess(0, 0, ref.fingerprint(hash), p.density(ref)), ref.fingerprint(hash))
+		ref, hash := &segment.PageRef{Last: max(a, b)}, min(a, b)
+		from := p.seek(p.guess(0, 0, fingerprint(ref, hash), p.density(ref)), fingerprint(ref, hash))
 		p.touch(from)
 		for i := range p.count {
 			key, row := p.record(i)
 			if !slices.Contains(p.find(nil, i, p.fingerprint(i), key), row) {
 				t.Fatalf("entry %d is not found", i)
 			}
-			p.find(nil, from, ref.fingerprint(hash), key)
+			p.find(nil, from, fingerprint(ref, hash), key)
 		}
 	})
 }

@@ -1,4 +1,4 @@
-package index
+package hash
 
 import (
 	"encoding/binary"
