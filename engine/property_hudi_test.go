@@ -11,7 +11,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/testkit/tables"
 )
 
-// One server sees every step, so lookups are settled as well as resolved.
+// One server sees every step, so lookups resolve only their hits as well as whole splits.
 func TestLegacyHudiAnswersMatchTheModel(t *testing.T) {
 	for seed := range *seeds / 2 {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {

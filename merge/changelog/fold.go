@@ -192,7 +192,7 @@ func (f *Fold) Beats(entry int, baseOrder []byte) (bool, error) {
 	return f.outranks(w.kind, f.order(w), Upsert, baseOrder)
 }
 
-// Meet settles an entry against the base row at a place, given what Beats said, and reports whether
+// Meet merges an entry with the base row at a place, given what Beats said, and reports whether
 // that row ceases to be a row of the result by itself. Base rows must come in order: of several with
 // one key, only the first is merged.
 func (f *Fold) Meet(entry int, place uint64, beats bool) bool {

@@ -131,7 +131,7 @@ func TestLookupWhereTheKeyColumnIsNotTheRecordKey(t *testing.T) {
 }
 
 // Reading a table resolves its splits, so these lookups go to a server that has read nothing.
-func TestJavaWrittenTablesAreSettled(t *testing.T) {
+func TestJavaWrittenTablesResolveOnlyTheirHits(t *testing.T) {
 	enginetest.ForJavaCases(t, "hudi/*", func(reader *enginetest.Harness, dir string, c enginetest.JavaCase) {
 		if c.Reads[0].Error != "" {
 			return
