@@ -160,6 +160,6 @@ func (e *Engine) Sync(ctx context.Context, table *catalog.Table, ix *index.Index
 
 // NoteSighting records beside a table's indexes that this engine has the table, so that no other server purges them.
 func (e *Engine) NoteSighting(ctx context.Context, table *catalog.Table) error {
-	const shortest = 400 * time.Millisecond // four rounds of the most eager purging
+	const shortest = 400 * time.Millisecond // so that a sighting outlasts four purges at their shortest interval
 	return e.IndexFolder(table).NoteSighting(ctx, e.Vantage, max(e.PurgeAfter/2, shortest))
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/lakeflight/lakeflight/reader"
 )
 
-// none is the part of a miss.
+// none stands for the part in the match of a key that has no row.
 const none = math.MaxUint32
 
 // match is one row of a lookup's answer.
@@ -28,8 +28,8 @@ func (m match) place() uint64 { return uint64(m.part)<<32 | uint64(m.row) }
 
 func byPlace(a, b match) int { return cmp.Compare(a.place(), b.place()) }
 
-// arrange lists the answer's rows: in the order of the input, or where that is free and rows are to
-// be fetched, in the order in which they are stored.
+// arrange lists the answer's rows: in the order of the input, or if the request leaves the order open and
+// wants columns, in the order in which they are stored.
 func (l *Lookup) arrange(f *findings) ([]match, error) {
 	// A counting sort puts the hits of key k from ends[k] up to ends[k+1].
 	ends, byKey := memory.Resize([]uint32(nil), f.keys.Len()+2), memory.Resize([]uint64(nil), len(f.hits))

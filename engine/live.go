@@ -89,7 +89,8 @@ func liveBits(snapshot *plan.Snapshot, resolutions []*plan.Resolution, hits int)
 	return words, spans
 }
 
-// resolve returns, by split, resolutions that hold for the hits, and if joint those of all splits that compose rows.
+// resolve returns, by split, resolutions that hold for the hits. If joint is set, a composed row can have a key
+// that none of its records has, so every split that composes rows is resolved.
 func (l *Lookup) resolve(ctx context.Context, hits []plan.Hit, joint bool, recordKeys *plan.RecordKeys) ([]*plan.Resolution, error) {
 	snapshot, env := l.reader.Snapshot(), l.engine.Env
 	hit := make([]bool, len(snapshot.Splits))

@@ -28,8 +28,8 @@ func (b *bound) locators(ctx context.Context, wanted plan.Wanted) []*plan.Locato
 	return slices.DeleteFunc(slices.Clone(all), func(l *plan.Locator) bool { return !l.Suits(wanted) })
 }
 
-// keyLimit is how many keys are worth taking to the table's own indexes. They name splits, so with many
-// keys to a split they rule none out.
+// keyLimit is how many keys are worth looking up in the table's own indexes. Those only tell which splits
+// hold a key, so with many more keys than splits they rule none out.
 func (b *bound) keyLimit() int {
 	if b.request.RequireIndex || b.request.Access == wire.AccessNativeIndex {
 		return math.MaxInt
@@ -58,7 +58,7 @@ func (b *bound) locate(ctx context.Context, r *route, parts []int) []int {
 		}
 		asked := wanted
 		if proven := locator.Proven.Load(); proven != nil && proven.AndCardinality(covered) == covered.GetCardinality() {
-			asked.Trusting = false // nothing is left to take on trust, or to hedge against
+			asked.Trusting = false // these splits are proven, so the locator need not allow for repeated keys
 		}
 		candidates, err := locator.Locate(ctx, served, asked)
 		if b.warnNative(ctx, locator.Name, err); err != nil && !locator.Positional {
@@ -79,7 +79,7 @@ func (b *bound) locate(ctx context.Context, r *route, parts []int) []int {
 	return parts
 }
 
-// takeDeclined removes and returns the parts for which an index of positions gave none.
+// takeDeclined removes and returns the parts that a positional index could not serve.
 func takeDeclined(candidates plan.Candidates) map[int]bool {
 	declined := map[int]bool{}
 	for part, rows := range candidates {

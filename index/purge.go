@@ -47,8 +47,8 @@ func (ix *Index) Purge(ctx context.Context, open func(context.Context) (*reader.
 // noteGone finds the parts of listed segments that a snapshot lacks. The snapshot was the latest at some
 // time after began, which is after the listing.
 //
-// A part counts as gone since the comparison before, so those of a process's first have been gone for ever.
-// That keeps a deadline across restarts with nothing stored.
+// A missing part is taken to have left just after the previous comparison. A process's first comparison has none
+// before it, so what it finds missing is overdue at once. That keeps the deadline across restarts with nothing stored.
 func (ix *Index) noteGone(c *Coverage, listed []*segment.Segment, began time.Time) {
 	present := make(map[string]bool, len(c.ids))
 	for _, id := range c.ids {

@@ -131,7 +131,8 @@ func (s Settings) alone(name string, load plan.Loader) plan.Loader {
 			return nil, err
 		}
 		state, err := load(ctx, env, store, previous)
-		// Converting the whole in place changes nothing in this part. With an empty watch, each check is a load.
+		// A writer can turn the enclosing folder into a table without touching this one, so that is watched too.
+		// An empty watch needs no more: it makes each check a full load.
 		if watch := storage.WatchOf(ctx); watch != nil && !watch.Empty() {
 			for _, folder := range whole {
 				watch.NoFolders(folder, inPlaceMarkers...)

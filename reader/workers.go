@@ -28,8 +28,8 @@ func (r *Reader) bytesOf(splits []int) (bytes int64) {
 	return bytes
 }
 
-// Divide is work.Env's. From an object store a share also fetches what lies before it in its row group,
-// so there only items of several usual row groups are cut.
+// Divide cuts items into tasks, as work.Env.Divide does. On an object store it cuts only much larger ones,
+// because a task that starts inside a row group has to fetch the start of that group too.
 func (r *Reader) Divide(items []int, share work.Share, size func(item int) int64) []work.Task {
 	if !r.reading.Remote() {
 		return r.env.Divide(items, share, size)

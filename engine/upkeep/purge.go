@@ -69,7 +69,7 @@ func (u *Upkeep) purge(ctx context.Context, stored *index.Stored, table *catalog
 		_, unread = table.OpenLatest(ctx)
 		switch kind := fault.KindOf(unread); {
 		case kind == fault.Unsupported || kind == fault.Corrupt:
-			// Any file may have left, unless a server that can read the table is seeing to that.
+			// We cannot tell which files have left, so all entries go, unless another server still reads the table.
 			if stored.SeenLately("") {
 				return nil
 			}
@@ -79,7 +79,7 @@ func (u *Upkeep) purge(ctx context.Context, stored *index.Stored, table *catalog
 		}
 	}
 	own, wasServed := stored.Sightings[u.Vantage]
-	// Beyond its own roots, for which its credentials are, a server judges only what this machine's disk held.
+	// A server's credentials may not reach beyond its own roots, so there it judges only tables on this machine's disk.
 	judges := u.Catalog.Covers(stored.Table) || wasServed && filepath.IsAbs(stored.Table)
 	if !judges || time.Since(own.Seen) < u.grace() || stored.SeenLately(u.Vantage) || u.Catalog.Detached(stored.Table) {
 		return nil

@@ -41,7 +41,7 @@ type Cast struct {
 
 type move struct {
 	stored string
-	// current is empty for a dropped field, whose name would pass it off as a later one.
+	// current is empty for a dropped field whose name a later column has taken.
 	current string
 	members *Layout
 }

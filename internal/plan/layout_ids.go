@@ -81,7 +81,7 @@ func (r renamer) fields(stored []arrow.Field, table, names []Identity) []arrow.F
 		} else if id, ok := column.ID(field); ok {
 			alias.ID = id
 		}
-		at := i // where it mostly is
+		at := i // the usual case, which spares a search
 		if at >= len(table) || table[at].ID != alias.ID {
 			at = slices.IndexFunc(table, func(f Identity) bool { return f.ID == alias.ID })
 		}

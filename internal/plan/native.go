@@ -16,7 +16,7 @@ type NativeIndex interface {
 	// Locators returns the indexes that find rows, the most exact first. They are the same on each
 	// call. With an error, it returns those that work.
 	Locators(ctx context.Context) ([]*Locator, error)
-	// Prune returns those of ascending parts that may store a wanted row, with an error too.
+	// Prune takes ascending parts, and returns those that may store a wanted row. The result holds even with an error.
 	Prune(ctx context.Context, parts []int, wanted Wanted) ([]int, error)
 }
 
@@ -33,13 +33,14 @@ type Wanted struct {
 	// Keys returns, as a vector for each of the columns, the combinations of values that wanted rows can
 	// have, or nil unless there are at most limit. Those with a null match nothing. They are shared.
 	Keys func(columns []string, limit int) []*column.Vector
-	// Trusting says that the caller takes the table's word that keys are unique, and has no proof.
+	// Trusting says that the caller assumes that keys are unique, as the table claims, without a Locator.Prove.
 	Trusting bool
 	// Required says that an index must answer even where a scan would cost less.
 	Required bool
 }
 
-// Candidates holds the parts that may have a wanted row. Each has the only rows that can be, or nil for any.
+// Candidates holds the parts that may have a wanted row. A part's bitmap narrows that to some of its rows,
+// and is nil if any row may be wanted.
 type Candidates map[int]*roaring.Bitmap
 
 // Locator is an index of the table's own. It is right about the splits that it covers, and no others.
@@ -50,13 +51,13 @@ type Locator struct {
 	Suits func(wanted Wanted) bool
 	// Locate returns where among some parts the wanted live rows can be.
 	Locate func(ctx context.Context, parts []int, wanted Wanted) (Candidates, error)
-	// Positional says that the index gives rows. So it has not served a part for which it allows any,
-	// and what it does give holds with an error too.
+	// Positional says that the index names rows, not just parts. A nil bitmap then means that it could not
+	// serve the part. Its other candidates hold even with an error.
 	Positional bool
 	// Claimed returns the splits that the index covers if keys are unique. It reads no rows.
 	Claimed func(ctx context.Context) (*roaring.Bitmap, error)
-	// Prove returns the splits for which the index leads to every live row, whatever the table holds.
-	// It is nil if Proven is set from the start.
+	// Prove reads the live keys, and returns the splits in which the index finds every one, even if keys
+	// are not unique. It is nil if Proven is set from the start.
 	Prove func(ctx context.Context, read ReadLive) (*roaring.Bitmap, error)
 	// Proven is where the caller keeps what Prove returned.
 	Proven atomic.Pointer[roaring.Bitmap]

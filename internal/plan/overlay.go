@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Overlay is a file with a row for each of a part's, that holds some columns in the part's stead.
+// Overlay is a file with a row for each of a part's, whose columns replace the part's own.
 type Overlay struct {
 	Part
 	// Columns are named as in the table.

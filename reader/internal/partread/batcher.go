@@ -28,7 +28,7 @@ func NewClientSizer(env *work.Env) *sizing.Sizer {
 // Batcher cuts a set of rows into batches of about BatchBytes.
 type Batcher struct {
 	sizes *sizing.Sizer
-	// rows is nil if pending holds them all from the start.
+	// rows is nil for a list, all of which is pending from the start.
 	rows roaring.ManyIntIterable
 	// pending is the end of buffer, which no batch has taken yet.
 	buffer, pending []uint32

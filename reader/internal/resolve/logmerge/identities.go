@@ -93,7 +93,7 @@ func (s *pointResolver) readList(ctx context.Context, block int) (*identityList,
 		case rows == nil:
 			return nil, errNoTargets
 		case list.orders != nil && list.identities.Len != len(rows):
-			return nil, plan.ErrResolveWhole // resolving names the fault
+			return nil, plan.ErrResolveWhole // Resolve reports this damage
 		}
 		list.identities = rowKeys(rows)
 	case list.orders == nil:

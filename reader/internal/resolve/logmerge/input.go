@@ -7,7 +7,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/memory"
 )
 
-// columns lists what a merge reads of a part, with no name twice.
+// columns lists what a merge reads of a change, or else of the base, with no name twice.
 func (res *resolver) columns(change bool) (names []string) {
 	add := func(more ...string) {
 		for _, name := range more {

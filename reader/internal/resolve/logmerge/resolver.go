@@ -35,7 +35,7 @@ type resolver struct {
 	// targets holds, by block, the base rows that changes name. Where it is set they stand for keys.
 	targets      [][]uint32
 	triedTargets bool
-	// numbered says that numbers stand for keys, which then are not read.
+	// numbered says that each record comes with a number that identifies its row, so that keys need not be read.
 	numbered bool
 	// A split whose keys do not fit in memory is resolved in passes over ranges of their hashes.
 	pass, passes uint64
@@ -88,7 +88,7 @@ func (res *resolver) attempt(ctx context.Context) (*plan.Resolution, error) {
 		return err
 	}
 	steps := []func(context.Context) error{countBase}
-	if res.Remote() { // which is worth holding positions before there is a reservation for them
+	if res.Remote() { // saving a round trip is worth holding the positions before memory is reserved
 		steps = append(steps, res.loadTargets)
 	}
 	if err := storage.Together(ctx, res.Snapshot.Store, steps...); err != nil {
@@ -207,7 +207,7 @@ func (res *resolver) foldBlock(ctx context.Context, block int) error {
 	})
 }
 
-// foldRecords takes the values of columns(true).
+// foldRecords adds a batch of changes to the fold. The values are those of columns(true).
 func (res *resolver) foldRecords(block int, rows []uint32, values []*column.Vector, numbers []uint32) error {
 	in, err := res.input(values, true, numbers)
 	if err != nil {
