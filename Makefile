@@ -36,9 +36,9 @@ test: .tools/test/ready $(SEAWEEDFS) test-python
 
 # The race detector is slow, so it leaves out the parsers and the sweeps over many tables or faults.
 # RACE_TESTS=./... runs it on everything.
-RACE_TESTS = -skip 'JavaWritten|Model|Random|OfAnyType|Each(Storage|Use|File|Write)|SeaweedFS|InABucket|InOnePage' \
-	./server ./client ./flightsql ./engine/... ./catalog/... ./index/... ./reader ./reader/internal/table/... ./merge/... \
-	$(addprefix ./internal/,access cache memory storage work)
+RACE_TESTS = -skip 'JavaWritten|Model|Random|OfAnyType|Each(Storage|Use|File|Write)|SeaweedFS|InABucket|InOnePage|BTreeGives(TheRows|AnError)' \
+	./server ./client ./flightsql ./engine/... ./catalog/... ./index/... ./reader ./reader/internal/table/... ./reader/internal/resolve/... ./merge/... \
+	$(addprefix ./internal/,access cache memory storage/... work)
 test-race: .tools/test/ready $(SEAWEEDFS)
 	LAKEFLIGHT_PYTHON="$(CURDIR)/.tools/test/bin/python" go test -race -timeout 30m $(GO_TEST_FLAGS) $(RACE_TESTS)
 
@@ -51,7 +51,7 @@ stress: build
 # The tests on the emulators of GCS and Azure.
 test-stores: $(FAKE_GCS) $(AZURITE) $(NODE)
 	$(WITH_NODE) $(STATIC) go test -tags stores -run 'OnFakeGCSServer|OnAzurite|EveryJavaWrittenTableInABucket' $(GO_TEST_FLAGS) \
-		./internal/storage/cloud ./server
+		./internal/storage/cloud
 
 # PYTEST_FLAGS='-k enrich' picks tests.
 test-python: build .tools/pytest/ready

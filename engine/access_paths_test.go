@@ -76,11 +76,14 @@ func TestNativeIndexesServeOnlyTheLatestSnapshot(t *testing.T) {
 }
 
 func TestLargeTablesAreProvenInTheBackground(t *testing.T) {
-	const name = "v9_mor_indexed_upserts"
-	key, large := rows.Row{"id": int64(8)}, func(env *work.Env) { env.MinShare = 1 << 10 }
-	j := enginetest.OpenJava(t, name, large)
-	expect.Equal(t, "splits from an unproven index", j.CheckKey(tableT, key).Access.NativeIndex, 0)
-	j.Harness = enginetest.StartConfig(t, enginetest.Config{Tables: []string{"t=" + j.Dir}}, large)
-	expect.Equal(t, "splits from an unproven index", j.CheckKey(tableT, key).Access.NativeIndex, 0)
-	expect.Eventually(t, "the index is proven", func() bool { return j.CheckKey(tableT, key).Access.NativeIndex == 5 })
+	enginetest.WithFakeClock(t, func(t *testing.T) {
+		const name = "v9_mor_indexed_upserts"
+		key, large := rows.Row{"id": int64(8)}, func(env *work.Env) { env.MinShare = 1 << 10 }
+		j := enginetest.OpenJava(t, name, large)
+		expect.Equal(t, "splits from an unproven index", j.CheckKey(tableT, key).Access.NativeIndex, 0)
+		j.Harness = enginetest.StartConfig(t, enginetest.Config{Tables: []string{"t=" + j.Dir}}, large)
+		expect.Equal(t, "splits from an unproven index", j.CheckKey(tableT, key).Access.NativeIndex, 0)
+		enginetest.Advance(0)
+		expect.Equal(t, "splits from the proven index", j.CheckKey(tableT, key).Access.NativeIndex, 5)
+	})
 }

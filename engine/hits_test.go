@@ -17,7 +17,7 @@ import (
 
 // One server sees every step, so lookups meet splits that are resolved, were resolved a few parts ago, or never were.
 func TestLookupsFollowEachCommit(t *testing.T) {
-	for seed := range 2 * *seeds {
+	for seed := range 2 * seeds() {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			r, version := newRandom(seed), []int{6, 9, 10}[seed%3]

@@ -29,7 +29,7 @@ func TestPanicAtEachUseOfStorageFailsOneCall(t *testing.T) {
 		"sync":   func(p *enginetest.Harness) error { return p.ActionError("create_index", tableT) },
 		"write":  func(p *enginetest.Harness) error { return p.ActionError("create_index", tableT) },
 	} {
-		for n := 0; ; n++ {
+		for n := 0; ; n += expect.Size(1, 5) {
 			p, at, indexes := enginetest.StartHooked(t, h.Dir, t.TempDir(), enginetest.SmallBatches)
 			if name == "write" {
 				at = indexes
@@ -55,7 +55,7 @@ func TestPanicAtEachUseOfStorageFailsOneCall(t *testing.T) {
 func TestOthersSucceedWhenTheFirstCallerOfASharedLoadCancels(t *testing.T) {
 	t.Parallel()
 	h := loggedTable(t)
-	for n := 0; ; n++ {
+	for n := 0; ; n += expect.Size(1, 5) {
 		p, table, _ := enginetest.StartHooked(t, h.Dir, t.TempDir())
 		first, cancel := context.WithCancel(p.Ctx)
 		held, ended := make(chan struct{}), make(chan struct{})
@@ -75,7 +75,8 @@ func TestOthersSucceedWhenTheFirstCallerOfASharedLoadCancels(t *testing.T) {
 			return
 		case <-held:
 		}
-		time.AfterFunc(15*time.Millisecond, cancel) // by when the second is usually waiting for it
+		// By then the second caller is usually waiting. That may be for a mutex, which would stop a fake clock.
+		time.AfterFunc(15*time.Millisecond, cancel)
 		p.CheckRead(tableT, h.Snapshot(tables.Latest))
 		<-ended
 		p.Stop()

@@ -79,7 +79,7 @@ func TestTableChangesAtEachStepOfPlanAndRead(t *testing.T) {
 	for name, create := range movingTables() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			for n := 0; !t.Failed(); n++ {
+			for n := 0; !t.Failed(); n += expect.Size(1, 5) {
 				table := create(t)
 				before := rows.Project(table.rows(), enginetest.PlaceColumns...)
 				p, at, _ := enginetest.StartHooked(t, table.dir, t.TempDir())

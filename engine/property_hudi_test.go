@@ -13,7 +13,7 @@ import (
 
 // One server sees every step, so lookups resolve only their hits as well as whole splits.
 func TestLegacyHudiAnswersMatchTheModel(t *testing.T) {
-	for seed := range *seeds / 2 {
+	for seed := range seeds() / 2 {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			r := newRandom(seed)

@@ -64,7 +64,7 @@ var runsSchema = rows.Schema(
 // TestMergedRunsMatchTheModel asks random Paimon tables the same questions without indexes, with ones
 // that are behind, and with complete ones.
 func TestMergedRunsMatchTheModel(t *testing.T) {
-	for seed := range *seeds {
+	for seed := range seeds() {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			r := newRandom(seed)

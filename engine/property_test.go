@@ -13,7 +13,9 @@ import (
 	"github.com/lakeflight/lakeflight/internal/testkit/tables"
 )
 
-var seeds = flag.Int("seeds", 18, "how many random tables the property test makes")
+var seedsFlag = flag.Int("seeds", 18, "how many random tables a property test makes, without -short")
+
+func seeds() int { return expect.Size(*seedsFlag, 2) }
 
 // spillingBudget makes any index sort spill.
 const spillingBudget = 4 << 10
@@ -22,7 +24,7 @@ var randomIndexes = [][]string{{"id"}, {"color"}, {"size", "color"}}
 
 // TestAnswersMatchTheModel asks each random table the same questions under several settings.
 func TestAnswersMatchTheModel(t *testing.T) {
-	for seed := range *seeds {
+	for seed := range seeds() {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			r := newRandom(seed)

@@ -44,7 +44,7 @@ func checkRecovery(p *enginetest.Harness, f *sample.Folder, indexDir string) {
 
 func TestDiskFullAtEachWriteOfABuild(t *testing.T) {
 	t.Parallel()
-	for n := 0; ; n++ {
+	for n := 0; ; n += expect.Size(1, 5) {
 		f, indexDir := aboutToMerge(t)
 		p, _, indexes := enginetest.StartHooked(t, f.Dir, indexDir)
 		reached := indexes.AtWrite(n, func() error { return fault.New(fault.Unavailable, "%w", syscall.ENOSPC) })
@@ -79,7 +79,7 @@ func TestKilledAtEachWriteOfABuild(t *testing.T) {
 		return
 	}
 	leftovers := 0
-	for n := 0; ; n++ {
+	for n := 0; ; n += expect.Size(1, 2) {
 		f, indexDir := aboutToMerge(t)
 		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 		child.Env = append(os.Environ(), fmt.Sprintf("%s=%s\n%s\n%d", variable, f.Dir, indexDir, n))

@@ -342,7 +342,7 @@ func TestBuildsPastTheLimitWait(t *testing.T) {
 		builds <- struct{}{}
 		done := make(chan error, 1)
 		go func() { done <- p.ActionError("create_index", onID) }()
-		time.Sleep(time.Second)
+		enginetest.Advance(time.Second)
 		expect.Equal(t, "state while another build runs", p.Describe().Indexes[0].Summary(), "behind 0/1")
 		<-builds
 		expect.NoError(t, <-done)

@@ -99,13 +99,13 @@ func checkFalseSizes(times int) func(*enginetest.Harness, string, enginetest.Jav
 }
 
 func TestEachFileTruncatedGivesTheSameRowsOrDataLoss(t *testing.T) {
-	for _, name := range damagedCases {
+	for _, name := range expect.Size(damagedCases, damagedCases[:1]) {
 		enginetest.ForJavaCases(t, name, checkTruncation)
 	}
 }
 
 func TestFalseSizesInAnyFileAreNoBug(t *testing.T) {
-	for _, name := range damagedCases {
+	for _, name := range expect.Size(damagedCases, damagedCases[:1]) {
 		enginetest.ForJavaCases(t, name, checkFalseSizes(1))
 	}
 }

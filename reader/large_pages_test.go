@@ -24,9 +24,10 @@ func TestWideValuesInOnePageAreRead(t *testing.T) {
 	}
 	all[1]["v"], all[2]["v"] = nil, ""
 	schema := rows.Schema(rows.Field("id", rows.Long), rows.Field("v", rows.Text))
-	for name, layout := range map[string]tables.Layout{
+	layouts := map[string]tables.Layout{
 		"dictionary": {Dictionary: true, Snappy: true}, "compressed": {Snappy: true}, "version 2": {Snappy: true, PagesV2: true}, "stored": {},
-	} {
+	}
+	for name, layout := range expect.Size(layouts, map[string]tables.Layout{"compressed": layouts["compressed"]}) {
 		t.Run(name, func(t *testing.T) {
 			root := t.TempDir()
 			tables.WriteParquet(t, filepath.Join(root, "t/0.parquet"), schema, all, layout)

@@ -60,15 +60,14 @@ func (p *peer) as(user string) *peer { return p.showing("Bearer secret-token-" +
 
 // listenAgain gives the server one more listener, and returns its address.
 func (p *peer) listenAgain(serve func(net.Listener) error) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	expect.NoError(p.T, err)
+	listener, address := p.network.listen(p.T)
 	served := make(chan error, 1)
 	go func() { served <- serve(listener) }()
 	p.T.Cleanup(func() {
 		p.stop()
 		expect.NoError(p.T, <-served)
 	})
-	return listener.Addr().String()
+	return address
 }
 
 // over returns the peer with a new TLS connection.

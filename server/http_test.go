@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lakeflight/lakeflight/engine/enginetest"
 	"github.com/lakeflight/lakeflight/internal/testkit/certs"
@@ -26,11 +28,14 @@ import (
 // site is a visitor of a server's HTTP port.
 type site struct {
 	t               *testing.T
+	network         network
 	address, header string
 	tls             *tls.Config
 }
 
-func (p *peer) site() site { return site{t: p.T, address: p.listenAgain(p.server.ServeStatus)} }
+func (p *peer) site() site {
+	return site{t: p.T, network: p.network, address: p.listenAgain(p.server.ServeStatus)}
+}
 
 func (s site) as(user string) site {
 	s.header = basicHeader(user, "secret-password-"+user)
@@ -48,7 +53,8 @@ func (s site) get(path string, want int) string {
 	r, err := http.NewRequestWithContext(s.t.Context(), http.MethodGet, scheme+s.address+path, nil)
 	expect.NoError(s.t, err)
 	r.Header.Set("Authorization", s.header)
-	response, err := (&http.Transport{TLSClientConfig: s.tls, DisableKeepAlives: true}).RoundTrip(r)
+	dial := func(ctx context.Context, _, address string) (net.Conn, error) { return s.network.dial(ctx, address) }
+	response, err := (&http.Transport{DialContext: dial, TLSClientConfig: s.tls, DisableKeepAlives: true}).RoundTrip(r)
 	expect.NoError(s.t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
@@ -119,23 +125,33 @@ func TestEachCallIsLoggedAndCounted(t *testing.T) {
 
 func TestMetricsAndPageShowAFailingSync(t *testing.T) {
 	t.Parallel()
-	f := sample.NewFolder(t, 1)
-	p := serveConfig(t, Config{Tables: []string{f.Dir}})
-	web := p.site()
-	p.CreateIndex(onID)
-	expect.Eventually(t, "the index is seen", func() bool { return web.metric(`indexes{state="ready"}`) == 1 })
+	enginetest.WithFakeClock(t, func(t *testing.T) {
+		const ready, failed, lag = `indexes{state="ready"}`, `indexes{state="failed"}`, "index_lag_seconds"
+		f := sample.NewFolder(t, 1)
+		p := serveOn(t, new(pipes), Config{Tables: []string{f.Dir}})
+		web := p.site()
+		after := func(wait time.Duration, want map[string]float64) {
+			t.Helper()
+			enginetest.Advance(wait)
+			for name, value := range want {
+				expect.Equal(t, name, math.Floor(web.metric(name)), value)
+			}
+			tables.AwaitDiskClock(t)
+		}
+		p.CreateIndex(onID)
+		after(time.Second, map[string]float64{ready: 1, lag: 0})
 
-	tables.WriteFile(t, f.Path(7), []byte("PAR1, but no Parquet file"))
-	expect.Eventually(t, "the failure shows", func() bool {
-		return web.metric(`indexes{state="failed"}`) == 1 && web.metric("index_sync_failures_total") > 0 && web.metric("index_lag_seconds") > 1.5
+		tables.WriteFile(t, f.Path(7), []byte("PAR1, but no Parquet file"))
+		after(2*time.Second, map[string]float64{ready: 0, failed: 1, lag: 2})
+		expect.Equal(t, "failures are counted", web.metric("index_sync_failures_total") > 0, true)
+		wantText(t, web.get("/", http.StatusOK), true, "7.parquet")
+		expect.Equal(t, "readiness", web.get("/readyz", http.StatusOK), "ready\n")
+
+		expect.NoError(t, os.Remove(f.Path(7)))
+		after(5*time.Second, map[string]float64{ready: 1, failed: 0, lag: 0})
+		expect.NoError(t, p.ActionError("drop_index", onID))
+		after(time.Second, map[string]float64{ready: 0, lag: 0})
 	})
-	wantText(t, web.get("/", http.StatusOK), true, "7.parquet")
-	expect.Equal(t, "readiness", web.get("/readyz", http.StatusOK), "ready\n")
-
-	expect.NoError(t, os.Remove(f.Path(7)))
-	expect.Eventually(t, "it has recovered", func() bool { return web.metric(`indexes{state="ready"}`) == 1 && web.metric("index_lag_seconds") < 1.5 })
-	expect.NoError(t, p.ActionError("drop_index", onID))
-	expect.Eventually(t, "the index is forgotten", func() bool { return web.metric(`indexes{state="ready"}`)+web.metric("index_lag_seconds") == 0 })
 }
 
 func TestStatusPageShowsOnlyGrantedTables(t *testing.T) {

@@ -22,6 +22,12 @@ func serveWithin(t *testing.T, root string, limits Limits) *peer {
 	return serveConfig(t, Config{Tables: []string{root}, NoBackgroundSync: true, Limits: limits})
 }
 
+// serveInMemory is serveWithin for a test with a fake clock.
+func serveInMemory(t *testing.T, root string, limits Limits) *peer {
+	t.Helper()
+	return serveOn(t, new(pipes), Config{Tables: []string{root}, NoBackgroundSync: true, Limits: limits})
+}
+
 func TestEachLimitRefusesByItsFlag(t *testing.T) {
 	t.Parallel()
 	h := sample.NewHudi(t, 9)
@@ -86,13 +92,15 @@ func TestStreamsPastTheLimitAreRefusedNotQueued(t *testing.T) {
 
 func TestWaitingForMemoryEnds(t *testing.T) {
 	t.Parallel()
-	p := serveWithin(t, sample.NewFolder(t, 1).Dir, Limits{QueueTimeout: 20 * time.Millisecond})
-	budget := p.server.gate.env.Budget
-	release, err := budget.Reserve(p.Ctx, budget.Size())
-	expect.NoError(t, err)
-	wantError(t, p.ReadError(tableT), codes.ResourceExhausted, "20ms", "--queue-timeout")
-	release()
-	expect.NoError(t, p.ReadError(tableT))
+	enginetest.WithFakeClock(t, func(t *testing.T) {
+		p := serveInMemory(t, sample.NewFolder(t, 1).Dir, Limits{QueueTimeout: 20 * time.Millisecond})
+		budget := p.server.gate.env.Budget
+		release, err := budget.Reserve(p.Ctx, budget.Size())
+		expect.NoError(t, err)
+		wantError(t, p.ReadError(tableT), codes.ResourceExhausted, "20ms", "--queue-timeout")
+		release()
+		expect.NoError(t, p.ReadError(tableT))
+	})
 }
 
 // spreadTable has files that each fill an endpoint, and more bytes than a stream holds unread.

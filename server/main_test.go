@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"log/slog"
-	"net"
 	"strings"
 	"sync"
 	"testing"
@@ -26,10 +25,11 @@ var onID = tableT.With("on", "id")
 
 func TestMain(m *testing.M) { enginetest.Main(m) }
 
-// peer is a server on loopback, and a Flight client with gRPC's default limits.
+// peer is a server, and a Flight client with gRPC's default limits.
 type peer struct {
 	enginetest.Caller
 	flight.Client
+	network network
 	address string
 	conn    *grpc.ClientConn
 	server  *Server
@@ -47,6 +47,11 @@ func serve(t *testing.T, root string, tune ...func(*work.Env)) *peer {
 
 func serveConfig(t *testing.T, config Config, tune ...func(*work.Env)) *peer {
 	t.Helper()
+	return serveOn(t, loopback{}, config, tune...)
+}
+
+func serveOn(t *testing.T, n network, config Config, tune ...func(*work.Env)) *peer {
+	t.Helper()
 	env := enginetest.NewEnv(t, tune...)
 	if config.IndexDir == "" {
 		config.IndexDir = t.TempDir()
@@ -55,11 +60,10 @@ func serveConfig(t *testing.T, config Config, tune ...func(*work.Env)) *peer {
 	config.Logger = slog.New(slog.NewTextHandler(log, nil))
 	s, err := newServer(config, env)
 	expect.NoError(t, err)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	expect.NoError(t, err)
+	listener, address := n.listen(t)
 	served := make(chan error, 1)
 	go func() { served <- s.Serve(listener) }()
-	p := dial(t, listener.Addr().String(), expect.HangAfter)
+	p := dial(t, n, address, expect.HangAfter)
 	p.server, p.config, p.log = s, config, log
 	hangUp := p.stop
 	p.stop = sync.OnceFunc(func() {
@@ -79,15 +83,15 @@ func serveConfig(t *testing.T, config Config, tune ...func(*work.Env)) *peer {
 }
 
 // dial returns a client with a connection of its own, whose calls end after a time.
-func dial(t *testing.T, address string, timeout time.Duration) *peer {
+func dial(t *testing.T, n network, address string, timeout time.Duration) *peer {
 	t.Helper()
-	conn, err := grpc.NewClient("passthrough:///"+address, grpc.WithNoProxy(),
+	conn, err := grpc.NewClient("passthrough:///"+address, grpc.WithContextDialer(n.dial),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		// Fixed windows, so that a client that does not read soon holds the server up.
 		grpc.WithStaticStreamWindowSize(256<<10), grpc.WithStaticConnWindowSize(16<<20))
 	expect.NoError(t, err)
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
-	p := &peer{Caller: enginetest.Caller{T: t, Ctx: ctx}, address: address, conn: conn}
+	p := &peer{Caller: enginetest.Caller{T: t, Ctx: ctx}, network: n, address: address, conn: conn}
 	p.use(flight.NewClientFromConn(conn, nil))
 	p.stop = func() {
 		cancel()

@@ -25,10 +25,9 @@ type freezer struct {
 	frozen  atomic.Bool
 }
 
-func startFreezer(t *testing.T, target string) *freezer {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	expect.NoError(t, err)
-	f, ended := &freezer{address: listener.Addr().String()}, make(chan struct{})
+func startFreezer(t *testing.T, n network, target string) *freezer {
+	listener, address := n.listen(t)
+	f, ended := &freezer{address: address}, make(chan struct{})
 	var all sync.WaitGroup
 	pass := func(to, from net.Conn) {
 		defer to.Close()
@@ -45,7 +44,7 @@ func startFreezer(t *testing.T, target string) *freezer {
 	}
 	all.Go(func() {
 		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			far, err := net.Dial("tcp", target)
+			far, err := n.dial(t.Context(), target)
 			if err != nil {
 				_ = near.Close()
 				continue
@@ -80,21 +79,23 @@ func (p *peer) awaitIdle() {
 
 func TestStalledCallsEndByName(t *testing.T) {
 	t.Parallel()
-	p := serveWithin(t, bulkyTable(t), Limits{StallTimeout: 300 * time.Millisecond})
-	_, err := p.finishIdle(p.exchange(p.Ctx, onID))
-	wantError(t, err, codes.DeadlineExceeded, "300ms", "--stall-timeout")
-	for _, method := range []string{"GetFlightInfo", "DoGet"} { // whose request never comes
-		stream, err := p.conn.NewStream(p.Ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, "/arrow.flight.protocol.FlightService/"+method)
-		expect.NoError(t, err)
-		wantError(t, stream.RecvMsg(new(flight.FlightData)), codes.DeadlineExceeded, "--stall-timeout")
-	}
+	enginetest.WithFakeClock(t, func(t *testing.T) {
+		p := serveInMemory(t, bulkyTable(t), Limits{StallTimeout: 300 * time.Millisecond})
+		_, err := p.finishIdle(p.exchange(p.Ctx, onID))
+		wantError(t, err, codes.DeadlineExceeded, "300ms", "--stall-timeout")
+		for _, method := range []string{"GetFlightInfo", "DoGet"} { // whose request never comes
+			stream, err := p.conn.NewStream(p.Ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, "/arrow.flight.protocol.FlightService/"+method)
+			expect.NoError(t, err)
+			wantError(t, stream.RecvMsg(new(flight.FlightData)), codes.DeadlineExceeded, "--stall-timeout")
+		}
 
-	// Only the end of its connection frees what a client leaves unread.
-	read := p.stopReading(tableT)
-	p.awaitIdle()
-	if _, err := read.rest(); err == nil || err == io.EOF { //nolint:errorlint // It is not wrapped.
-		t.Errorf("a stream that was cut off ended with %v", err)
-	}
+		// Only the end of its connection frees what a client leaves unread.
+		read := p.stopReading(tableT)
+		p.awaitIdle()
+		if _, err := read.rest(); err == nil || err == io.EOF { //nolint:errorlint // It is not wrapped.
+			t.Errorf("a stream that was cut off ended with %v", err)
+		}
+	})
 }
 
 // finishIdle reads a lookup to its end, and neither writes nor closes it.
@@ -108,25 +109,29 @@ func (p *peer) finishIdle(e *exchange) ([]enginetest.Answer, error) {
 
 func TestWorkingForLongIsNoStall(t *testing.T) {
 	t.Parallel()
-	const stall = 2 * time.Second
-	f := sample.NewFolder(t, 1)
-	p := serveWithin(t, f.Dir, Limits{StallTimeout: stall})
-	budget := p.server.gate.env.Budget
-	release, err := budget.Reserve(p.Ctx, budget.Size())
-	expect.NoError(t, err)
-	time.AfterFunc(stall*3/2, release)
-	p.CheckRead(tableT, f.Rows)
+	enginetest.WithFakeClock(t, func(t *testing.T) {
+		const stall = 2 * time.Second
+		f := sample.NewFolder(t, 1)
+		p := serveInMemory(t, f.Dir, Limits{StallTimeout: stall})
+		budget := p.server.gate.env.Budget
+		release, err := budget.Reserve(p.Ctx, budget.Size())
+		expect.NoError(t, err)
+		time.AfterFunc(stall*3/2, release)
+		p.CheckRead(tableT, f.Rows)
+	})
 }
 
 func TestVanishedClientsAreDropped(t *testing.T) {
 	t.Parallel()
-	p := serveWithin(t, bulkyTable(t), Limits{Keepalive: time.Second})
-	proxy := startFreezer(t, p.address)
-	for range 3 {
-		dial(t, proxy.address, expect.HangAfter).stopReading(tableT)
-	}
-	proxy.frozen.Store(true)
-	p.awaitIdle()
+	enginetest.WithFakeClock(t, func(t *testing.T) {
+		p := serveInMemory(t, bulkyTable(t), Limits{Keepalive: time.Second})
+		proxy := startFreezer(t, p.network, p.address)
+		for range 3 {
+			dial(t, p.network, proxy.address, expect.HangAfter).stopReading(tableT)
+		}
+		proxy.frozen.Store(true)
+		p.awaitIdle()
+	})
 }
 
 func TestClientsThatStopReadingHoldLittleAndDelayNoLookup(t *testing.T) {
@@ -136,7 +141,7 @@ func TestClientsThatStopReadingHoldLittleAndDelayNoLookup(t *testing.T) {
 	env := p.server.gate.env
 	var streams []*answers
 	for range clients {
-		streams = append(streams, dial(t, p.address, expect.HangAfter).stopReading(tableT))
+		streams = append(streams, dial(t, p.network, p.address, expect.HangAfter).stopReading(tableT))
 	}
 	expect.Equal(t, "rows looked up", len(p.Lookup(onID, sample.IDs(0, 5)).Rows), 5)
 	expect.Eventually(t, "the scans have given their memory back", func() bool { return env.Budget.Used() == 0 && !env.Budget.Wanted() })

@@ -41,12 +41,12 @@ func TestStressClientsStopReadingOrVanish(t *testing.T) {
 	for name, flags := range map[string][]string{"stop": {"--stall-timeout", "20s"}, "vanish": {"--keepalive", "10s"}} {
 		t.Run(name, func(t *testing.T) {
 			p := startProgram(t, append(flags, dir)...)
-			proxy, address := startFreezer(t, p.address), p.address
+			proxy, address := startFreezer(t, loopback{}, p.address), p.address
 			if name == "vanish" {
 				address = proxy.address
 			}
 			for n := range 500 {
-				client := dial(t, address, stressTimeout)
+				client := dial(t, loopback{}, address, stressTimeout)
 				if n%5 > 0 {
 					client.stopReading(tableT)
 					continue
@@ -91,7 +91,7 @@ func TestStressClientsWriteEverythingBeforeReading(t *testing.T) {
 			var refused atomic.Int64
 			var all sync.WaitGroup
 			for range clients {
-				client := dial(t, p.address, stressTimeout)
+				client := dial(t, loopback{}, p.address, stressTimeout)
 				e := client.exchange(client.Ctx, aligned)
 				all.Go(func() {
 					defer client.stop()

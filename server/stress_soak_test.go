@@ -61,7 +61,7 @@ func startLoad(t *testing.T, h *liveTable, clients int, staleness []time.Duratio
 	var all sync.WaitGroup
 	for n := range clients {
 		replica := n % len(addresses)
-		p, random := dial(t, addresses[replica], stressTimeout), rand.New(rand.NewPCG(3, uint64(n)))
+		p, random := dial(t, loopback{}, addresses[replica], stressTimeout), rand.New(rand.NewPCG(3, uint64(n)))
 		all.Go(func() {
 			defer p.stop()
 			for !stopped.Load() && !t.Failed() {

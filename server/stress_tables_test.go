@@ -133,7 +133,7 @@ func TestStressBillionRowsUnderCommits(t *testing.T) {
 		}
 	}
 	p.stop()
-	p.peer = dial(t, p.address, stressTimeout)
+	p.peer = dial(t, loopback{}, p.address, stressTimeout)
 	p.checkHealth()
 }
 

@@ -64,7 +64,7 @@ func startProgram(t *testing.T, arguments ...string) *program {
 		expect.NoError(t, err)
 		return strings.TrimSpace(line[strings.Index(line, "://")+3:])
 	}
-	p.peer = dial(t, address(), stressTimeout)
+	p.peer = dial(t, loopback{}, address(), stressTimeout)
 	p.status = "http://" + address()
 	enginetest.Act[any](p.peer, "server_stats", enginetest.Request{})
 	p.goroutines, p.files = p.metric("go_goroutines"), p.metric("process_open_fds")

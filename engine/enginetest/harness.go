@@ -11,7 +11,6 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"go.uber.org/goleak"
@@ -145,14 +144,4 @@ func (h *Harness) As(name string) *Harness {
 	with := *h
 	with.Ctx = access.WithUser(h.Ctx, &h.Config.Users[slices.IndexFunc(h.Config.Users, func(u access.User) bool { return u.Name == name })])
 	return &with
-}
-
-// WithFakeClock runs a test in a synctest bubble, where waiting for a ticker takes no time. The times of files
-// stay real, so the clock starts at the real time. The test can use no network.
-func WithFakeClock(t *testing.T, test func(t *testing.T)) {
-	now := time.Now()
-	synctest.Test(t, func(t *testing.T) {
-		time.Sleep(time.Until(now))
-		test(t)
-	})
 }

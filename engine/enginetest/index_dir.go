@@ -7,11 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/lakeflight/lakeflight/engine/upkeep"
 	"github.com/lakeflight/lakeflight/internal/testkit/expect"
-	"github.com/lakeflight/lakeflight/internal/testkit/sample"
 )
 
 // Segments returns the segment files in a folder of indexes.
@@ -21,9 +19,6 @@ func Segments(t testing.TB, indexDir string) []string {
 	expect.NoError(t, err)
 	return files
 }
-
-// Soon is a PurgeAfter that makes purging as eager as it gets.
-const Soon = 200 * time.Millisecond
 
 // Holds reports whether any file of a folder of indexes has some text in it.
 func Holds(indexDir, text string) (found bool) {
@@ -44,14 +39,4 @@ func (p *Caller) TableStates(list func(context.Context) ([]upkeep.StoredIndex, e
 		states[filepath.Base(ix.Table)] = ix.TableState
 	}
 	return states
-}
-
-// AwaitDrop removes an indexed table under a root and waits for its index to go. By then the server has also
-// decided on every table that went before.
-func (p *Caller) AwaitDrop(indexDir, root, name string, first int) {
-	p.T.Helper()
-	sample.WriteItems(p.T, root, name+"/0.parquet", first, first+1)
-	p.CreateIndex(Named(name).With("on", "id"))
-	expect.NoError(p.T, os.RemoveAll(filepath.Join(root, name)))
-	expect.Eventually(p.T, "the index of a removed table is dropped", func() bool { return !Holds(indexDir, "/"+name+`"`) && !Holds(indexDir, sample.ID(first)) })
 }

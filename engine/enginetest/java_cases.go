@@ -50,13 +50,14 @@ type JavaSplit struct {
 }
 
 // ForJavaCases runs a parallel subtest for each case that matches a pattern, such as "hudi/*", with its table served as "t".
+// Under -short it takes a sample of them.
 func ForJavaCases(t *testing.T, pattern string, test func(p *Harness, dir string, c JavaCase)) {
 	files, err := filepath.Glob(sample.Testdata(pattern, "case.json"))
 	if err != nil || len(files) == 0 {
 		t.Fatalf("no cases: %v", err)
 	}
-	for _, file := range files {
-		dir := filepath.Dir(file)
+	for i := 0; i < len(files); i += expect.Size(1, 8) {
+		file, dir := files[i], filepath.Dir(files[i])
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile(file)

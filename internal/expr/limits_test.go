@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
 )
 
 const maxDepth, maxTerms, maxTokens = 1000, 1_000_000, 8_004_000
@@ -51,8 +52,8 @@ func TestLargeFiltersAnswer(t *testing.T) {
 		"flat NOTs":   nest("NOT (id = 1) AND ", "TRUE", "", 2*maxDepth),
 		"alternation": nest("id = 7 OR (id < 5 AND (", "id = 0", "))", maxDepth/2),
 		"null tests":  "id = 0 AND " + nest("(", "TRUE", ") IS NOT NULL", maxDepth),
-		"ORs":         series("id = %d", " OR ", 100_000),
-		"IN values":   "id IN (" + series("%d", ",", 500_000) + ")",
+		"ORs":         series("id = %d", " OR ", expect.Size(100_000, 10_000)),
+		"IN values":   "id IN (" + series("%d", ",", expect.Size(500_000, 10_000)) + ")",
 		"LIKE":        "name LIKE '" + strings.Repeat("%a", 1000) + "%b%'",
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -9,6 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
 )
 
 // take returns the elements of a at the given places, with null for -1.
@@ -59,7 +61,7 @@ func (g generator) column(c modelColumn, n int) (arrow.Array, Bounds) {
 }
 
 func TestAgainstModel(t *testing.T) {
-	for seed := range uint64(400) {
+	for seed := range expect.Size[uint64](400, 40) {
 		g := generator{Rand: rand.New(rand.NewPCG(1, seed))}
 		rows := make([]row, 1+g.IntN(12))
 		if seed%40 == 0 {

@@ -71,11 +71,15 @@ type Mock struct {
 func NewMock(t *testing.T, dir string) *Mock {
 	m := &Mock{dir: dir}
 	m.Intercept(nil)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*m.intercept.Load())(w, r, m.serve) }))
+	server := httptest.NewServer(m)
 	t.Cleanup(server.Close)
 	UseS3(t, server.URL)
 	t.Setenv("AWS_SESSION_TOKEN", SessionToken)
 	return m
+}
+
+func (m *Mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	(*m.intercept.Load())(w, r, m.serve)
 }
 
 // Intercept replaces the interceptor. With nil, requests are served as they are.

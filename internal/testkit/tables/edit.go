@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 	"time"
 
@@ -65,6 +66,7 @@ func AwaitDiskClock(t testing.TB) {
 		expect.NoError(t, err)
 		return info.ModTime()
 	}
-	first := now()
-	expect.Eventually(t, "the disk's clock moves on", func() bool { return now().Sub(first) > 10*time.Millisecond })
+	for first := now(); now().Sub(first) <= 10*time.Millisecond; {
+		runtime.Gosched() // under a fake clock, a sleep would take no time
+	}
 }

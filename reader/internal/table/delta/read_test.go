@@ -65,15 +65,15 @@ func TestDeltaOpensFromEachKindOfCheckpointAlone(t *testing.T) {
 // ClickHouse#71268 opened a checkpoint of 280 parts as if it were one file.
 func TestDeltaReadsEveryPartOfACheckpoint(t *testing.T) {
 	d := sample.NewDelta(t, "none", 57)
-	parts := d.Checkpoint(tables.Checkpoint{Parts: 280})
+	parts := d.Checkpoint(tables.Checkpoint{Parts: expect.Size(280, 12)})
 	aside := filepath.Join(t.TempDir(), "part")
-	expect.NoError(t, os.Rename(parts[139], aside))
+	expect.NoError(t, os.Rename(parts[len(parts)/2-1], aside))
 	enginetest.Start(t, d.Dir).CheckRead(tableT, d.Rows())
 
 	d.CleanLog(d.Version())
 	p := enginetest.Start(t, d.Dir)
 	expect.Error(t, p.TryPlan(tableT), fault.Corrupt, "00056.json is missing", "no whole checkpoint")
-	expect.NoError(t, os.Rename(aside, parts[139]))
+	expect.NoError(t, os.Rename(aside, parts[len(parts)/2-1]))
 	p.CheckRead(tableT, d.Rows())
 }
 
@@ -267,7 +267,7 @@ func TestDeltaColumnThatIsAddedAgainIsEmpty(t *testing.T) {
 
 func TestDeltaRandomHistories(t *testing.T) {
 	forms := []tables.Checkpoint{{}, {Parts: 4, Parsed: true}, checkpointForms["v2 JSON, sidecars"], checkpointForms["v2 Parquet"]}
-	for seed := range uint64(6) {
+	for seed := range expect.Size[uint64](6, 1) {
 		r := rand.New(rand.NewPCG(seed, 5))
 		d := sample.NewDelta(t, []string{"none", "name", "id"}[seed%3], 1)
 		p, earliest := enginetest.Start(t, d.Dir), 0

@@ -84,7 +84,7 @@ func TestSinceGoesByCompletionTime(t *testing.T) {
 // A follower passes each answer's version as the next since, while writes overlap and are compacted and archived.
 func TestChainedSinceMissesNoChange(t *testing.T) {
 	for _, queryType := range []string{"snapshot", "read_optimized"} {
-		for seed := range uint64(6) {
+		for seed := range expect.Size[uint64](6, 1) {
 			t.Run(fmt.Sprint(queryType, seed), func(t *testing.T) {
 				t.Parallel()
 				followTable(t, sample.NewHudi(t, []int{6, 9}[seed%2]), queryType, rand.New(rand.NewPCG(seed, 1)), seed%2 == 1)

@@ -177,7 +177,7 @@ func (h *icebergHistory) step(number int) {
 }
 
 func TestRandomIcebergHistories(t *testing.T) {
-	for seed := range uint64(6) {
+	for seed := range expect.Size[uint64](6, 1) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			h := &icebergHistory{Iceberg: sample.NewIceberg(t), Rand: rand.New(rand.NewPCG(seed, 0))}

@@ -17,6 +17,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/expr"
 	"github.com/lakeflight/lakeflight/internal/limits"
 	"github.com/lakeflight/lakeflight/internal/storage"
+	"github.com/lakeflight/lakeflight/internal/testkit/expect"
 	"github.com/lakeflight/lakeflight/internal/testkit/fake"
 	"github.com/lakeflight/lakeflight/internal/testkit/tables"
 	"github.com/lakeflight/lakeflight/internal/work"
@@ -91,7 +92,7 @@ func TestBTreeGivesTheRowsThatAScanKeeps(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for compression := range tables.LZO + 1 {
+		for compression := range expect.Size(tables.LZO+1, 1) {
 			r := rand.New(rand.NewPCG(uint64(compression), 0))
 			draw := func() string { return spell(r.IntN(400) - 200) }
 			var spelled []string

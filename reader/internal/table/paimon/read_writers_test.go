@@ -17,7 +17,7 @@ import (
 func TestPaimonBucketsThatTheWriterHashedItsOwnWay(t *testing.T) {
 	schema := rows.Schema(rows.Field("k", rows.Long), rows.Field("v", rows.Text))
 	// The bounds of some of these tables lie, by chance, where Java would put them.
-	for seed := range uint64(24) {
+	for seed := range expect.Size[uint64](24, 3) {
 		random, buckets := rand.New(rand.NewPCG(seed, 0)), 2+int(seed%2)
 		key := [][]string{{"k"}, {}}[seed/2%2]
 		table := tables.NewPaimon(t, filepath.Join(t.TempDir(), "t"), schema, key, map[string]string{"bucket": fmt.Sprint(buckets), "bucket-key": "k"})
@@ -68,7 +68,7 @@ func TestPaimonListaggFollowsTheRelease(t *testing.T) {
 func TestPaimonDataEvolution(t *testing.T) {
 	names := []string{"id", "n", "m"}
 	schema := rows.Schema(rows.Field("id", rows.Long), rows.Field("n", rows.Long), rows.Field("m", rows.Long))
-	for seed := range uint64(4) {
+	for seed := range expect.Size[uint64](4, 1) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		table := tables.NewPaimon(t, filepath.Join(t.TempDir(), "t"), schema, []string{},
 			map[string]string{"bucket": "-1", "row-tracking.enabled": "true", "data-evolution.enabled": "true", "deletion-vectors.enabled": "true"})

@@ -1,4 +1,4 @@
-package server
+package cloud_test
 
 import (
 	"bytes"
@@ -14,9 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"google.golang.org/grpc/codes"
-
 	"github.com/lakeflight/lakeflight/engine/enginetest"
+	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/testkit/buckets"
 	"github.com/lakeflight/lakeflight/internal/testkit/expect"
 	"github.com/lakeflight/lakeflight/internal/testkit/rows"
@@ -84,7 +83,7 @@ func TestMarkedEmptyFoldersAreEmpty(t *testing.T) {
 	}
 	bucket["root/empty_$folder$"] = nil
 	bucket.serve(t)
-	p := serve(t, "s3://b/root")
+	p := startAt(t, "s3://b/root")
 	expect.Equal(t, "tables", p.Listed(), []string{"delta", "hudi", "iceberg", "paimon", "parquet"})
 	for _, l := range lake {
 		expect.NoError(t, p.TryReadLake(l, l.Rows()))
@@ -115,7 +114,7 @@ func TestObjectKeysAreNotCleaned(t *testing.T) {
 			bucket["root/t/data/x.parquet"] = []byte("another object")
 		}
 		bucket.serve(t)
-		p := serve(t, c.served)
+		p := startAt(t, c.served)
 		names := p.Listed()
 		got, err := p.TryGet(enginetest.Named(names[len(names)-1]).With("columns", []string{"id", "_file"}).String())
 		if err != nil {
@@ -134,8 +133,8 @@ func TestOddKeysLeadNowhereElse(t *testing.T) {
 		w.Commit(data)
 		bucket.add(t, w.Dir, "root/t/")
 		bucket.serve(t)
-		_, err := serve(t, "s3://b/root").TryGet(tableT.String())
-		wantError(t, err, codes.Unimplemented, "..")
+		_, err := startAt(t, "s3://b/root").TryGet(tableT.String())
+		expect.Error(t, err, fault.Unsupported, "..")
 	}
 }
 
@@ -146,6 +145,6 @@ func TestPartitionWithADoubledSlashIsRead(t *testing.T) {
 		bucket.add(t, dir, prefix)
 	}
 	bucket.serve(t)
-	got := serve(t, "s3://b").Get(tableT.With("columns", []string{"id", "p"}))
+	got := startAt(t, "s3://b").Get(tableT.With("columns", []string{"id", "p"}))
 	rows.Same(t, "rows", got.Rows, []rows.Row{{"id": sample.ID(0), "p": int64(1)}, {"id": sample.ID(1), "p": int64(2)}})
 }

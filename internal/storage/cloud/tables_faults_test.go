@@ -1,4 +1,4 @@
-package server
+package cloud_test
 
 import (
 	"bytes"
@@ -12,10 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	"github.com/lakeflight/lakeflight/engine/enginetest"
+	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/storage/cloud"
 	"github.com/lakeflight/lakeflight/internal/testkit/buckets"
 	"github.com/lakeflight/lakeflight/internal/testkit/expect"
 	"github.com/lakeflight/lakeflight/internal/testkit/mocklake"
@@ -39,101 +38,82 @@ func TestSlowThrottlingStallingStoreIsRetried(t *testing.T) {
 			serve(w, r)
 		}
 	})
-	config := mockLakeConfig()
-	config.StorageTimeout, config.StorageRetries, config.MaxStaleness = time.Second, 20, time.Hour
-	p := serveConfig(t, config)
-	var all sync.WaitGroup
-	for _, l := range lake {
-		all.Go(func() {
-			for _, err := range []error{
-				p.TryReadLake(l, l.Rows()), p.ActionError("create_index", enginetest.Named(l.Name).With("on", "id")), p.TryFetchLake(l, l.Rows(), "require_index", true),
-			} {
-				if err != nil {
-					t.Errorf("%s: %v", l.Name, err)
+	enginetest.WithFakeClock(t, func(t *testing.T) {
+		config := mocklake.Config()
+		config.StorageTimeout, config.MaxStaleness = time.Second, time.Hour
+		p := startInMemory(t, mock, cloud.Config{Timeout: time.Second, Retries: 20}, config)
+		p.Listed() // the calls below would wait for one listing on a mutex, which stops a fake clock
+		var all sync.WaitGroup
+		for _, l := range lake {
+			all.Go(func() {
+				for _, err := range []error{
+					p.TryReadLake(l, l.Rows()), p.ActionError("create_index", enginetest.Named(l.Name).With("on", "id")), p.TryFetchLake(l, l.Rows(), "require_index", true),
+				} {
+					if err != nil {
+						t.Errorf("%s: %v", l.Name, err)
+					}
 				}
-			}
-		})
-	}
-	all.Wait()
-}
-
-func TestStoreThatStaysDownIsUnavailableAndNotRememberedAsAbsent(t *testing.T) {
-	mock, root := mocklake.New(t)
-	l := sample.NewLake(t, root)[1]
-	for mention, fault := range map[string]buckets.Interceptor{
-		"503 SlowDown": func(w http.ResponseWriter, r *http.Request, _ http.HandlerFunc) {
-			buckets.Refuse(w, r, 503, "SlowDown")
-		},
-		"403 AccessDenied": func(w http.ResponseWriter, r *http.Request, _ http.HandlerFunc) {
-			buckets.Refuse(w, r, 403, "AccessDenied")
-		},
-		"--storage-timeout": func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) { buckets.Cut(w, r, serve, true) },
-		"--storage-retries": func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) { buckets.Cut(w, r, serve, false) },
-	} {
-		config := mockLakeConfig()
-		config.StorageTimeout, config.StorageRetries, config.MaxStaleness = 500*time.Millisecond, 1, time.Hour
-		p := serveConfig(t, config)
-		mock.Intercept(fault)
-		err := p.TryReadLake(l, nil)
-		if wantError(t, err, codes.Unavailable, "s3://lake/root", mention); strings.Contains(err.Error()+p.log.String(), "SECRET") {
-			t.Errorf("a secret is in %v or in %s", err, p.log)
+			})
 		}
-		mock.Intercept(nil)
-		expect.Eventually(t, "the table is read", func() bool { return p.TryReadLake(l, l.Rows()) == nil }) // a busy machine can pass the timeout
-	}
+		all.Wait()
+	})
 }
 
 func TestRaggedOrFailingListingIsWholeOrAnError(t *testing.T) {
 	mock, root := mocklake.New(t)
 	lake := sample.NewLake(t, root)
 	mock.Ragged.Store(true)
-	config := mockLakeConfig()
-	config.StorageRetries = -1
-	p := serveConfig(t, config)
-	for _, l := range lake {
-		l.Commit()
-		expect.NoError(t, p.TryReadLake(l, l.Rows()))
-	}
-	l := lake[0]
-	for page, failed := int64(1), true; failed; page++ {
-		var pages atomic.Int64
+	enginetest.WithFakeClock(t, func(t *testing.T) {
+		start := func() *enginetest.Harness {
+			return startInMemory(t, mock, cloud.Config{Retries: -1}, mocklake.Config())
+		}
+		p := start()
+		for _, l := range lake {
+			l.Commit()
+			expect.NoError(t, p.TryReadLake(l, l.Rows()))
+		}
+		l := lake[0]
+		for page, failed := int64(1), true; failed; page++ {
+			var pages atomic.Int64
+			mock.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+				if buckets.IsListing(r) && pages.Add(1) == page {
+					buckets.Refuse(w, r, http.StatusNotFound, "NoSuchKey")
+				} else {
+					serve(w, r)
+				}
+			})
+			err := p.TryReadLake(l, l.Rows())
+			enginetest.Advance(0) // or the next round could count a request that this one gave up
+			if failed = pages.Load() >= page; failed || page == 1 {
+				expect.Error(t, err, fault.Unavailable, "s3://lake/root/parquet")
+			}
+		}
 		mock.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
-			if buckets.IsListing(r) && pages.Add(1) == page {
-				buckets.Refuse(w, r, http.StatusNotFound, "NoSuchKey")
+			if strings.HasSuffix(r.FormValue("prefix"), "/p=2/") {
+				buckets.Refuse(w, r, http.StatusForbidden, "AccessDenied")
 			} else {
 				serve(w, r)
 			}
 		})
-		err := p.TryReadLake(l, l.Rows())
-		if failed = pages.Load() >= page; failed || page == 1 {
-			wantError(t, err, codes.Unavailable, "s3://lake/root/parquet")
-		}
-	}
-	mock.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
-		if strings.HasSuffix(r.FormValue("prefix"), "/p=2/") {
-			buckets.Refuse(w, r, http.StatusForbidden, "AccessDenied")
-		} else {
-			serve(w, r)
-		}
+		expect.Error(t, p.TryReadLake(l, nil), fault.Unavailable, "s3://lake/root/parquet/p=2", "AccessDenied")
+		expect.NoError(t, start().TryReadLake(lake[1], lake[1].Rows()))
 	})
-	wantError(t, p.TryReadLake(l, nil), codes.Unavailable, "s3://lake/root/parquet/p=2", "AccessDenied")
-	expect.NoError(t, serveConfig(t, config).TryReadLake(lake[1], lake[1].Rows()))
 }
 
 func TestEachStorageCallFailsInTurn(t *testing.T) {
 	mock, root := mocklake.New(t)
 	for _, l := range sample.NewLake(t, root) {
 		t.Run(l.Name, func(t *testing.T) {
-			config := mockLakeConfig()
-			config.Tables, config.StorageRetries = []string{"s3://lake/root/" + l.Name}, -1
+			config := mocklake.Config()
+			config.Tables = []string{"s3://lake/root/" + l.Name}
 			mock.Intercept(nil)
-			serveConfig(t, config).CreateIndex(enginetest.Named(l.Name).With("on", "id"))
+			mocklake.Start(t, config).CreateIndex(enginetest.Named(l.Name).With("on", "id"))
 			// The bucket other keeps the table as it was before a commit.
 			expect.NoError(t, os.CopyFS(filepath.Join(root, "../../other/root", l.Name), os.DirFS(filepath.Join(root, l.Name))))
 			before := l.Rows()
 			l.Commit()
 			failures := 0
-			for failing, reached := int64(1), true; reached; failing++ {
+			for failing, reached := int64(1), true; reached; failing += expect.Size[int64](1, 9) {
 				var calls atomic.Int64
 				var committed atomic.Bool
 				mock.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
@@ -146,21 +126,21 @@ func TestEachStorageCallFailsInTurn(t *testing.T) {
 						serve(w, r)
 					}
 				})
-				p := serveConfig(t, config)
+				p := mocklake.Start(t, config)
 				for _, step := range []func() error{
 					func() error { return p.TryFetchLake(l, before) },
 					func() error { committed.Store(true); return p.TryReadLake(l, l.Rows()) },
 				} {
 					if err := step(); err != nil {
 						failures++
-						wantError(t, err, codes.Unavailable, "InternalError")
+						expect.Error(t, err, fault.Unavailable, "InternalError")
 						expect.NoError(t, step())
 					}
 				}
-				p.stop()
+				p.Stop()
 				reached = calls.Load() >= failing
 			}
-			if failures < 5 {
+			if failures < expect.Size(5, 1) {
 				t.Errorf("only %d calls failed", failures)
 			}
 		})
@@ -175,12 +155,12 @@ func TestFileReplacedBetweenTwoReadsIsNotMixed(t *testing.T) {
 		expect.NoError(t, os.Chtimes(file, time.Time{}, time.Unix(1e9, 0)))
 	}
 	write(1)
-	config := mockLakeConfig()
+	config := mocklake.Config()
 	config.MaxStaleness = time.Hour
-	p, l := serveConfig(t, config), sample.LakeTable{Name: "t", Value: "note"}
+	p, l := mocklake.Start(t, config), sample.LakeTable{Name: "t", Value: "note"}
 	expect.NoError(t, p.TryPlan(tableT))
 	write(2)
-	wantPrecondition(t, p.TryReadLake(l, nil), "snapshot expired: s3://lake/root/t/0.parquet was rewritten")
+	expect.Precondition(t, p.TryReadLake(l, nil), "snapshot expired: s3://lake/root/t/0.parquet was rewritten")
 	expect.NoError(t, p.TryReadLake(l, sample.Items(0, 10, 2)))
 }
 
@@ -222,15 +202,15 @@ func TestNothingLeadsOutOfTheRoot(t *testing.T) {
 	})
 	// Local tables that were moved into a bucket still read.
 	for _, l := range lake {
-		expect.NoError(t, serveConfig(t, mockLakeConfig()).TryReadLake(l, l.Rows()))
+		expect.NoError(t, mocklake.Start(t, mocklake.Config()).TryReadLake(l, l.Rows()))
 	}
 	for _, served := range []string{root, "s3://lake/root"} {
-		p := serve(t, served)
+		p := startAt(t, served)
 		for _, out := range []string{"../root-2/t", "%2e%2e/root-2/t", "../../../root-2/t", "x/../../../../root-2", root + "-2/t", "s3://other/t"} {
 			for _, r := range []enginetest.Request{
 				enginetest.Named(out), enginetest.Named("paimon").With("version", out), enginetest.Named("paimon").With("options", enginetest.Request{"branch": out}), enginetest.Named("iceberg").With("version", out),
 			} {
-				wantError(t, p.TryPlan(r), codes.NotFound, out)
+				expect.Error(t, p.TryPlan(r), fault.NotFound, out)
 			}
 		}
 	}
@@ -240,12 +220,12 @@ func TestNothingLeadsOutOfTheRoot(t *testing.T) {
 	} {
 		pointAt(t, root, out)
 		for _, served := range []string{root, "s3://lake/root"} {
-			p := serve(t, served)
+			p := startAt(t, served)
 			for _, name := range []string{"iceberg", "delta"} {
 				_, err := p.TryGet(enginetest.Named(name).String())
 				// Iceberg decodes no percent sign, so that path names a missing file inside the table.
 				if literal := name == "iceberg" && out[0] == '%'; !literal || err == nil {
-					wantError(t, err, codes.Unimplemented, "/t/x.parquet")
+					expect.Error(t, err, fault.Unsupported, "/t/x.parquet")
 				}
 			}
 		}
@@ -255,7 +235,7 @@ func TestNothingLeadsOutOfTheRoot(t *testing.T) {
 	commits, err := filepath.Glob(filepath.Join(h.Dir, ".hoodie/*[0-9].deltacommit"))
 	expect.NoError(t, err)
 	tables.Rewrite(t, commits[0], func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("part=a/"), []byte("../../root-2/t/")) })
-	if _, err := serve(t, "s3://lake/root").TryGet(enginetest.Named("escaping").String()); err == nil || !strings.Contains(status.Convert(err).Message(), "root-2/t") {
+	if _, err := startAt(t, "s3://lake/root").TryGet(enginetest.Named("escaping").String()); err == nil || !strings.Contains(err.Error(), "root-2/t") {
 		t.Errorf("a Hudi commit that names a file outside: %v", err)
 	}
 }
@@ -268,9 +248,9 @@ func TestAllowedLocationIsRead(t *testing.T) {
 		expect.NoError(t, err)
 		tables.WriteFile(t, filepath.Join(root, "../../other/cold/x.parquet"), stored)
 		r := enginetest.Named(name).With("columns", []string{"_file"})
-		_, err = serveConfig(t, Config{Tables: []string{root}, AllowLocations: []string{"s3://other/col"}}).TryGet(r.String())
-		wantError(t, err, codes.Unimplemented, "s3a://other/cold/x.parquet", "--allow-location")
-		got := serveConfig(t, Config{Tables: []string{root}, AllowLocations: []string{"s3://other/cold"}}).Get(r)
+		_, err = mocklake.Start(t, enginetest.Config{Tables: []string{root}, AllowLocations: []string{"s3://other/col"}}).TryGet(r.String())
+		expect.Error(t, err, fault.Unsupported, "s3a://other/cold/x.parquet", "--allow-location")
+		got := mocklake.Start(t, enginetest.Config{Tables: []string{root}, AllowLocations: []string{"s3://other/cold"}}).Get(r)
 		rows.Same(t, name, got.Rows, []rows.Row{{"_file": "s3://other/cold/x.parquet"}})
 	}
 }

@@ -1,6 +1,6 @@
 //go:build stores
 
-package server
+package cloud_test
 
 import (
 	"testing"
