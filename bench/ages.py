@@ -57,18 +57,28 @@ def on_store(harness: Harness) -> list[report.Line]:
 
 def _on_store(harness: Harness, name: str, path: Path, commits: int) -> report.Line:
     """The first lookups plan the table and cache its rows, so the later ones ask the store only what is new."""
-    location = f"s3://data/{path.name}"
-    with slow_store.running(data=path.parent) as store, harness.serve(location, "--background-sync=false") as server:
-        server.action("create_index", INDEX)
-        lookup, sample = _trial(server, LOCATE), harness.sample(1, aged_table.ROWS)
-        lookup(sample)
-        lookup(sample)
-        counts = []
-        for _ in range(STORE_RUNS):
-            store.reset(stores.DELAY)
-            seconds = lookup(sample)
-            calls = store.reset(0)
-            counts.append((slow_store.in_sequence(calls), len(calls), seconds))
+
+    @contextlib.contextmanager
+    def indexed() -> Iterator[tuple[slow_store.Store, servers.Server]]:
+        location = f"s3://data/{path.name}"
+        with (
+            slow_store.running(data=path.parent) as store,
+            harness.serve(location, "--background-sync=false") as server,
+        ):
+            server.action("create_index", INDEX)
+            yield store, server
+
+    # A new server takes long to read so many commits from the store.
+    store, server = harness.kept.entered(("server", harness, path), indexed)
+    lookup, sample = _trial(server, LOCATE), harness.sample(1, aged_table.ROWS)
+    lookup(sample)
+    lookup(sample)
+    counts = []
+    for _ in range(STORE_RUNS):
+        store.reset(stores.DELAY)
+        seconds = lookup(sample)
+        calls = store.reset(0)
+        counts.append((slow_store.in_sequence(calls), len(calls), seconds))
     trips, requests, seconds = sorted(counts)[STORE_RUNS // 2]
     work = f"{name.title()}: locate one key after {commits:,} commits, at {stores.DELAY * 1000:.0f} ms a request"
     ours = f"{trips} round trip of {requests} requests, {report.duration(seconds)}"

@@ -7,10 +7,12 @@ import logging
 import os
 import shutil
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 
+import duckdb
 import lance
 import pyarrow as pa
 import pyarrow.dataset as ds
@@ -18,6 +20,7 @@ import pyarrow.dataset as ds
 from bench import (
     aged_table,
     avro,
+    checks,
     deleted_table,
     hudi_format,
     hudi_table,
@@ -97,6 +100,18 @@ class Datasets:
         table = hudi_table.HudiTable(self.root / name, self.scaled(hudi_table.FULL_GROUP_ROWS), hudi_table.SHAPES[name])
         self._ensure(table.path, table.write, _recipe(pa, rows, avro, hudi_format, hudi_table))
         return table
+
+    def snapshot_digest(self, table: hudi_table.HudiTable) -> checks.Digest:
+        """Stored beside the table, since generating the rows again takes longer than any read of them."""
+        folder = self.root / f"{table.path.name}-digest"
+        file = folder / "digest.json"
+
+        def write() -> None:
+            file.write_text(json.dumps(asdict(checks.digest(table.snapshot()))))
+
+        self._ensure(folder, write, _recipe(duckdb, checks, rows, hudi_format, hudi_table))
+        stored = json.loads(file.read_text())
+        return checks.Digest(tuple(stored["columns"]), stored["rows"], stored["checksum"])
 
     def _parquet(self, name: str, files: int) -> parquet_table.ParquetTable:
         table = parquet_table.ParquetTable(self.root / name, self.scaled(parquet_table.FULL_FILE_ROWS), files)

@@ -18,32 +18,30 @@ SETTLE_SECONDS = 3
 
 def after_commit(harness: Harness) -> list[report.Line]:
     """Each call checks for commits, so the first one after it finds the commit, and plans it, by itself."""
-    with harness.scratch() as scratch:
-        table, source = replace(harness.data.hudi, path=scratch / "table"), harness.data.hudi.path
-        old, new = (table.locations(small_commit=done) for done in (False, True))
-        before, after = partial(_located, old), partial(_located, new)
-        changed = np.flatnonzero(old["position"].to_numpy() != new["position"].to_numpy())
-        draw = partial(harness.sample, harness.data.scaled(KEYS), table.num_rows)
+    scratch = harness.kept.entered("scratch", harness.scratch)
+    table, source = replace(harness.data.hudi, path=scratch / "table"), harness.data.hudi.path
+    old, new = harness.kept.value("locations", lambda: [table.locations(small_commit=done) for done in (False, True)])
+    before, after = partial(_located, old), partial(_located, new)
+    changed = np.flatnonzero(old["position"].to_numpy() != new["position"].to_numpy())
+    draw = partial(harness.sample, harness.data.scaled(KEYS), table.num_rows)
 
-        def one_round() -> tuple[float, float]:
-            shutil.rmtree(table.path, ignore_errors=True)
-            shutil.copytree(source, table.path, copy_function=os.link)
-            with harness.serve(table.path) as server:
-                server.action("create_index", INDEX)
-                commit, lookup = table.begin_small_commit(), partial(server.lookup, INDEX)
-                lookups.trial(lookup, before)(draw())
-                # Work that the first lookup leaves to the background would slow the warm ones.
-                time.sleep(SETTLE_SECONDS)
-                warm = timing.medians(
-                    {OURS: lookups.trial(lookup, before)}, draw, warmups=WARM_LOOKUPS, runs=lookups.RUNS
-                )
-                sample = draw()
-                commit()
-                first = lookups.trial(lookup, after)(sample)
-                checks.same_rows(lookup(pa.table({rows.KEY: rows.keys(changed)})), after(changed))
-                return first, warm[OURS]
+    def one_round() -> tuple[float, float]:
+        shutil.rmtree(table.path, ignore_errors=True)
+        shutil.copytree(source, table.path, copy_function=os.link)
+        with harness.serve(table.path) as server:
+            server.action("create_index", INDEX)
+            commit, lookup = table.begin_small_commit(), partial(server.lookup, INDEX)
+            lookups.trial(lookup, before)(draw())
+            # Work that the first lookup leaves to the background would slow the warm ones.
+            time.sleep(SETTLE_SECONDS)
+            warm = timing.medians({OURS: lookups.trial(lookup, before)}, draw, warmups=WARM_LOOKUPS, runs=lookups.RUNS)
+            sample = draw()
+            commit()
+            first = lookups.trial(lookup, after)(sample)
+            checks.same_rows(lookup(pa.table({rows.KEY: rows.keys(changed)})), after(changed))
+            return first, warm[OURS]
 
-        first, warm = np.median(harness.repeat(one_round, warmups=WARMUPS, runs=RUNS), axis=0)
+    first, warm = np.median(harness.repeat(one_round, warmups=WARMUPS, runs=RUNS), axis=0)
     work = f"First lookup of {harness.data.scaled(KEYS):,} keys after a commit to every file group"
     return [report.times_as_long(work, first, f"{OURS}, warm", warm, at_most=10)]
 

@@ -147,7 +147,7 @@ class Harness:
 
     @cached_property
     def snapshot_digest(self) -> checks.Digest:
-        return checks.digest(self.data.hudi.snapshot())
+        return self.data.snapshot_digest(self.data.hudi)
 
     @cached_property
     def index_dir(self) -> Path:

@@ -45,7 +45,7 @@ def growth(harness: Harness) -> list[report.Line]:
 
 def _check_rows(harness: Harness, *tables: HudiTable) -> None:
     for table in tables:
-        want = harness.kept.value(table, partial(checks.digest, table.snapshot()))
+        want = harness.data.snapshot_digest(table)
         with harness.serve(table.path, "--memory", str(_MEMORY)) as server:
             if _digest(server.stream(SNAPSHOT)) != want:
                 raise checks.WrongAnswer(f"the rows of {table.path.name} differ")
