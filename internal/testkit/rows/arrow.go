@@ -13,7 +13,10 @@ import (
 )
 
 // Text and Long are the types of most columns in tests.
-var Text, Long = arrow.BinaryTypes.String, arrow.PrimitiveTypes.Int64
+var (
+	Text = arrow.BinaryTypes.String
+	Long = arrow.PrimitiveTypes.Int64
+)
 
 // Field returns a nullable field.
 func Field(name string, t arrow.DataType) arrow.Field {
