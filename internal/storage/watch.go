@@ -266,12 +266,3 @@ func ReadWatched(ctx context.Context, store Store, name string) ([]byte, error) 
 	}
 	return readAll(ctx, object, name)
 }
-
-// ListWatched is Store.List that notes the entries in the context's Watch.
-func ListWatched(ctx context.Context, store Store, dir string) ([]Entry, error) {
-	entries, err := store.List(ctx, dir)
-	if ignoreMissing(err) == nil {
-		WatchOf(ctx).Entries(store, dir, entries)
-	}
-	return entries, err
-}
