@@ -11,11 +11,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakeflight/lakeflight/internal/cache"
-	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
-	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
 )
 
 const (
@@ -85,11 +83,6 @@ func (f *File) Rows() int { return f.rows }
 func (f *File) Footprint([]int) int64 {
 	const usualRatio = 8
 	return 2*readAhead + usualRatio*int64(f.largest)
-}
-
-// ReadAll returns every record, in one vector for each field.
-func (f *File) ReadAll(ctx context.Context) ([]*column.Vector, error) {
-	return decode.All(ctx, f.env, f.src, f)
 }
 
 var cachedNullableSchemas = cache.NewKind[*Schema]("avro nullable schema")

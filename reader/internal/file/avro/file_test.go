@@ -23,6 +23,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/testkit/fake"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
 )
 
 var opened atomic.Int64
@@ -38,7 +39,7 @@ func readFile(t *testing.T, env *work.Env, data []byte) ([]*column.Vector, error
 	if err != nil {
 		return nil, err
 	}
-	return f.ReadAll(t.Context())
+	return decode.All(t.Context(), f.env, f.src, f)
 }
 
 func writeFile(t testing.TB, schema string, records []any, options ...ocf.WriterOpt) []byte {

@@ -4,6 +4,8 @@ package decode
 import (
 	"context"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
@@ -31,4 +33,28 @@ func All(ctx context.Context, env *work.Env, src *storage.Reader, file plan.File
 		}
 	}
 	return values, nil
+}
+
+// Batches calls visit with the rows from start to end, size at a time, as a struct of the chosen fields.
+// The struct is recycled after each call.
+func Batches(ctx context.Context, file plan.File, fields []int, start, end, size int, visit func(first int, rows *column.Vector) error) error {
+	members := make([]arrow.Field, len(fields))
+	for i, at := range fields {
+		members[i] = file.Fields()[at]
+	}
+	c := file.Cursor(fields, false)
+	defer c.Close()
+	for numbers := make([]uint32, min(end-start, size)); start < end; start += size {
+		rows := column.New(arrow.StructOf(members...))
+		rows.Len = min(size, end-start)
+		column.Count(numbers, uint32(start))
+		if err := c.Read(ctx, numbers[:rows.Len], rows.Children); err != nil {
+			return err
+		}
+		if err := visit(start, rows); err != nil {
+			return err
+		}
+		column.Free(rows)
+	}
+	return nil
 }

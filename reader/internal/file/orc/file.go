@@ -8,11 +8,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakeflight/lakeflight/internal/cache"
-	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
-	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
 )
 
 // File is an open ORC file. It is safe for concurrent use.
@@ -77,9 +75,4 @@ func (f *File) Footprint(fields []int) (size int64) {
 		size += each * int64(n.end-n.id)
 	}
 	return size
-}
-
-// ReadAll returns every row, in one vector for each field.
-func (f *File) ReadAll(ctx context.Context) ([]*column.Vector, error) {
-	return decode.All(ctx, f.env, f.src, f)
 }

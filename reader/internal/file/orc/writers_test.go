@@ -22,6 +22,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/testkit/fake"
 	"github.com/lakeflight/lakeflight/internal/testkit/rows"
+	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
 )
 
 func TestFilesFromPyarrowReadAsWritten(t *testing.T) {
@@ -50,7 +51,7 @@ func TestFilesFromPyarrowReadAsWritten(t *testing.T) {
 				pruned += checkPruning(t, f, i, v)
 			}
 			checkReads(t, f, arrow.Nanosecond, want)
-			for i, v := range must(f.ReadAll(t.Context())) {
+			for i, v := range must(decode.All(t.Context(), f.env, f.src, f)) {
 				if strings.Join(spellAll(v), "|") != strings.Join(want[i], "|") {
 					t.Errorf("ReadAll differs in field %d", i)
 				}

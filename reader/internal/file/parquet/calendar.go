@@ -49,20 +49,7 @@ func openAsSpark(ctx context.Context, env *work.Env, src *storage.Reader) (*File
 	if err != nil || !f.HasOldCalendar() {
 		return f, err
 	}
-	f.id = "spark" + f.id
-	f.footer, err = f.loadFooter(ctx, func() (*footer, error) {
-		own, err := readFooter(ctx, env, src, false)
-		if err != nil {
-			return nil, err
-		}
-		for _, l := range own.leaves {
-			if own.calendar.covers(l) {
-				l.convert = own.calendar.after(l.convert)
-			}
-		}
-		return own, nil
-	})
-	return f, err
+	return openFile(ctx, env, src, AsSpark)
 }
 
 func (c hybridCalendar) covers(l *leaf) bool {

@@ -70,30 +70,27 @@ type span struct {
 
 // Open reads a file's footer, or finds it in the cache.
 func Open(ctx context.Context, env *work.Env, src *storage.Reader) (*File, error) {
-	return openFile(ctx, env, src, false)
-}
-
-func openFile(ctx context.Context, env *work.Env, src *storage.Reader, nanos bool) (*File, error) {
-	f := &File{env: env, src: src, id: src.ID(), twins: new(twins)}
-	if nanos {
-		f.id = "nanos" + f.id
-	}
-	var err error
-	f.footer, err = f.loadFooter(ctx, func() (*footer, error) { return readFooter(ctx, env, src, nanos) })
-	return f, err
+	return openFile(ctx, env, src, AsStored)
 }
 
 var cachedFooters = cache.NewKind[*footer]("parquet footer")
 
-func (f *File) loadFooter(ctx context.Context, read func() (*footer, error)) (*footer, error) {
-	return cachedFooters.Load(ctx, f.env.Cache, f.id, func() (*footer, int, error) {
-		footer, err := read()
+func openFile(ctx context.Context, env *work.Env, src *storage.Reader, times Opener) (_ *File, err error) {
+	f := &File{env: env, src: src, id: [...]string{WithNanos: "nanos", AsSpark: "spark"}[times] + src.ID(), twins: new(twins)}
+	f.footer, err = cachedFooters.Load(ctx, env.Cache, f.id, func() (*footer, int, error) {
+		footer, err := readFooter(ctx, env, src, times == WithNanos)
 		if err != nil {
 			return nil, 0, err
+		}
+		for _, l := range footer.leaves {
+			if times == AsSpark && footer.calendar.covers(l) {
+				l.convert = footer.calendar.after(l.convert)
+			}
 		}
 		const perChunk, perLeaf, perKey = 200, 500, 100
 		return footer, len(footer.leaves)*(perLeaf+perChunk*len(footer.groups)) + perKey*len(footer.metadata), nil
 	})
+	return f, err
 }
 
 // Fields returns the file's top-level columns, in the types that it stores.

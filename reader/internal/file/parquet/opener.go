@@ -25,7 +25,7 @@ func (o Opener) Open(ctx context.Context, in *plan.Input) (plan.File, error) {
 	if o == AsSpark {
 		return openAsSpark(ctx, in.Env, in.Source)
 	}
-	return openFile(ctx, in.Env, in.Source, o == WithNanos)
+	return openFile(ctx, in.Env, in.Source, o)
 }
 
 // Zoning implements plan.Opener.

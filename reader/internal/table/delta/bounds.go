@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/reader/internal/table/hive"
@@ -34,7 +33,7 @@ func appendBound(v *column.Vector, spelled string, upper bool) bool {
 		value, ok := hive.Value(spelled, v.Type)
 		defer column.Free(value)
 		// Some writers pass decimals through a double, which keeps 15 digits.
-		if !ok || value.IsNull(0) || !decimalAt(value, 0).FitsInPrecision(15) {
+		if !ok || value.IsNull(0) || !value.Decimal(0).FitsInPrecision(15) {
 			return false
 		}
 		v.AppendBytes(value.Bytes(0))
@@ -71,11 +70,6 @@ func appendTimeBound(v *column.Vector, spelled string, upper bool) bool {
 	return appendTime(v, at.Add(slack))
 }
 
-func decimalAt(v *column.Vector, row int) decimal128.Num {
-	words := column.Values[[2]uint64](v)[row]
-	return decimal128.New(int64(words[1]), words[0])
-}
-
 // spell returns a stored statistic as JSON has it, whatever type its column has since been widened to.
 // It returns nil for a null, for a nil vector and for types that give no bound.
 func spell(v *column.Vector, row int) *string {
@@ -88,7 +82,7 @@ func spell(v *column.Vector, row int) *string {
 	case *arrow.StringType, *arrow.BinaryType:
 		return new(string(v.Bytes(row)))
 	case *arrow.Decimal128Type:
-		return new(decimalAt(v, row).ToString(t.Scale))
+		return new(v.Decimal(row).ToString(t.Scale))
 	case *arrow.Date32Type:
 		return new(arrow.Date32(v.Int(row)).FormattedString())
 	case *arrow.TimestampType:

@@ -13,6 +13,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 	"github.com/lakeflight/lakeflight/reader/internal/table/hive"
 )
 
@@ -61,14 +62,14 @@ func (t *history) readCheckpointFiles(ctx context.Context, names []string) ([]*c
 			pieces[i] = []*changes{c}
 			return err
 		}
-		stored, err := stat(ctx, t.store, names[i])
+		entry, err := table.Stat(ctx, t.store, names[i])
 		if errors.Is(err, fs.ErrNotExist) {
 			return fault.New(fault.Corrupt, "%s is missing, though it is part of a checkpoint", t.store.Location(names[i]))
 		} else if err != nil {
 			return err
 		}
-		return t.withParquet(ctx, stored, func(file *parquet.File) error {
-			source := &statsSource{checkpoint: stored}
+		source := &statsSource{checkpoint: entry.Range(names[i])}
+		return t.withParquet(ctx, source.checkpoint, func(file *parquet.File) error {
 			pieces[i] = make([]*changes, max(min(t.env.Workers/len(names), file.Rows()/batchRows), 1))
 			return work.Each(ctx, t.env.Workers, len(pieces[i]), func(ctx context.Context, j int) (err error) {
 				pieces[i][j], err = readRows(ctx, file, source, work.Share{Index: j, Of: len(pieces[i])}, count)

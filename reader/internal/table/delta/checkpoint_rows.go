@@ -9,6 +9,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
 	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
 )
 
@@ -46,23 +47,7 @@ func visitRows(ctx context.Context, file *parquet.File, start, end int, visit fu
 	for i := range fields {
 		fields[i] = i
 	}
-	cursor := file.Cursor(fields, false)
-	defer cursor.Close()
-	numbers := make([]uint32, min(end-start, batchRows))
-	for ; start < end; start += len(numbers) {
-		numbers = numbers[:min(len(numbers), end-start)]
-		column.Count(numbers, uint32(start))
-		rows := column.New(arrow.StructOf(file.Fields()...))
-		rows.Len = len(numbers)
-		if err := cursor.Read(ctx, numbers, rows.Children); err != nil {
-			return err
-		}
-		if err := visit(start, rows); err != nil {
-			return err
-		}
-		column.Free(rows)
-	}
-	return nil
+	return decode.Batches(ctx, file, fields, start, end, batchRows, visit)
 }
 
 // readRows reads a share of a Parquet checkpoint or sidecar. It tells count of the files in each batch.

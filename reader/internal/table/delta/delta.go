@@ -13,6 +13,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // logFolder is the folder that makes a table of its parent.
@@ -49,9 +50,11 @@ func Load(ctx context.Context, env *work.Env, store storage.Store, previous plan
 	if s.log, err = list(ctx, store, s.log); err != nil {
 		return nil, err
 	}
-	if s.tip, err = stat(ctx, store, s.log.tip()); err != nil {
+	tip, err := table.Stat(ctx, store, s.log.tip())
+	if err != nil {
 		return nil, err
 	}
+	s.tip = tip.Range(s.log.tip())
 	if before != nil {
 		switch same, err := s.follows(ctx, before); {
 		case err != nil:
@@ -69,24 +72,15 @@ func Load(ctx context.Context, env *work.Env, store storage.Store, previous plan
 }
 
 // follows reports whether s is of the same table as an earlier state, and not of one that has taken its folder.
-func (s *state) follows(ctx context.Context, before *state) (_ bool, err error) {
-	tip := s.tip
-	if tip.Path != before.tip.Path {
-		if tip, err = stat(storage.WithWatch(ctx, nil), s.store, before.tip.Path); errors.Is(err, fs.ErrNotExist) {
-			return false, nil
-		}
+func (s *state) follows(ctx context.Context, before *state) (bool, error) {
+	if s.tip.Path == before.tip.Path {
+		return s.tip.String() == before.tip.String(), nil
 	}
-	return tip.String() == before.tip.String(), err
-}
-
-// stat returns the whole of a file, and notes it in the context's watch.
-func stat(ctx context.Context, store storage.Store, name string) (storage.Range, error) {
-	object, err := storage.OpenWatched(ctx, store, name)
-	if err != nil {
-		return storage.Range{}, err
+	now, err := table.Stat(storage.WithWatch(ctx, nil), s.store, before.tip.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
 	}
-	defer object.Close()
-	return object.Stat().Range(name), nil
+	return now.Range(before.tip.Path).String() == before.tip.String(), err
 }
 
 func (s *state) Format() string { return "delta" }

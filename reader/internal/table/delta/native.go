@@ -6,8 +6,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/expr"
 	"github.com/lakeflight/lakeflight/internal/plan"
-	"github.com/lakeflight/lakeflight/internal/storage"
-	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // nativeIndex is the statistics that the log has for each file.
@@ -37,10 +36,8 @@ func (n *nativeIndex) Prune(ctx context.Context, parts []int, wanted plan.Wanted
 			if f == nil || stats[name] != nil || slices.Contains(n.schema.partitionedBy, f) {
 				continue
 			}
-			loaded := make([]*columnStats, len(sources))
-			err := work.Each(ctx, storage.Parallel(n.store, n.env.Workers), len(sources), func(ctx context.Context, i int) (err error) {
-				loaded[i], err = n.statsOf(ctx, sources[i], f)
-				return err
+			loaded, err := table.LoadAll(ctx, n.store, n.env.Workers, sources, func(ctx context.Context, source *statsSource) (*columnStats, error) {
+				return n.statsOf(ctx, source, f)
 			})
 			if err != nil {
 				return parts, err
@@ -50,13 +47,11 @@ func (n *nativeIndex) Prune(ctx context.Context, parts []int, wanted plan.Wanted
 	}
 	return slices.DeleteFunc(slices.Clone(parts), func(part int) bool {
 		f := n.files[part]
-		return slices.ContainsFunc(wanted.Filters, func(filter *expr.Filter) bool {
-			return !filter.MayMatch(func(name string) (expr.Bounds, bool) {
-				if stats[name] == nil {
-					return expr.Bounds{}, false
-				}
-				return stats[name][places[f.source]].bounds(int(f.row)), true
-			})
+		return !table.MayMatch(wanted.Filters, func(name string) (expr.Bounds, bool) {
+			if stats[name] == nil {
+				return expr.Bounds{}, false
+			}
+			return stats[name][places[f.source]].bounds(int(f.row)), true
 		})
 	}), nil
 }

@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/limits"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // schema is a version's columns, and how files hold them.
@@ -120,7 +122,6 @@ var (
 		"timestamp_nanos": column.Timestamp(arrow.Nanosecond, true), "timestamp_nanos_ntz": column.Timestamp(arrow.Nanosecond, false),
 		"void": arrow.Null, "decimal": &arrow.Decimal128Type{Precision: 10},
 	}
-	decimalType = regexp.MustCompile(`^decimal\(\s*(\d{1,2})\s*,\s*(\d{1,2})\s*\)$`)
 	boundedText = regexp.MustCompile(`^(var)?char\(\s*\d+\s*\)$`)
 )
 
@@ -158,13 +159,7 @@ func (p *schemaParser) field(name string, tree any, depth int) (*field, error) {
 }
 
 func simpleField(name, spelled string) (*field, error) {
-	t := simpleTypes[spelled]
-	if match := decimalType.FindStringSubmatch(spelled); match != nil {
-		precision, _ := strconv.ParseInt(match[1], 10, 32)
-		if scale, _ := strconv.ParseInt(match[2], 10, 32); precision >= 1 && precision <= 38 && scale <= precision {
-			t = &arrow.Decimal128Type{Precision: int32(precision), Scale: int32(scale)}
-		}
-	}
+	t := cmp.Or(simpleTypes[spelled], table.DecimalType(spelled))
 	switch {
 	case spelled == "variant":
 		return nil, fault.New(fault.Unsupported, "column %q has the type variant (the feature variantType), which is not supported", name)

@@ -2,9 +2,7 @@ package delta
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"strconv"
 	"sync"
 	"time"
@@ -15,6 +13,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
 	"github.com/lakeflight/lakeflight/reader/internal/resolve/deletion"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // snapshot makes a split of each of a version's files.
@@ -32,7 +31,12 @@ func (t *history) snapshot(v *version, zone plan.Zone) (*plan.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	store := snapshotStore{t.store, v.number}
+	store := table.SnapshotStore{Store: t.store, NeededBy: func(ctx context.Context) string {
+		if log, err := list(ctx, t.store, nil); err != nil || log.latest() != v.number {
+			return "" // VACUUM spares only the files of the latest version
+		}
+		return "the latest version"
+	}}
 	snapshot := &plan.Snapshot{
 		Store: store, Version: strconv.FormatInt(v.number, 10), Fields: arrowFields(s.columns), Unreadable: s.unreadable, ColumnIDs: map[string]string{},
 		Splits: make([]plan.Split, 0, len(v.files)), Parts: make([]plan.Part, 0, len(v.files)),
@@ -50,7 +54,7 @@ func (t *history) snapshot(v *version, zone plan.Zone) (*plan.Snapshot, error) {
 		}
 		part := plan.Part{Range: storage.Range{Length: f.size, Generation: storage.Generation(v.metadata.ID, f.modified)}, Layout: s.layout, File: parquet.AsSpark}
 		var deleted *deletion.Vector
-		if part.Path, err = store.locate(f.path, f.absolute); err == nil && f.vector != nil {
+		if part.Path, err = locate(t.store, f.path, f.absolute); err == nil && f.vector != nil {
 			deleted, err = f.vector.deletions(store, snapshot)
 		}
 		if err != nil {
@@ -68,27 +72,10 @@ func (t *history) snapshot(v *version, zone plan.Zone) (*plan.Snapshot, error) {
 	return snapshot, nil
 }
 
-// snapshotStore opens the files of a version, and tells a lost file from one that was vacuumed, which
-// those of the latest version never are.
-type snapshotStore struct {
-	storage.Store
-	number int64
-}
-
 // locate takes a decoded path, which may look absolute although its URI did not.
-func (s snapshotStore) locate(name string, absolute bool) (string, error) {
+func locate(store storage.Store, name string, absolute bool) (string, error) {
 	if !absolute && storage.IsAbsolute(name) {
 		name = "./" + name
 	}
-	return storage.Locate(s.Store, name)
-}
-
-func (s snapshotStore) Open(ctx context.Context, name string) (storage.Object, error) {
-	object, err := s.Store.Open(ctx, name)
-	if errors.Is(err, fs.ErrNotExist) {
-		if log, listErr := list(ctx, s.Store, nil); listErr == nil && log.latest() == s.number {
-			return nil, fault.New(fault.Corrupt, "%s is missing, though the latest version names it", s.Location(name))
-		}
-	}
-	return object, err
+	return storage.Locate(store, name)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -15,6 +14,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/expr"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // statsSource is one file of the log. Its statistics are decoded a column at a time, when a call needs them.
@@ -23,7 +23,7 @@ type statsSource struct {
 	checkpoint storage.Range
 	texts      []string
 	// decoded holds the columnStats of texts.
-	decoded sync.Map
+	decoded table.Memo[string, *columnStats]
 }
 
 // columnStats is what the rows of a statsSource say of one column.
@@ -42,16 +42,14 @@ var cachedStats = cache.NewKind[*columnStats]("delta statistics")
 func (t *history) statsOf(ctx context.Context, source *statsSource, f *field) (*columnStats, error) {
 	key := strconv.Quote(f.physical) + f.Type.String()
 	if source.checkpoint.Path == "" {
-		if known, ok := source.decoded.Load(key); ok {
-			return known.(*columnStats), nil
-		}
-		b := newStatsBuilder(f)
-		for _, text := range source.texts {
-			b.addText(text)
-		}
-		stats, _ := b.finish()
-		source.decoded.Store(key, stats)
-		return stats, nil
+		return source.decoded.Get(key, func() *columnStats {
+			b := newStatsBuilder(f)
+			for _, text := range source.texts {
+				b.addText(text)
+			}
+			stats, _ := b.finish()
+			return stats
+		}), nil
 	}
 	return cachedStats.Load(ctx, t.env.Cache, key+t.store.Location(".")+source.checkpoint.String(), func() (*columnStats, int, error) {
 		b := newStatsBuilder(f)

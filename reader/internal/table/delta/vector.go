@@ -17,6 +17,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
 	"github.com/lakeflight/lakeflight/reader/internal/resolve/deletion"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 	"github.com/lakeflight/lakeflight/reader/internal/table/hive"
 )
 
@@ -35,7 +36,7 @@ func (v *vector) id() string {
 }
 
 // deletions returns a vector that is read when a call first needs it.
-func (v *vector) deletions(store snapshotStore, snapshot *plan.Snapshot) (*deletion.Vector, error) {
+func (v *vector) deletions(store table.SnapshotStore, snapshot *plan.Snapshot) (*deletion.Vector, error) {
 	damaged := func(err error) error {
 		return fault.New(fault.Corrupt, "%s is damaged: the deletion vector %.60q: %w", store.Location(logFolder), v.PathOrInlineDv, err)
 	}
@@ -57,9 +58,9 @@ func (v *vector) deletions(store snapshotStore, snapshot *plan.Snapshot) (*delet
 		if at.Path, err = v.relativePath(); err != nil {
 			return nil, damaged(err)
 		}
-		at.Path, err = store.locate(at.Path, false)
+		at.Path, err = locate(store.Store, at.Path, false)
 	case "p":
-		at.Path, err = store.locate(hive.Unescape(v.PathOrInlineDv), true)
+		at.Path, err = locate(store.Store, hive.Unescape(v.PathOrInlineDv), true)
 	default:
 		err = fault.New(fault.Unsupported, "a deletion vector with storageType=%q is not supported", v.StorageType)
 	}

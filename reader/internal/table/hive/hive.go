@@ -55,10 +55,7 @@ func Value(text string, t arrow.DataType) (*column.Vector, bool) {
 		v.AppendInt(n)
 		return v, err == nil
 	case id == arrow.BOOL:
-		column.Extend[byte](v, 1)[0] = 0
-		if strings.EqualFold(text, "true") {
-			v.Data[0] = 1
-		}
+		column.Extend[byte](v, 1)[0] = column.Flag(strings.EqualFold(text, "true"))
 		return v, v.Data[0] == 1 || strings.EqualFold(text, "false")
 	case id == arrow.FLOAT32:
 		f, err := strconv.ParseFloat(text, 32)

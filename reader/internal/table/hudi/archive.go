@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -18,6 +17,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // archivedWrite is a completed write that has left the active timeline.
@@ -54,8 +54,8 @@ func (s *state) archivedWrites(ctx context.Context) ([]archivedWrite, error) {
 		return (&history{state: s}).writes(ctx)
 	}
 	dir := path.Join(metaFolder, s.config.get("hoodie.archivelog.folder", "archived"))
-	entries, err := s.store.List(ctx, dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	entries, err := table.ListIfExists(ctx, s.store, dir)
+	if err != nil {
 		return nil, err
 	}
 	var all []archivedWrite
@@ -93,15 +93,10 @@ func (s *state) readArchiveBlock(ctx context.Context, b block) ([]archivedWrite,
 		if b.kind != avroBlock {
 			return nil, 0, src.Damaged(0, errors.New("a block of the archive is not Avro"))
 		}
-		data := make([]byte, b.content.Length)
-		if err := src.ReadAt(ctx, data, 0); err != nil {
-			return nil, 0, err
-		}
-		writes, err := decodeArchiveBlock(ctx, s.env, b.schema.Value(), data)
-		if err != nil {
-			return nil, 0, src.Damaged(0, err)
-		}
-		return writes, 2 * len(data), nil
+		writes, err := table.ParseRange(ctx, s.store, b.content, storage.Metadata, func(data []byte) ([]archivedWrite, error) {
+			return decodeArchiveBlock(ctx, s.env, b.schema.Value(), data)
+		})
+		return writes, 2 * int(b.content.Length), err
 	})
 }
 

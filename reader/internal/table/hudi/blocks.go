@@ -7,10 +7,10 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
-	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader/internal/file/avro"
 	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
 	"github.com/lakeflight/lakeflight/reader/internal/resolve/logmerge"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // blockOpener is the plan.Opener of a data block in a log, with what planning knows of the block.
@@ -33,13 +33,12 @@ func (s *state) blocks(ctx context.Context, v view, slice fileSlice, zone plan.Z
 	if base := slice.base; base != nil {
 		planned = append(planned, logmerge.Block{Part: plan.Part{Range: base.whole(), File: base.opener(zone)}})
 	}
-	logs := make([]*logFile, len(slice.logs))
-	err := work.Each(ctx, storage.Parallel(s.store, 1), len(logs), func(ctx context.Context, i int) (err error) {
-		file := slice.logs[i]
-		if logs[i], err = readDataLog(ctx, s.env, s.store, storage.Range{Path: file.path, Length: max(file.size, 0)}); err != nil {
-			return err
+	logs, err := table.LoadAll(ctx, s.store, 1, slice.logs, func(ctx context.Context, file *dataFile) (*logFile, error) {
+		log, err := readDataLog(ctx, s.env, s.store, storage.Range{Path: file.path, Length: max(file.size, 0)})
+		if err != nil {
+			return nil, err
 		}
-		return s.checkTorn(v, file, logs[i])
+		return log, s.checkTorn(v, file, log)
 	})
 	if err != nil {
 		return nil, err
@@ -161,11 +160,13 @@ func (s *state) planBlock(b *block, base *dataFile) (logmerge.Block, error) {
 	}
 	// Positions that were worked out against another base file, as during a compaction, mean nothing.
 	if store, stored := s.store, b.positions; base != nil && b.positionsBase == base.time && stored.Length > 0 {
-		read := readPositions
+		parse := decodePositions
 		if b.native {
-			read = readNativePositions
+			parse = decodeNativePositions
 		}
-		out.Targets = func(ctx context.Context) ([]uint32, error) { return read(ctx, store, stored, out.Records) }
+		out.Targets = func(ctx context.Context) ([]uint32, error) {
+			return table.ParseRange(ctx, store, stored, storage.Data, func(text []byte) ([]uint32, error) { return parse(text, out.Records) })
+		}
 	}
 	return out, nil
 }

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"math"
 	"path"
@@ -15,8 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/storage"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 const (
@@ -39,16 +36,8 @@ func (n *nativeIndex) hasBuckets(ctx context.Context) (bool, error) {
 	if !slices.ContainsFunc(n.slices, func(s fileSlice) bool { _, ok := bucketNumber(s.fileID); return !ok }) {
 		return slices.ContainsFunc(n.slices, func(s fileSlice) bool { number, _ := bucketNumber(s.fileID); return number > 0 }), nil
 	}
-	rings, err := n.listIfAny(ctx, bucketRingsFolder)
+	rings, err := table.ListIfExists(ctx, n.store, bucketRingsFolder)
 	return len(rings) > 0, err
-}
-
-func (n *nativeIndex) listIfAny(ctx context.Context, dir string) ([]storage.Entry, error) {
-	entries, err := n.store.List(ctx, dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return entries, err
 }
 
 // countGuesses returns likely numbers of simple buckets, by partition: the most that any partition shows,
@@ -106,19 +95,13 @@ func (c bucketCounts) of(partition string) int64 {
 
 // loadBucketCounts reads the last counts that the version sees. Only a table that sets them by partition has any.
 func (n *nativeIndex) loadBucketCounts(ctx context.Context) (counts bucketCounts, err error) {
-	entries, err := n.listIfAny(ctx, bucketCountsFolder)
+	entries, err := table.ListIfExists(ctx, n.store, bucketCountsFolder)
 	for _, e := range slices.Backward(entries) {
 		time, ok := strings.CutSuffix(e.Name, ".hashing_config")
 		if !ok || strings.Trim(time, "0") != "" && !n.view.sees(time) {
 			continue
 		}
-		name := path.Join(bucketCountsFolder, e.Name)
-		data, err := storage.ReadFile(ctx, n.store, name)
-		if err != nil {
-			return counts, err
-		}
-		counts, err = parseBucketCounts(data)
-		return counts, fault.At(n.store.Location(name), 0, err)
+		return table.ParseFile(ctx, n.store, path.Join(bucketCountsFolder, e.Name), parseBucketCounts)
 	}
 	return counts, err
 }
@@ -153,18 +136,14 @@ var javaOnlyClass = regexp.MustCompile(`\[[^]]*(\[|&&)`)
 // that it changes a new file id, so all rings, even pending ones, agree on a group that they have.
 func (n *nativeIndex) loadRings(ctx context.Context, partition string) (map[string]bucket, error) {
 	dir, buckets := path.Join(bucketRingsFolder, partition), map[string]bucket{}
-	entries, err := n.listIfAny(ctx, dir)
+	entries, err := table.ListIfExists(ctx, n.store, dir)
 	for _, e := range entries {
 		if !strings.HasSuffix(e.Name, ".hashing_meta") {
 			continue
 		}
-		name := path.Join(dir, e.Name)
-		data, err := storage.ReadFile(ctx, n.store, name)
-		if err != nil {
+		parse := func(data []byte) (any, error) { return nil, parseRing(data, buckets) }
+		if _, err := table.ParseFile(ctx, n.store, path.Join(dir, e.Name), parse); err != nil {
 			return nil, err
-		}
-		if err := parseRing(data, buckets); err != nil {
-			return nil, fault.At(n.store.Location(name), 0, err)
 		}
 	}
 	return buckets, err

@@ -12,9 +12,8 @@ import (
 	"github.com/twmb/avro/ocf"
 
 	"github.com/lakeflight/lakeflight/internal/cache"
-	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // commit is what we use of a completed write's metadata.
@@ -50,12 +49,10 @@ type undoing struct {
 }
 
 func (s *state) readInstant(ctx context.Context, name string, into any) error {
-	name = path.Join(s.config.timelineDir, name)
-	data, err := storage.ReadFile(ctx, s.store, name)
-	if err != nil {
-		return err
-	}
-	return fault.At(s.store.Location(name), 0, decodeInstant(ctx, s.env, data, into))
+	_, err := table.ParseFile(ctx, s.store, path.Join(s.config.timelineDir, name), func(data []byte) (any, error) {
+		return into, decodeInstant(ctx, s.env, data, into)
+	})
+	return err
 }
 
 // container is an Avro container file, as far as the end of its first block.

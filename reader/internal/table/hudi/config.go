@@ -1,6 +1,7 @@
 package hudi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"hash/crc32"
@@ -57,7 +58,7 @@ func (c *config) orderingFields() []string {
 
 // listsFiles reports whether Java takes the file listing from the metadata table, and so from commits.
 func (c *config) listsFiles() bool {
-	return slices.Contains(c.list("hoodie.table.metadata.partitions"), "files")
+	return slices.Contains(c.metadataPartitions(), filesPartition)
 }
 
 func unsupported(property, value string) error {
@@ -75,9 +76,7 @@ func loadConfig(ctx context.Context, store storage.Store) (*config, error) {
 		if fault.KindOf(err) != fault.Corrupt {
 			return nil, err
 		}
-		if first == nil {
-			first = err
-		}
+		first = cmp.Or(first, err)
 	}
 	return nil, first
 }

@@ -114,9 +114,7 @@ func (s *state) readDeleteFile(ctx context.Context, src *storage.Reader, by orde
 	rows := make([]uint32, min(file.Rows(), deleteBatchRows))
 	for keys.Len < file.Rows() {
 		rows = rows[:min(len(rows), file.Rows()-keys.Len)]
-		for i := range rows {
-			rows[i] = uint32(keys.Len + i)
-		}
+		column.Count(rows, uint32(keys.Len))
 		values := []*column.Vector{keys}
 		for _, field := range columns.fields[1:] {
 			values = append(values, column.New(file.Fields()[field].Type))

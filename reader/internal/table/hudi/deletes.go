@@ -11,6 +11,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
+	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader/internal/file/avro"
 	"github.com/lakeflight/lakeflight/reader/internal/resolve/logmerge"
 )
@@ -85,17 +86,22 @@ func (s *state) readDeletes(ctx context.Context, block *logmerge.Block, by order
 func (s *state) readDeleteBlock(ctx context.Context, block *logmerge.Block, by deleteOrderer) (keys, orders *column.Vector, err error) {
 	src := storage.NewReader(s.store, block.Range, storage.Data)
 	defer src.Close()
-	if err := s.env.CheckBlock("a delete block", block.Length); err != nil {
+	return readDeleteList(ctx, s.env, src, block.DeleteEncoding, by)
+}
+
+// readDeleteList decodes the content of a delete block of some version.
+func readDeleteList(ctx context.Context, env *work.Env, src *storage.Reader, version int, by deleteOrderer) (keys, orders *column.Vector, err error) {
+	if err := env.CheckBlock("a delete block", src.Length); err != nil {
 		return nil, nil, src.Damaged(0, err)
 	}
-	data := make([]byte, block.Length)
+	data := make([]byte, src.Length)
 	if err := src.ReadAt(ctx, data, 0); err != nil {
 		return nil, nil, err
 	}
-	if block.DeleteEncoding == avroDeletes {
+	if version == avroDeletes {
 		keys, orders, err = decodeDeletes(data, by)
 	} else {
-		keys, orders, err = decodeKryoDeletes(data, block.DeleteEncoding, by)
+		keys, orders, err = decodeKryoDeletes(data, version, by)
 	}
 	return keys, orders, src.Damaged(0, err)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // XTable registers another format's Parquet file as <name>_<instant>[_fg%3D<subfolder>]_hudiext. Only
@@ -87,8 +88,8 @@ func (s *state) hasArchivedCommits(ctx context.Context) (bool, error) {
 		path.Join(metaFolder, s.config.get("hoodie.archivelog.folder", "archived")),
 		path.Join(s.config.timelineDir, s.config.get("hoodie.timeline.history.path", "history")),
 	} {
-		entries, err := s.store.List(ctx, dir)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		entries, err := table.ListIfExists(ctx, s.store, dir)
+		if err != nil {
 			return false, err
 		}
 		if slices.ContainsFunc(entries, func(e storage.Entry) bool { return !e.Dir }) {
@@ -121,7 +122,7 @@ func (s *state) addListedExternal(ctx context.Context) error {
 func (s *state) sizeExternal(ctx context.Context) error {
 	folders := map[string][]storage.Entry{}
 	for _, group := range s.groups {
-		for _, file := range group.files {
+		for _, file := range group {
 			if !file.external {
 				continue
 			}
@@ -129,7 +130,7 @@ func (s *state) sizeExternal(ctx context.Context) error {
 			entries, listed := folders[dir]
 			if !listed {
 				var err error
-				if entries, err = s.store.List(ctx, dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				if entries, err = table.ListIfExists(ctx, s.store, dir); err != nil {
 					return err
 				}
 				folders[dir] = entries
@@ -150,7 +151,7 @@ func (s *state) hasExternalFiles() bool {
 		return false
 	}
 	for _, group := range s.groups {
-		for _, file := range group.files {
+		for _, file := range group {
 			if file.external {
 				return true
 			}

@@ -7,15 +7,13 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
-	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 type groupID struct{ partition, fileID string }
 
 // fileGroup holds all versions of one group's files, by path.
-type fileGroup struct {
-	files map[string]*dataFile
-}
+type fileGroup map[string]*dataFile
 
 // dataFile is a base file or a log file.
 type dataFile struct {
@@ -63,13 +61,13 @@ func (s *state) addFile(name string) *dataFile {
 func (s *state) addToGroup(id groupID, name string, file *dataFile) *dataFile {
 	group := s.groups[id]
 	if group == nil {
-		group = &fileGroup{files: map[string]*dataFile{}}
+		group = fileGroup{}
 		s.groups[id] = group
 	}
-	if known := group.files[name]; known != nil {
+	if known := group[name]; known != nil {
 		return known
 	}
-	file.size, group.files[name] = -1, file
+	file.size, group[name] = -1, file
 	return file
 }
 
@@ -97,7 +95,7 @@ func (f *dataFile) record(time string, size int64) {
 // listFiles finds the files in storage, and those that the active commits name. A file of the second
 // kind alone is missing, and fails any snapshot that needs it.
 func (s *state) listFiles(ctx context.Context) error {
-	s.groups = map[groupID]*fileGroup{}
+	s.groups = map[groupID]fileGroup{}
 	named := map[string]bool{}
 	for _, time := range s.timeline.times {
 		c := s.commit(time)
@@ -135,11 +133,7 @@ func (s *state) walkFolders(ctx context.Context, named map[string]bool) error {
 		if seen < manyFolders && seen+len(dirs) >= manyFolders && s.addListed(ctx) {
 			return nil
 		}
-		listings := make([][]storage.Entry, len(dirs))
-		err := work.Each(ctx, storage.Parallel(s.store, s.env.Workers), len(dirs), func(ctx context.Context, i int) (err error) {
-			listings[i], err = s.store.List(ctx, dirs[i])
-			return err
-		})
+		listings, err := table.LoadAll(ctx, s.store, s.env.Workers, dirs, s.store.List)
 		if err != nil {
 			return err
 		}
@@ -164,16 +158,26 @@ func (s *state) addFolder(dir string, entries []storage.Entry, named map[string]
 	// An unpartitioned table's subfolders are not its own, even if they hold copies of its files.
 	descend := dir != "." || !isPartition || len(s.config.list(partitionFieldsKey)) > 0
 	for _, e := range entries {
-		switch name := path.Join(dir, e.Name); {
-		case e.Dir && descend && e.Name != metaFolder:
-			subfolders = append(subfolders, name)
-		case !e.Dir && isPartition:
-			if file := s.addFile(name); file != nil {
-				file.size = e.Size
-			}
+		if e.Dir && descend && e.Name != metaFolder {
+			subfolders = append(subfolders, path.Join(dir, e.Name))
 		}
 	}
+	if isPartition {
+		s.addEntries(dir, entries)
+	}
 	return subfolders
+}
+
+// addEntries adds the data files in a partition's listing, with their sizes.
+func (s *state) addEntries(dir string, entries []storage.Entry) {
+	for _, e := range entries {
+		if e.Dir {
+			continue
+		}
+		if file := s.addFile(path.Join(dir, e.Name)); file != nil {
+			file.size = e.Size
+		}
+	}
 }
 
 // addListed takes the files from the metadata table, and reports whether it could. One that is then

@@ -53,7 +53,7 @@ func TestFileSlices(t *testing.T) {
 		"archived":             {"9", "50_51.deltacommit", base10 + ".f_20.log.1", base10 + ".f_20.log.1"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := &state{store: storage.Local(t.TempDir()), groups: map[groupID]*fileGroup{}}
+			s := &state{store: storage.Local(t.TempDir()), groups: map[groupID]fileGroup{}}
 			var err error
 			if s.config, err = configOf("table.version=" + c.version); err != nil {
 				t.Fatal(err)

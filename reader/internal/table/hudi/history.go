@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -16,9 +15,10 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/column"
-	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
+	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
 	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // history reads the archived timeline of a table from version 8, which is Parquet files in several levels.
@@ -57,10 +57,8 @@ func (h *history) list(ctx context.Context) error {
 	h.listed = true
 	store, c := h.state.store, h.state.config
 	dir := path.Join(c.timelineDir, c.get("hoodie.timeline.history.path", "history"))
-	entries, err := store.List(ctx, dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
+	entries, err := table.ListIfExists(ctx, store, dir)
+	if err != nil {
 		return err
 	}
 	newest := -1
@@ -78,19 +76,15 @@ func (h *history) list(ctx context.Context) error {
 			newest = n
 		}
 	}
-	name := path.Join(dir, "manifest_"+strconv.Itoa(newest))
-	data, err := storage.ReadFile(ctx, store, name)
-	if err != nil {
-		return err
-	}
 	var manifest struct {
 		Files []struct {
 			FileName string
 			FileLen  int64
 		}
 	}
-	if err := json.Unmarshal(data, &manifest); err != nil {
-		return fault.At(store.Location(name), 0, err)
+	parse := func(data []byte) (any, error) { return nil, json.Unmarshal(data, &manifest) }
+	if _, err := table.ParseFile(ctx, store, path.Join(dir, "manifest_"+strconv.Itoa(newest)), parse); err != nil {
+		return err
 	}
 	for _, file := range manifest.Files {
 		h.files = append(h.files, storage.Range{Path: path.Join(dir, file.FileName), Length: file.FileLen})
@@ -179,21 +173,11 @@ func (h *history) read(ctx context.Context, src *storage.Reader, more []string, 
 		}
 		fields = append(fields, at)
 	}
-	cursor := file.Cursor(fields, false)
-	defer cursor.Close()
 	const batch = 256 // one commit's metadata can be large
-	for first := 0; first < file.Rows(); first += batch {
-		rows, values := make([]uint32, min(batch, file.Rows()-first)), make([]*column.Vector, len(fields))
-		column.Count(rows, uint32(first))
-		for i, at := range fields {
-			values[i] = column.New(file.Fields()[at].Type)
-		}
-		if err := cursor.Read(ctx, rows, values); err != nil {
-			return err
-		}
+	return decode.Batches(ctx, file, fields, 0, file.Rows(), batch, func(_ int, rows *column.Vector) error {
 		cells := make([][]byte, len(fields))
-		for row := range rows {
-			for i, v := range values {
+		for row := range rows.Len {
+			for i, v := range rows.Children {
 				cells[i] = v.Bytes(row)
 			}
 			if !isDigits(string(cells[0])) {
@@ -203,6 +187,6 @@ func (h *history) read(ctx context.Context, src *storage.Reader, more []string, 
 				return src.Damaged(0, err)
 			}
 		}
-	}
-	return nil
+		return nil
+	})
 }

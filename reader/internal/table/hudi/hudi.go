@@ -13,6 +13,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader/internal/resolve/logmerge"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 const partitionMarker = ".hoodie_partition_metadata"
@@ -25,11 +26,11 @@ type state struct {
 	timeline *timeline
 	// commits holds the metadata of the completed writes, by the names of their files.
 	commits map[string]*commit
-	groups  map[groupID]*fileGroup
+	groups  map[groupID]fileGroup
 	// hasArchive says that the timeline and the commits include the archived writes.
 	hasArchive bool
 	// meta holds the metadata table, once it is asked for.
-	meta lazyMetadata
+	meta lazy[*metadataTable]
 }
 
 // Load reads a table's metadata and lists its files.
@@ -150,10 +151,8 @@ func (s *state) planAs(ctx context.Context, view plan.View, release string) (*pl
 	if _, ok := snapshot.Field(recordKeyField); ok && s.config.hasMetaFields() && s.config.mergesOnRead() {
 		snapshot.RecordKey = recordKeyField
 	}
-	blocks := make([][]logmerge.Block, len(chosen))
-	err = work.Each(ctx, storage.Parallel(s.store, s.env.Workers), len(chosen), func(ctx context.Context, i int) (err error) {
-		blocks[i], err = s.blocks(ctx, v, chosen[i], view.WriterZone())
-		return err
+	blocks, err := table.LoadAll(ctx, s.store, s.env.Workers, chosen, func(ctx context.Context, slice fileSlice) ([]logmerge.Block, error) {
+		return s.blocks(ctx, v, slice, view.WriterZone())
 	})
 	if err != nil {
 		return nil, err

@@ -2,8 +2,6 @@ package hudi
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"path"
 	"slices"
 	"sort"
@@ -13,6 +11,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/reader/internal/resolve/logmerge"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 const (
@@ -27,7 +26,7 @@ func (s *state) setLayouts(ctx context.Context, v view, blocks [][]logmerge.Bloc
 	if last == "" || s.commit(last).Extra[idSchemaKey] == "" {
 		return nil
 	}
-	table, err := s.committedIDs(last)
+	current, err := s.committedIDs(last)
 	if err != nil {
 		return err
 	}
@@ -35,9 +34,9 @@ func (s *state) setLayouts(ctx context.Context, v view, blocks [][]logmerge.Bloc
 	if err != nil {
 		return err
 	}
-	m := idMatcher{state: s, table: table, history: history, ofCommit: map[string]*plan.Layout{}}
+	m := idMatcher{state: s, table: current, history: history, ofCommit: map[string]*plan.Layout{}}
 	for _, schema := range history {
-		m.ofHistory = append(m.ofHistory, plan.NewLayout(schema.fields, table.fields))
+		m.ofHistory = append(m.ofHistory, plan.NewLayout(schema.fields, current.fields))
 	}
 	for _, slice := range blocks {
 		for i, block := range slice {
@@ -66,8 +65,8 @@ func (s *state) committedIDs(time string) (idSchema, error) {
 
 // schemaHistory reads the history that the newest commit saved. Each saves all of it.
 func (s *state) schemaHistory(ctx context.Context, since string) ([]idSchema, error) {
-	entries, err := s.store.List(ctx, schemaFolder)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	entries, err := table.ListIfExists(ctx, s.store, schemaFolder)
+	if err != nil {
 		return nil, err
 	}
 	var name string
@@ -80,12 +79,7 @@ func (s *state) schemaHistory(ctx context.Context, since string) ([]idSchema, er
 	if name == "" {
 		return nil, fault.New(fault.Corrupt, "%s lacks the history of schemas that commit %s saved", s.store.Location(schemaFolder), since)
 	}
-	text, err := storage.ReadFile(ctx, s.store, name)
-	if err != nil {
-		return nil, err
-	}
-	history, err := parseSchemaHistory(text)
-	return history, fault.At(s.store.Location(name), 0, err)
+	return table.ParseFile(ctx, s.store, name, parseSchemaHistory)
 }
 
 // idMatcher finds the ids that blocks were written with, and matches them to the table's.
@@ -140,7 +134,7 @@ func (s *state) writtenAt(ctx context.Context, block logmerge.Block) (string, er
 	if !block.Change || s.config.completionTimes() {
 		return named.time, nil
 	}
-	file := s.groups[groupID{partitionOf(block.Path), fileID}].files[block.Path]
+	file := s.groups[groupID{partitionOf(block.Path), fileID}][block.Path]
 	log, err := readLog(ctx, s.env, s.store, storage.Range{Path: file.path, Length: file.size})
 	if err != nil {
 		return "", err

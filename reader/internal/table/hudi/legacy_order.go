@@ -12,6 +12,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/merge/changelog"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // legacyOrder is the changelog.Judge of Hudi 0.x. A row's order is its value among the logs and then, if the
@@ -122,11 +123,7 @@ func (o *legacyOrder) appendStored(dst []byte, v *column.Vector, row int) []byte
 		if dst[start] ^= sign; !o.bytes {
 			return dst
 		}
-		digits := dst[start:]
-		for len(digits) > 1 && int8(digits[0]) == int8(digits[1])>>7 {
-			digits = digits[1:]
-		}
-		dst = append(dst[:start], digits...)
+		dst = append(dst[:start], table.MinimalBytes(dst[start:])...)
 	default:
 		return v.AppendOrder(dst, row)
 	}

@@ -1,7 +1,6 @@
 package hudi
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"strconv"
@@ -11,6 +10,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 const (
@@ -42,7 +42,7 @@ func (s *logScanner) scanNative(name nativeLogName) (*logFile, error) {
 	if !ok {
 		return nil, s.src.Damaged(0, errors.New("the footer of a native log lacks "+nativeHeaderKey))
 	}
-	header, err := readNativeHeader(s.ctx, s.store, stored, storage.Metadata)
+	header, err := table.ParseRange(s.ctx, s.store, stored, storage.Metadata, parseNativeHeader)
 	if err != nil {
 		return nil, err
 	}
@@ -63,17 +63,6 @@ func (s *logScanner) scanNative(name nativeLogName) (*logFile, error) {
 		b.positions = stored
 	}
 	return &logFile{blocks: []block{b}, tornAt: -1}, nil
-}
-
-func readNativeHeader(ctx context.Context, store storage.Store, stored storage.Range, class storage.Class) (nativeHeader, error) {
-	src := storage.NewReader(store, stored, class)
-	defer src.Close()
-	text := make([]byte, stored.Length)
-	if err := src.ReadAt(ctx, text, 0); err != nil {
-		return nativeHeader{}, err
-	}
-	header, err := parseNativeHeader(text)
-	return header, src.Damaged(0, err)
 }
 
 func parseNativeHeader(text []byte) (header nativeHeader, err error) {

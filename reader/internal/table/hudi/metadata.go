@@ -52,8 +52,6 @@ type lazy[T any] struct {
 	err   error
 }
 
-type lazyMetadata = lazy[*metadataTable]
-
 func (l *lazy[T]) get(load func() (T, error)) (T, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -76,7 +76,7 @@ func (o *partitionOpener) checkIndexed(shards []*metadataShard, data view) error
 		}
 	}
 	for id, group := range o.data.groups {
-		for _, file := range group.files {
+		for _, file := range group {
 			if !indexed[id.partition] && data.sees(file.time) {
 				return o.unusable(o.name, fmt.Sprintf("it has no file group for the partition %q", id.partition))
 			}

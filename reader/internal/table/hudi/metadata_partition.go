@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -13,7 +12,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/storage"
-	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // partitionOpener chooses the files and blocks of one partition of a metadata table. It runs later
@@ -30,7 +29,7 @@ type partitionOpener struct {
 
 func (m *metadataTable) openPartition(ctx context.Context, name string) ([]*metadataShard, error) {
 	o := &partitionOpener{metadataTable: m, name: name, hidden: map[string]bool{}}
-	o.own = &state{env: m.data.env, store: m.store, config: m.config, commits: map[string]*commit{}, groups: map[groupID]*fileGroup{}}
+	o.own = &state{env: m.data.env, store: m.store, config: m.config, commits: map[string]*commit{}, groups: map[groupID]fileGroup{}}
 	var err error
 	if o.own.timeline, err = loadTimeline(ctx, m.store, m.config.timelineDir); err != nil {
 		return nil, err
@@ -43,15 +42,11 @@ func (m *metadataTable) openPartition(ctx context.Context, name string) ([]*meta
 	if err := o.readCommits(ctx, data); err != nil {
 		return nil, err
 	}
-	entries, err := m.store.List(ctx, name)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	entries, err := table.ListIfExists(ctx, m.store, name)
+	if err != nil {
 		return nil, err
 	}
-	for _, e := range entries {
-		if file := o.own.addFile(path.Join(name, e.Name)); file != nil {
-			file.size = e.Size
-		}
-	}
+	o.own.addEntries(name, entries)
 	if now, err := loadTimeline(ctx, m.store, m.config.timelineDir); err != nil {
 		return nil, err
 	} else if now.removals != o.own.timeline.removals {
@@ -135,12 +130,10 @@ var cachedCommits = cache.NewKind[*commit]("hudi commit")
 // readCommit is behind the cache, since each partition of each state reads the same few commits.
 func (o *partitionOpener) readCommit(ctx context.Context, in *instant) (*commit, error) {
 	name := path.Join(o.config.timelineDir, in.file)
-	object, err := o.store.Open(ctx, name)
+	stat, err := table.Stat(storage.WithWatch(ctx, nil), o.store, name)
 	if err != nil {
 		return nil, err
 	}
-	stat := object.Stat()
-	_ = object.Close() // nothing was written
 	key := o.store.Location(name) + stat.Range("").String()
 	return cachedCommits.Load(ctx, o.own.env.Cache, key, func() (*commit, int, error) {
 		c := new(commit)
@@ -155,15 +148,9 @@ func (o *partitionOpener) openShards(ctx context.Context) ([]*metadataShard, err
 	for _, id := range ids {
 		files := o.own.groups[id].sorted()
 		slice := fileSlice{groupID: id, base: o.own.chooseBase(o.latest, files)}
-		for _, file := range files {
-			if !file.isLog {
-				continue
-			}
-			if follows, err := o.own.follows(ctx, o.latest, archive, file, slice.base); err != nil {
-				return nil, err
-			} else if follows {
-				slice.logs = append(slice.logs, file)
-			}
+		var err error
+		if slice.logs, err = o.own.logsAfter(ctx, o.latest, archive, files, slice.base, ""); err != nil {
+			return nil, err
 		}
 		if slice.base != nil || len(slice.logs) > 0 {
 			chosen = append(chosen, slice)
@@ -172,12 +159,7 @@ func (o *partitionOpener) openShards(ctx context.Context) ([]*metadataShard, err
 	if len(chosen) == 0 {
 		return nil, o.unusable(o.name, "it has no files")
 	}
-	shards := make([]*metadataShard, len(chosen))
-	err := work.Each(ctx, storage.Parallel(o.store, o.own.env.Workers), len(chosen), func(ctx context.Context, i int) (err error) {
-		shards[i], err = o.openShard(ctx, chosen[i])
-		return err
-	})
-	return shards, err
+	return table.LoadAll(ctx, o.store, o.own.env.Workers, chosen, o.openShard)
 }
 
 // checkPlacement makes sure of the number of shards, since a wrong one misplaces nearly every key. No

@@ -7,7 +7,6 @@ import (
 	"unique"
 
 	"github.com/lakeflight/lakeflight/internal/cache"
-	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader/internal/file/hfile"
@@ -145,22 +144,9 @@ var cachedDeletedKeys = cache.NewKind[[]string]("hudi metadata deleted keys")
 // deletedKeys returns the keys of a delete block, sorted.
 func (sh *metadataShard) deletedKeys(ctx context.Context, layer *block, src *storage.Reader) ([]string, error) {
 	return cachedDeletedKeys.Load(ctx, sh.env.Cache, src.ID(), func() ([]string, int, error) {
-		if err := sh.env.CheckBlock("a delete block", src.Length); err != nil {
-			return nil, 0, src.Damaged(0, err)
-		}
-		data := make([]byte, src.Length)
-		if err := src.ReadAt(ctx, data, 0); err != nil {
-			return nil, 0, err
-		}
-		var keys *column.Vector
-		var err error
-		if layer.contentVersion == avroDeletes {
-			keys, _, err = decodeDeletes(data, orderedBy(nil))
-		} else {
-			keys, _, err = decodeKryoDeletes(data, layer.contentVersion, orderedBy(nil))
-		}
+		keys, _, err := readDeleteList(ctx, sh.env, src, layer.contentVersion, orderedBy(nil))
 		if err != nil {
-			return nil, 0, src.Damaged(0, err)
+			return nil, 0, err
 		}
 		sorted := make([]string, keys.Len)
 		for i := range sorted {

@@ -16,34 +16,22 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
+	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
 	"github.com/lakeflight/lakeflight/reader/internal/file/hfile"
 )
 
-// columnStats returns what is known of a column in each file, by the file's path.
-func (m *metadataTable) columnStats(ctx context.Context, field arrow.Field, files []*dataFile) (map[string]expr.Bounds, error) {
-	var paths, keys []string
+// fileStatsKeys returns the keys under which column_stats describes a column in some files.
+func fileStatsKeys(column string, files []string) (keys []string) {
 	prefixes := map[string]string{}
 	for _, file := range files {
-		if file.external { // their statistics are the other format's, under names that differ by release
-			continue
-		}
-		partition := partitionOf(file.path)
+		partition := partitionOf(file)
 		if prefixes[partition] == "" {
-			prefixes[partition] = statsKey(field.Name, partition)
+			prefixes[partition] = statsKey(column, partition)
 		}
-		name := md5.Sum([]byte(path.Base(file.path)))
-		paths, keys = append(paths, file.path), append(keys, prefixes[partition]+base64.StdEncoding.EncodeToString(name[:]))
+		name := md5.Sum([]byte(path.Base(file)))
+		keys = append(keys, prefixes[partition]+base64.StdEncoding.EncodeToString(name[:]))
 	}
-	return m.bounds(ctx, columnStatsPartition, field, paths, keys)
-}
-
-// partitionStats returns what is known of a column in each partition.
-func (m *metadataTable) partitionStats(ctx context.Context, field arrow.Field, partitions []string) (map[string]expr.Bounds, error) {
-	keys := make([]string, len(partitions))
-	for i, partition := range partitions {
-		keys[i] = statsKey(field.Name, partition)
-	}
-	return m.bounds(ctx, partitionStatsPartition, field, partitions, keys)
+	return keys
 }
 
 func statsKey(column, partition string) string {
@@ -56,12 +44,21 @@ func statsKey(column, partition string) string {
 	return string(key)
 }
 
-func (m *metadataTable) bounds(ctx context.Context, partition string, field arrow.Field, names, keys []string) (map[string]expr.Bounds, error) {
+// bounds returns what column_stats knows of a column in the named files, or partition_stats in the named partitions.
+func (m *metadataTable) bounds(ctx context.Context, partition string, field arrow.Field, names []string) (map[string]expr.Bounds, error) {
 	shards, err := m.shards(ctx, partition)
 	if err != nil {
 		return nil, err
 	}
 	ofPartition := partition == partitionStatsPartition
+	var keys []string
+	if ofPartition {
+		for _, name := range names {
+			keys = append(keys, statsKey(field.Name, name))
+		}
+	} else {
+		keys = fileStatsKeys(field.Name, names)
+	}
 	merged := make([]*valueRange, len(keys))
 	err = searchShards(ctx, shards, keys, true, func(ctx context.Context, shard *metadataShard, probes []string, places []int) error {
 		return shard.search(ctx, probes, hfile.Whole, func(probe int, _ []byte, r *metadataRecord) error {
@@ -143,12 +140,10 @@ const (
 	statsLocalTimestamp = 19
 )
 
-// firstGregorianDay is 1582-10-15. V1 passes dates through java.sql.Date, which is Julian before it.
-const firstGregorianDay = -141427
-
 // appendBound reports false unless a stored bound is certain to hold for the column. None does for
 // floats, where Java stores 0 if there is a NaN, nor for bytes, which it compares as signed, nor for
-// timestamps that are V1 or of milliseconds, where writers differ on the unit.
+// timestamps that are V1 or of milliseconds, where writers differ on the unit. V1 passes dates through
+// java.sql.Date, which is Julian before 1582.
 func appendBound(to *column.Vector, field arrow.Field, r *metadataRecord, bound recordValue) bool {
 	kind := r.fields[fieldValueType].number
 	is := func(wrapper string, v2 int64) bool {
@@ -160,7 +155,7 @@ func appendBound(to *column.Vector, field arrow.Field, r *metadataRecord, bound 
 	case (id == arrow.INT32 || id == arrow.INT64) && is("IntWrapper", statsInt),
 		id == arrow.INT64 && is("LongWrapper", statsLong),
 		id == arrow.DATE32 && kind == statsDate && bound.wrapper == "IntWrapper",
-		id == arrow.DATE32 && (is("DateWrapper", statsV1) || is("LocalDateWrapper", statsV1)) && bound.number >= firstGregorianDay,
+		id == arrow.DATE32 && (is("DateWrapper", statsV1) || is("LocalDateWrapper", statsV1)) && bound.number >= decode.FirstGregorianDay,
 		id == arrow.TIMESTAMP && (kind == statsTimestamp || kind == statsLocalTimestamp) && bound.wrapper == "LongWrapper" &&
 			field.Type.(*arrow.TimestampType).Unit == arrow.Microsecond && !column.Marked(field, column.MarkMillis):
 		to.AppendInt(bound.number)

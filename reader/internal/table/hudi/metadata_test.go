@@ -197,7 +197,7 @@ func (c indexedCase) checkListing(t *testing.T) {
 		}
 	}
 	for _, group := range c.groups {
-		for _, file := range group.files {
+		for _, file := range group {
 			// The listing may have the files of a failed write, or not.
 			if file.written == nil {
 				got = slices.DeleteFunc(got, func(e string) bool { return strings.HasPrefix(e, file.path+" ") })
@@ -239,7 +239,7 @@ func (c indexedCase) checkStats(t *testing.T, m *metadataTable) (bounded []strin
 	var partitions []string
 	for id, group := range c.groups {
 		partitions = append(partitions, id.partition)
-		for _, file := range group.files {
+		for _, file := range group {
 			files = append(files, file)
 		}
 	}
@@ -247,9 +247,13 @@ func (c indexedCase) checkStats(t *testing.T, m *metadataTable) (bounded []strin
 		if arrow.IsNested(field.Type.ID()) {
 			continue
 		}
-		byFile := must(m.columnStats(t.Context(), field, files))(t)
+		var paths []string
+		for _, file := range files {
+			paths = append(paths, file.path)
+		}
+		byFile := must(m.bounds(t.Context(), columnStatsPartition, field, paths))(t)
 		for id, group := range c.groups {
-			for _, file := range group.files {
+			for _, file := range group {
 				// The rows that the file's commit wrote to the group and that are still live.
 				written := rows.Where(c.rows, func(row rows.Row) bool {
 					_, wrote := file.written[row["_hoodie_commit_time"].(string)]
@@ -263,7 +267,7 @@ func (c indexedCase) checkStats(t *testing.T, m *metadataTable) (bounded []strin
 		if m.partitions[partitionStatsPartition] == nil {
 			continue
 		}
-		for partition, b := range must(m.partitionStats(t.Context(), field, partitions))(t) {
+		for partition, b := range must(m.bounds(t.Context(), partitionStatsPartition, field, partitions))(t) {
 			if checkBounds(t, partition, field, b, rows.Where(c.rows, func(row rows.Row) bool { return row["_hoodie_partition_path"] == partition })) {
 				bounded = append(bounded, "partition "+field.Name)
 			}
@@ -289,7 +293,7 @@ func TestStatisticsBoundTheRowsOrAreUnknown(t *testing.T) {
 func TestStatisticsOfABaseFileAreTight(t *testing.T) {
 	eachCase(t, "v9_cow_metadata_base_only", func(t *testing.T, _ indexedCase, m *metadataTable) {
 		// The generator gives key k the value 10k-40, or null for every fifth.
-		b := must(m.partitionStats(t.Context(), column.Field("n", arrow.PrimitiveTypes.Int64), []string{"a", "b", "c"}))(t)
+		b := must(m.bounds(t.Context(), partitionStatsPartition, column.Field("n", arrow.PrimitiveTypes.Int64), []string{"a", "b", "c"}))(t)
 		got := fmt.Sprint(b["a"].MinMax.(*array.Int64), b["b"].MinMax.(*array.Int64), len(b))
 		if want := "[-20 140] [-30 130] 2"; got != want {
 			t.Errorf("got %s, want %s", got, want)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -21,7 +22,8 @@ type nativeIndex struct {
 	slices []fileSlice
 
 	locators lazy[[]*plan.Locator]
-	stats    statsMemo
+	// bounds holds the expr.Bounds that calls have asked for, by boundsKey.
+	bounds sync.Map
 	// logged holds the groups of which the record index may lack keys.
 	logged lazy[map[groupID]bool]
 }

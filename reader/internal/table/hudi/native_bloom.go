@@ -14,6 +14,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // maxBloomKeys is how many keys are worth testing against each base file's filter.
@@ -98,15 +99,13 @@ func boundsAllow(ctx context.Context, file *parquet.File, columns keyColumns, fi
 	rows, names := roaring.New(), column.Names(file.Fields())
 	rows.AddRange(0, uint64(file.Rows()))
 	err := file.Prune(ctx, rows, nil, func(stats func(int) (parquet.Stats, bool)) bool {
-		return !slices.ContainsFunc(filters, func(filter *expr.Filter) bool {
-			return !filter.MayMatch(func(name string) (expr.Bounds, bool) {
-				if at := slices.Index(names, name); slices.Contains(columns, name) {
-					if s, ok := stats(at); ok && s.MinMax != nil {
-						return expr.Bounds{MinMax: s.MinMax.Array(), MayBeNull: true, MayBeValue: true}, true
-					}
+		return table.MayMatch(filters, func(name string) (expr.Bounds, bool) {
+			if at := slices.Index(names, name); slices.Contains(columns, name) {
+				if s, ok := stats(at); ok && s.MinMax != nil {
+					return expr.Bounds{MinMax: s.MinMax.Array(), MayBeNull: true, MayBeValue: true}, true
 				}
-				return expr.Bounds{}, false
-			})
+			}
+			return expr.Bounds{}, false
 		})
 	})
 	return !rows.IsEmpty(), err

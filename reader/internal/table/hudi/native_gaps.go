@@ -38,7 +38,7 @@ func (s *state) loggedGroups() map[groupID]bool {
 		}
 	}
 	for id, group := range s.groups {
-		for _, file := range group.files {
+		for _, file := range group {
 			if file.isLog || file.time < s.timeline.start {
 				groups[id] = true
 			}

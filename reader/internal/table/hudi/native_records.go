@@ -64,9 +64,7 @@ func (n *nativeIndex) open(ctx context.Context, partitions ...string) (*metadata
 func (n *nativeIndex) claim(partitions ...string) func(context.Context) (*roaring.Bitmap, error) {
 	return func(ctx context.Context) (*roaring.Bitmap, error) {
 		_, err := n.open(ctx, partitions...)
-		splits := roaring.New()
-		splits.AddRange(0, uint64(len(n.slices)))
-		return splits, err
+		return splitsWhere(len(n.slices), func(int) bool { return true }), err
 	}
 }
 

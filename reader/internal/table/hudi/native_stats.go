@@ -4,17 +4,14 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
-
-// statsMemo holds the bounds that calls have asked for, by boundsKey. Unknown ones allow anything.
-type statsMemo struct{ bounds sync.Map }
 
 // boundsKey names a column in a file or a partition.
 type boundsKey struct{ index, column, path string }
@@ -22,9 +19,8 @@ type boundsKey struct{ index, column, path string }
 // statsSource is column_stats or partition_stats.
 type statsSource struct {
 	index string
-	// pathOf returns what a part's statistics are kept under, or false if they do not bound its live rows.
-	pathOf func(part *plan.Part) (string, bool)
-	load   func(m *metadataTable, field arrow.Field, parts []*plan.Part) (map[string]expr.Bounds, error)
+	// trusting is plan.Wanted.Trusting.
+	trusting bool
 }
 
 // pruneByStats drops the parts that the metadata table's statistics rule out. Merging ignores this, so a
@@ -33,56 +29,22 @@ func (n *nativeIndex) pruneByStats(ctx context.Context, parts []int, wanted plan
 	if n.config.altersValues() {
 		return parts, nil
 	}
-	var sources []statsSource
+	var indexes []string
 	// A partition's bounds leave out the files written before the column was listed, and do not say so.
 	if wanted.Trusting && n.isLatest() {
-		sources = append(sources, n.partitionStats(ctx))
+		indexes = append(indexes, partitionStatsPartition)
 	}
 	var errs []error
-	for _, source := range append(sources, n.columnStats(ctx, wanted.Trusting)) {
-		if !n.lists(source.index) {
+	for _, index := range append(indexes, columnStatsPartition) {
+		if !n.lists(index) {
 			continue
 		}
-		kept, err := n.pruneBy(ctx, source, parts, wanted.Filters)
+		kept, err := n.pruneBy(ctx, statsSource{index, wanted.Trusting}, parts, wanted.Filters)
 		if errs = append(errs, err); err == nil {
 			parts = kept
 		}
 	}
 	return parts, errors.Join(errs...)
-}
-
-func (n *nativeIndex) partitionStats(ctx context.Context) statsSource {
-	return statsSource{
-		index:  partitionStatsPartition,
-		pathOf: func(part *plan.Part) (string, bool) { return n.slices[part.Split].partition, true },
-		load: func(m *metadataTable, field arrow.Field, parts []*plan.Part) (map[string]expr.Bounds, error) {
-			partitions := make([]string, len(parts))
-			for i, part := range parts {
-				partitions[i] = n.slices[part.Split].partition
-			}
-			return m.partitionStats(ctx, field, partitions)
-		},
-	}
-}
-
-func (n *nativeIndex) columnStats(ctx context.Context, trusting bool) statsSource {
-	return statsSource{
-		index: columnStatsPartition,
-		// Old logs grow, and their bounds leave out the blocks written before the column was listed.
-		pathOf: func(part *plan.Part) (string, bool) {
-			return part.Path, !inLog(part) || n.config.completionTimes() || trusting
-		},
-		load: func(m *metadataTable, field arrow.Field, parts []*plan.Part) (map[string]expr.Bounds, error) {
-			files := make([]*dataFile, len(parts))
-			for i, part := range parts {
-				slice := n.slices[part.Split]
-				if files[i] = slice.base; inLog(part) {
-					files[i] = slice.logs[slices.IndexFunc(slice.logs, func(log *dataFile) bool { return log.path == part.Path })]
-				}
-			}
-			return m.columnStats(ctx, field, files)
-		},
-	}
 }
 
 func (n *nativeIndex) pruneBy(ctx context.Context, source statsSource, parts []int, filters []*expr.Filter) ([]int, error) {
@@ -94,14 +56,12 @@ func (n *nativeIndex) pruneBy(ctx context.Context, source statsSource, parts []i
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(parts), func(part int) bool {
-		return slices.ContainsFunc(filters, func(filter *expr.Filter) bool {
-			return !filter.MayMatch(func(name string) (expr.Bounds, bool) {
-				key, ok := n.boundsKey(source, name, part)
-				if bounds, known := n.stats.bounds.Load(key); ok && known {
-					return bounds.(expr.Bounds), true
-				}
-				return expr.Bounds{}, false
-			})
+		return !table.MayMatch(filters, func(name string) (expr.Bounds, bool) {
+			key, ok := n.boundsKey(source, name, part)
+			if bounds, known := n.bounds.Load(key); ok && known {
+				return bounds.(expr.Bounds), true
+			}
+			return expr.Bounds{}, false
 		})
 	}), nil
 }
@@ -110,7 +70,13 @@ func (n *nativeIndex) pruneBy(ctx context.Context, source statsSource, parts []i
 func (n *nativeIndex) boundsKey(source statsSource, name string, number int) (boundsKey, bool) {
 	part := &n.snapshot.Parts[number]
 	split := &n.snapshot.Splits[part.Split]
-	path, ok := source.pathOf(part)
+	// Logs before version 8 grow, and their bounds leave out the blocks written before the column was listed.
+	path, ok := part.Path, n.config.completionTimes() || source.trusting
+	if source.index == partitionStatsPartition {
+		path, ok = n.slices[part.Split].partition, true
+	} else if !inLog(part) {
+		ok = !n.slices[part.Split].base.external // its statistics are another format's, under names that differ by release
+	}
 	return boundsKey{source.index, name, path}, ok && !split.Composes() && split.Constants[name] == nil && part.Layout.Only(name) == nil
 }
 
@@ -120,11 +86,11 @@ func (n *nativeIndex) loadStats(ctx context.Context, source statsSource, name st
 		return nil
 	}
 	unknown := map[boundsKey]bool{}
-	var asked []*plan.Part
+	var asked []string
 	for _, part := range parts {
 		key, ok := n.boundsKey(source, name, part)
-		if _, known := n.stats.bounds.Load(key); ok && !known && !unknown[key] {
-			unknown[key], asked = true, append(asked, &n.snapshot.Parts[part])
+		if _, known := n.bounds.Load(key); ok && !known && !unknown[key] {
+			unknown[key], asked = true, append(asked, key.path)
 		}
 	}
 	if len(asked) == 0 {
@@ -134,16 +100,16 @@ func (n *nativeIndex) loadStats(ctx context.Context, source statsSource, name st
 	if m == nil || err != nil {
 		return err
 	}
-	found, err := source.load(m, field, asked)
+	found, err := m.bounds(ctx, source.index, field, asked)
 	if err != nil {
 		return err
 	}
 	for key := range unknown {
 		bounds, ok := found[key.path]
 		if !ok {
-			bounds = expr.Bounds{MayBeNull: true, MayBeValue: true}
+			bounds = table.AnyValue
 		}
-		n.stats.bounds.Store(key, bounds)
+		n.bounds.Store(key, bounds)
 	}
 	return nil
 }

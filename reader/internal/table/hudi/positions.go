@@ -1,41 +1,23 @@
 package hudi
 
 import (
-	"context"
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
 	"math"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
-	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/storage"
+	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
 )
 
 var errPositions = errors.New("malformed record positions")
 
-// readPositions returns the base row of each of a block's records, or nil if the header does not give
-// one for each.
-func readPositions(ctx context.Context, store storage.Store, stored storage.Range, records int) ([]uint32, error) {
-	src := storage.NewReader(store, stored, storage.Data)
-	defer src.Close()
-	text := make([]byte, stored.Length)
-	if err := src.ReadAt(ctx, text, 0); err != nil {
-		return nil, err
-	}
-	rows, err := decodePositions(text, records)
-	return rows, src.Damaged(0, err)
-}
-
-// readNativePositions is readPositions for a native log, given where its whole header lies.
-func readNativePositions(ctx context.Context, store storage.Store, stored storage.Range, records int) ([]uint32, error) {
-	header, err := readNativeHeader(ctx, store, stored, storage.Data)
+// decodeNativePositions is decodePositions for the whole header of a native log.
+func decodeNativePositions(text []byte, records int) ([]uint32, error) {
+	header, err := parseNativeHeader(text)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := decodePositionList([]byte(header.Positions), records)
-	return rows, fault.At(store.Location(stored.Path), stored.Offset, err)
+	return decodePositionList([]byte(header.Positions), records)
 }
 
 // decodePositionList reads base64 of a count and that many varints, which are in the order of the records.
@@ -62,8 +44,8 @@ func decodePositionList(text []byte, records int) ([]uint32, error) {
 	return positions, nil
 }
 
-// decodePositions reads base64 of a portable 64-bit Roaring bitmap: a count of 32-bit bitmaps, each
-// after its high bits. Rows of one file fit in the first.
+// decodePositions returns the base row of each of a block's records, or nil if the header does not give one
+// for each. The text is base64 of a portable 64-bit Roaring bitmap.
 func decodePositions(text []byte, records int) ([]uint32, error) {
 	data, err := base64.StdEncoding.AppendDecode(nil, text)
 	switch {
@@ -72,15 +54,9 @@ func decodePositions(text []byte, records int) ([]uint32, error) {
 	case len(data) < 12 || binary.LittleEndian.Uint64(data) != 1 || binary.LittleEndian.Uint32(data[8:]) != 0:
 		return nil, nil
 	}
-	rows := roaring.New()
-	if err := rows.UnmarshalBinary(data[12:]); err != nil {
+	rows, err := decode.Roaring64(data)
+	if err != nil || rows.GetCardinality() != uint64(records) {
 		return nil, err
-	}
-	if err := rows.Validate(); err != nil {
-		return nil, err
-	}
-	if rows.GetCardinality() != uint64(records) {
-		return nil, nil
 	}
 	positions := make([]uint32, records)
 	rows.ManyIterator().NextMany(positions)

@@ -1,11 +1,14 @@
 package hudi
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // properties holds the entries of a Java properties file.
@@ -97,22 +100,14 @@ func (p properties) first(keys ...string) (key, value string) {
 }
 
 func (p properties) get(key, fallback string) string {
-	if _, value := p.first(key); value != "" {
-		return value
-	}
-	return fallback
+	return cmp.Or(strings.TrimSpace(p[key]), fallback)
 }
 
 func (p properties) flag(key string, fallback bool) bool {
 	return strings.EqualFold(p.get(key, strconv.FormatBool(fallback)), "true")
 }
 
-func (p properties) list(keys ...string) (items []string) {
+func (p properties) list(keys ...string) []string {
 	_, value := p.first(keys...)
-	for item := range strings.SplitSeq(value, ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
+	return table.SplitList(value)
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/lakeflight/lakeflight/internal/storage"
-	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // findFiles lists the table's files, or only the partitions that can differ from an earlier state, which may be nil.
@@ -29,13 +29,13 @@ func (s *state) findFiles(ctx context.Context, before *state) error {
 			}
 		}
 	}
-	s.groups = make(map[groupID]*fileGroup, len(before.groups))
+	s.groups = make(map[groupID]fileGroup, len(before.groups))
 	for id, group := range before.groups {
 		if !partitions[id.partition] {
 			s.groups[id] = group // shared, since neither state changes it
 			continue
 		}
-		for name, file := range group.files {
+		for name, file := range group {
 			if file.external {
 				return s.listFiles(ctx)
 			}
@@ -54,23 +54,14 @@ func (s *state) findFiles(ctx context.Context, before *state) error {
 		}
 	}
 	changed := slices.Collect(maps.Keys(partitions))
-	listings := make([][]storage.Entry, len(changed))
-	err := work.Each(ctx, storage.Parallel(s.store, 1), len(changed), func(ctx context.Context, i int) (err error) {
-		listings[i], err = s.store.List(ctx, cmp.Or(changed[i], "."))
-		return err
+	listings, err := table.LoadAll(ctx, s.store, 1, changed, func(ctx context.Context, partition string) ([]storage.Entry, error) {
+		return s.store.List(ctx, cmp.Or(partition, "."))
 	})
 	if err != nil {
 		return s.listFiles(ctx) // which knows what a lost folder means
 	}
 	for i, partition := range changed {
-		for _, e := range listings[i] {
-			if e.Dir {
-				continue
-			}
-			if file := s.addFile(path.Join(partition, e.Name)); file != nil {
-				file.size = e.Size
-			}
-		}
+		s.addEntries(partition, listings[i])
 	}
 	return nil
 }

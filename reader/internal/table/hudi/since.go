@@ -121,17 +121,12 @@ func (s *state) foldedWrites(ctx context.Context, v view, c changes) (folded []s
 			continue
 		}
 		before := s.chooseBase(v, slices.DeleteFunc(slices.Clone(files), func(f *dataFile) bool { return c.has(f.time) }))
-		for _, file := range files {
-			if !file.isLog {
-				continue
-			}
-			follows, err := s.follows(ctx, v, archive, file, before)
-			if err != nil {
-				return nil, err
-			}
-			if follows {
-				folded = append(folded, s.writers(file)...)
-			}
+		logs, err := s.logsAfter(ctx, v, archive, files, before, "")
+		if err != nil {
+			return nil, err
+		}
+		for _, log := range logs {
+			folded = append(folded, s.writers(log)...)
 		}
 	}
 	return folded, nil

@@ -37,21 +37,9 @@ func (s *state) chooseSlices(ctx context.Context, v view, readOptimized bool) ([
 		}
 		files := s.groups[id].sorted()
 		slice := fileSlice{groupID: id, base: s.chooseBase(v, files)}
-		next := nextSlice(v, files, planned[id])
-		for _, file := range files {
-			if !file.isLog || readOptimized {
-				continue
-			}
-			follows, err := s.follows(ctx, v, archive, file, slice.base)
-			var overtaken bool
-			if follows && err == nil && next != "" && s.config.completionTimes() {
-				overtaken, err = completedAfter(ctx, v, archive, file, next)
-			}
-			if err != nil {
+		if !readOptimized {
+			if slice.logs, err = s.logsAfter(ctx, v, archive, files, slice.base, nextSlice(v, files, planned[id])); err != nil {
 				return nil, err
-			}
-			if follows && !overtaken {
-				slice.logs = append(slice.logs, file)
 			}
 		}
 		if err := s.checkFiles(v, slice); err != nil {
@@ -77,8 +65,8 @@ func (s *state) replacedGroups(chosen func(time string) bool) map[groupID]bool {
 	return replaced
 }
 
-func (g *fileGroup) sorted() []*dataFile {
-	return slices.SortedFunc(maps.Values(g.files), compareFiles)
+func (g fileGroup) sorted() []*dataFile {
+	return slices.SortedFunc(maps.Values(g), compareFiles)
 }
 
 // chooseBase prefers, among the files of retried tasks, the one that the commit names.
@@ -98,6 +86,28 @@ func (s *state) chooseBase(v view, files []*dataFile) (base *dataFile) {
 func (s *state) isStray(file *dataFile) bool {
 	c := s.commit(file.time)
 	return file.written == nil && c != nil && len(c.Stats) > 0 && s.config.listsFiles()
+}
+
+// logsAfter returns the logs among a group's files that hold changes to a base file, which may be nil. Unless next
+// is "", it leaves out those whose writes completed after the slice of that time had started.
+func (s *state) logsAfter(ctx context.Context, v view, archive *history, files []*dataFile, base *dataFile, next string) (logs []*dataFile, _ error) {
+	for _, file := range files {
+		if !file.isLog {
+			continue
+		}
+		follows, err := s.follows(ctx, v, archive, file, base)
+		var overtaken bool
+		if follows && err == nil && next != "" && s.config.completionTimes() {
+			overtaken, err = completedAfter(ctx, v, archive, file, next)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if follows && !overtaken {
+			logs = append(logs, file)
+		}
+	}
+	return logs, nil
 }
 
 // follows reports whether a log holds changes to a base file, which may be nil.

@@ -94,7 +94,7 @@ func (s *state) lacksWrites(after, upTo string) bool {
 		upTo = endOfTime // the files of the first writes may have been cleaned
 	}
 	for _, group := range s.groups {
-		for _, file := range group.files {
+		for _, file := range group {
 			if file.time > after && file.time <= upTo && file.time < s.timeline.start && s.timeline.writes[file.time] == nil {
 				return true
 			}
@@ -131,11 +131,9 @@ func (s *state) checkBuiltOn(v view) error {
 
 // hasFile reports whether a file of the group with a time in the given range is known.
 func (s *state) hasFile(id groupID, first, last string) bool {
-	if group := s.groups[id]; group != nil {
-		for _, file := range group.files {
-			if file.time >= first && file.time <= last {
-				return true
-			}
+	for _, file := range s.groups[id] {
+		if file.time >= first && file.time <= last {
+			return true
 		}
 	}
 	return false

@@ -84,8 +84,8 @@ func loosenTimes(recorded *column.Vector, unit arrow.TimeUnit) *column.Vector {
 func loosenDecimals(recorded *column.Vector) *column.Vector {
 	const doubleUnits = 1e15
 	v := column.New(recorded.Type)
-	for i, words := range column.Values[[2]uint64](recorded) {
-		bound := decimal128.New(int64(words[1]), words[0]).BigInt()
+	for i := range recorded.Len {
+		bound := recorded.Decimal(i).BigInt()
 		slack := new(big.Int).Quo(new(big.Int).Abs(bound), big.NewInt(doubleUnits))
 		if i == 0 {
 			slack.Neg(slack)

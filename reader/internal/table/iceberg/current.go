@@ -89,15 +89,12 @@ func inFolder(env *work.Env, store storage.Store, guess bool, previous plan.Stat
 }
 
 func stat(ctx context.Context, store storage.Store, name string) (document, error) {
-	object, err := storage.OpenWatched(ctx, store, name)
-	if err != nil {
-		return document{}, err
-	}
-	defer object.Close()
+	entry, err := table.Stat(ctx, store, name)
+
 	return document{Document: plan.Document{
-		Store: store, Location: store.Location(name), Stamp: fmt.Sprint(object.Stat().Size, object.Stat().Modified.UnixNano(), object.Stat().Tag),
+		Store: store, Location: store.Location(name), Stamp: fmt.Sprint(entry.Size, entry.Modified.UnixNano(), entry.Tag),
 		Read: func(ctx context.Context) ([]byte, error) { return storage.ReadFile(ctx, store, name) },
-	}}, nil
+	}}, err
 }
 
 // survey is what one look at a table's metadataFolder found. It does not change once it is made.

@@ -4,6 +4,7 @@ package iceberg
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"sync/atomic"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // document is a metadata file. Its survey is nil unless it was found in a folder.
@@ -85,20 +87,12 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 	return p.plan(ctx)
 }
 
-// snapshotStore opens the files of a snapshot, and tells a lost file from one that has expired.
-// Expiry takes a snapshot out of the metadata before it deletes any file.
-type snapshotStore struct {
-	storage.Store
-	state *state
-	id    int64
-}
-
-func (s snapshotStore) Open(ctx context.Context, name string) (storage.Object, error) {
-	object, err := s.Store.Open(ctx, name)
-	if errors.Is(err, fs.ErrNotExist) {
-		if now, failed := load(ctx, s.state.env, s.state.find, s.state); failed == nil && now.(*state).snapshot(s.id) != nil {
-			return nil, fault.New(fault.Corrupt, "%s is missing, though snapshot %d names it", s.Location(name), s.id)
+// files returns the store of a snapshot's files. Expiry takes a snapshot out of the metadata before it deletes any.
+func (s *state) files(id int64) storage.Store {
+	return table.SnapshotStore{Store: s.store, NeededBy: func(ctx context.Context) string {
+		if now, err := load(ctx, s.env, s.find, s); err != nil || now.(*state).snapshot(id) == nil {
+			return ""
 		}
-	}
-	return object, err
+		return fmt.Sprint("snapshot ", id)
+	}}
 }

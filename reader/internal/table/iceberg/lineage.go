@@ -68,24 +68,17 @@ func decodeLineage(file io.Reader, limit int64, uuidOnly bool) (l lineage) {
 	return l
 }
 
-// objectReader reads a file from its start, and keeps a failure of the store apart from damage.
+// objectReader is an io.ReaderAt that keeps a failure of the store apart from damage.
 type objectReader struct {
 	read func(p []byte, offset int64) error
-	size int64
-	at   int64
 	err  error
 }
 
-func (r *objectReader) Read(p []byte) (int, error) {
-	if r.at == r.size {
-		return 0, io.EOF
-	}
-	p = p[:min(int64(len(p)), r.size-r.at)]
-	if err := r.read(p, r.at); err != nil {
+func (r *objectReader) ReadAt(p []byte, offset int64) (int, error) {
+	if err := r.read(p, offset); err != nil {
 		r.err = err
 		return 0, err
 	}
-	r.at += int64(len(p))
 	return len(p), nil
 }
 
@@ -103,12 +96,12 @@ func readLineage(ctx context.Context, store storage.Store, name string, limit in
 		return lineage{}, err
 	}
 	defer object.Close()
-	in := &objectReader{size: object.Stat().Size, read: func(p []byte, offset int64) error { return object.ReadAt(ctx, p, offset) }}
+	size, in := object.Stat().Size, &objectReader{read: func(p []byte, offset int64) error { return object.ReadAt(ctx, p, offset) }}
 	chunk := int64(1 << 20)
 	if uuidOnly {
 		chunk = 16 << 10
 	}
-	l := decodeLineage(bufio.NewReaderSize(in, int(min(chunk, in.size))), limit, uuidOnly)
+	l := decodeLineage(bufio.NewReaderSize(io.NewSectionReader(in, 0, size), int(min(chunk, size))), limit, uuidOnly)
 	return l, in.err
 }
 

@@ -11,10 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakeflight/lakeflight/internal/cache"
-	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/storage"
-	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 	"github.com/lakeflight/lakeflight/reader/internal/table/manifest"
 )
 
@@ -187,21 +185,12 @@ func (e *entry) damaged(err error) error {
 }
 
 // loadRecords decodes a manifest or a list of them. Such files never change, so the result is cached.
-func loadRecords[T any](ctx context.Context, p *planner, kind cache.Kind[T], recorded string, decode func(r manifest.Records, location string) T) (decoded T, _ error) {
+func loadRecords[T any](ctx context.Context, p *planner, kind cache.Kind[T], recorded string, decode func(manifest.Records) T) (decoded T, _ error) {
 	name, err := p.locate(recorded)
 	if err != nil {
 		return decoded, err
 	}
-	location := p.store.Location(name)
-	return kind.Load(ctx, p.env.Cache, p.UUID+" "+location, func() (decoded T, _ int, _ error) {
-		r, err := manifest.Read(ctx, p.env, p.out.Store, name)
-		if err != nil {
-			return decoded, 0, err
-		}
-		const bytesPerRecord = 400
-		decoded = decode(r, location)
-		return decoded, 2*column.Size(r.Children) + bytesPerRecord*r.Len, fault.At(location, 0, r.Err())
-	})
+	return manifest.Load(ctx, p.env, kind, p.UUID+" "+p.store.Location(name), p.out.Store, name, decode)
 }
 
 func (p *planner) listManifests(ctx context.Context) ([]listedManifest, error) {
@@ -212,7 +201,7 @@ func (p *planner) listManifests(ctx context.Context) ([]listedManifest, error) {
 	case s.KeyID != "":
 		return nil, fault.New(fault.Unsupported, "encryption (key-id=%s) is not supported", s.KeyID)
 	case s.ManifestList != "":
-		return loadRecords(ctx, p, cachedManifestLists, s.ManifestList, func(r manifest.Records, _ string) []listedManifest { return decodeManifestList(r) })
+		return loadRecords(ctx, p, cachedManifestLists, s.ManifestList, decodeManifestList)
 	case s.Manifests == nil:
 		return nil, p.damaged(errors.New("a snapshot has no manifest list"))
 	}
@@ -229,18 +218,17 @@ func (p *planner) loadManifests(ctx context.Context, listed []listedManifest) ([
 	if last := p.kept.Load(); last != nil {
 		kept = *last
 	}
-	files := make([]*manifestFile, len(listed))
-	err := work.Each(ctx, storage.Parallel(p.store, p.env.Workers), len(listed), func(ctx context.Context, i int) (err error) {
-		if files[i] = kept[listed[i].path]; files[i] == nil {
-			files[i], err = loadRecords(ctx, p, cachedManifests, listed[i].path, func(r manifest.Records, location string) *manifestFile {
-				m := decodeManifest(r)
-				m.location = location
-				return m
-			})
+	files, err := table.LoadAll(ctx, p.store, p.env.Workers, listed, func(ctx context.Context, l listedManifest) (*manifestFile, error) {
+		if m := kept[l.path]; m != nil {
+			return m, nil
 		}
-		return err
+		return loadRecords(ctx, p, cachedManifests, l.path, func(r manifest.Records) *manifestFile {
+			m := decodeManifest(r)
+			m.location = p.store.Location(r.Path())
+			return m
+		})
 	})
-	if err == nil && p.at.snapshot != nil && p.at.snapshot.ID == p.currentID() {
+	if err == nil && p.at.snapshot != nil && p.at.snapshot.ID == p.CurrentID {
 		kept = make(map[string]*manifestFile, len(files))
 		for i, m := range files {
 			kept[listed[i].path] = m

@@ -26,7 +26,7 @@ type metadata struct {
 	Location        string     `json:"location"`
 	CurrentSchemaID int        `json:"current-schema-id"`
 	Properties      properties `json:"properties"`
-	CurrentID       *int64     `json:"current-snapshot-id"`
+	CurrentID       int64      `json:"current-snapshot-id"`
 	Snapshots       []snapshot `json:"snapshots"`
 	Log             []logEntry `json:"snapshot-log"`
 	Refs            map[string]struct {
@@ -94,6 +94,7 @@ func parseMetadata(env *work.Env, data []byte) (*metadata, error) {
 		Schema *schemaJSON `json:"schema"`
 		Spec   spec        `json:"partition-spec"`
 	}
+	file.CurrentID = noSnapshot // which a missing or null id leaves in place
 	// A later version may give a field another type, which does not stop the rest from being decoded.
 	switch err := json.Unmarshal(bytes.TrimPrefix(data, []byte(byteOrderMark)), &file); {
 	case file.Version > latestFormatVersion:
@@ -105,8 +106,7 @@ func parseMetadata(env *work.Env, data []byte) (*metadata, error) {
 	case file.Properties[encryptionProperty] != "":
 		return nil, fault.New(fault.Unsupported, "encryption (%s=%s) is not supported", encryptionProperty, file.Properties[encryptionProperty])
 	}
-	m := new(metadata)
-	*m = file.metadata
+	m := new(file.metadata)
 	if file.Schemas == nil && file.Schema != nil {
 		file.Schemas, m.CurrentSchemaID = []schemaJSON{*file.Schema}, file.Schema.ID
 	}
@@ -128,17 +128,10 @@ func parseMetadata(env *work.Env, data []byte) (*metadata, error) {
 	if m.schema(m.CurrentSchemaID) == nil {
 		return nil, fmt.Errorf("it lacks its current schema, %d", m.CurrentSchemaID)
 	}
-	if id := m.currentID(); id != noSnapshot && m.snapshot(id) == nil {
+	if id := m.CurrentID; id != noSnapshot && m.snapshot(id) == nil {
 		return nil, fmt.Errorf("it lacks its current snapshot, %d", id)
 	}
 	return m, nil
-}
-
-func (m *metadata) currentID() int64 {
-	if m.CurrentID == nil {
-		return noSnapshot
-	}
-	return *m.CurrentID
 }
 
 // snapshot returns nil if the table does not keep that snapshot.

@@ -3,29 +3,27 @@ package iceberg
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // maxBucketedKeys bounds the keys that are hashed. More are in nearly every bucket.
 const maxBucketedKeys = 1 << 16
-
-var anyValue = expr.Bounds{MayBeNull: true, MayBeValue: true}
 
 // nativeIndex is what the manifests say of each file.
 type nativeIndex struct {
 	*planner
 	// files holds the file of each part.
 	files []*liveFile
-	// known holds the expr.Bounds that calls have asked for, by boundsKey.
-	known sync.Map
-	// followed holds what followsTransform has found, by partitionField.
-	followed sync.Map
+	// known holds the bounds that calls have asked for.
+	known table.Memo[boundsKey, expr.Bounds]
+	// followed holds what followsTransform has found.
+	followed table.Memo[partitionField, bool]
 }
 
 type boundsKey struct {
@@ -57,16 +55,9 @@ func (n *nativeIndex) Prune(_ context.Context, parts []int, wanted plan.Wanted) 
 }
 
 func (n *nativeIndex) mayMatch(part, by int, filters []*expr.Filter) bool {
-	return !slices.ContainsFunc(filters, func(filter *expr.Filter) bool {
-		return !filter.MayMatch(func(name string) (expr.Bounds, bool) {
-			key := boundsKey{part, by, name}
-			known, ok := n.known.Load(key)
-			if !ok {
-				known = n.bounds(key)
-				n.known.Store(key, known)
-			}
-			return known.(expr.Bounds), true
-		})
+	return table.MayMatch(filters, func(name string) (expr.Bounds, bool) {
+		key := boundsKey{part, by, name}
+		return n.known.Get(key, func() expr.Bounds { return n.bounds(key) }), true
 	})
 }
 
@@ -74,7 +65,7 @@ func (n *nativeIndex) bounds(key boundsKey) expr.Bounds {
 	f := n.files[key.part]
 	at := slices.IndexFunc(n.columns, func(c *field) bool { return c.name == key.column })
 	if at < 0 || n.columns[at].scalar == nil {
-		return anyValue
+		return table.AnyValue
 	}
 	var s column.Stats
 	switch source, constant := n.columns[at], n.out.Splits[key.part].Constants[key.column]; {
@@ -85,7 +76,7 @@ func (n *nativeIndex) bounds(key boundsKey) expr.Bounds {
 	case key.by == byStatistics:
 		s = f.statistics(source)
 	case f.spec[key.by].SourceID != source.id || f.partitionValues(key.by) == nil:
-		return anyValue
+		return table.AnyValue
 	case f.partitionValues(key.by).IsNull(f.row):
 		s.MayBeNull = true
 	case f.spec[key.by].kind == "bucket" || !n.followsTransform(f.spec[key.by], source):

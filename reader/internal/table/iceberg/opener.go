@@ -9,10 +9,11 @@ import (
 	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/reader/internal/file/avro"
 	"github.com/lakeflight/lakeflight/reader/internal/file/orc"
 	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
-	"github.com/lakeflight/lakeflight/reader/internal/table/manifest"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // The values of a manifest's file_format.
@@ -46,11 +47,11 @@ func (o looseLength) Open(ctx context.Context, in *plan.Input) (file plan.File, 
 		}
 	}
 	stored.Length, err = cachedLengths.Load(ctx, in.Env.Cache, key, func() (int64, int, error) {
-		size, err := manifest.FileSize(ctx, store, stored.Path)
+		entry, err := table.Stat(storage.WithWatch(ctx, nil), store, stored.Path)
 		if errors.Is(err, fs.ErrNotExist) {
 			err = fault.Expired("%s is gone", store.Location(stored.Path))
 		}
-		return size, len(key), err
+		return entry.Size, len(key), err
 	})
 	if err != nil {
 		return nil, err

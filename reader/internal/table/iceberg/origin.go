@@ -14,7 +14,7 @@ import (
 func origin(_ context.Context, loaded plan.State) (table.Origin, error) {
 	s := loaded.(*state)
 	marked := func(snap snapshot) bool { return snap.Summary[table.XTableKey] != "" }
-	current := s.snapshot(s.currentID())
+	current := s.snapshot(s.CurrentID)
 	switch {
 	case current == nil:
 		o := table.OriginOf(s.Properties)

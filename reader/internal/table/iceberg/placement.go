@@ -21,9 +21,10 @@ type placement struct {
 // followsTransform reports whether the writers computed a partition field as we do, as far as the files'
 // own bounds show. One file that lies elsewhere speaks against all, since any other may agree by chance.
 func (n *nativeIndex) followsTransform(by partitionField, source *field) bool {
-	if known, ok := n.followed.Load(by); ok {
-		return known.(bool)
-	}
+	return n.followed.Get(by, func() bool { return n.checkPlacement(by, source) })
+}
+
+func (n *nativeIndex) checkPlacement(by partitionField, source *field) bool {
 	question, cut := placement{by, source.scalar.String()}, n.shortestCut()
 	verdicts := map[*manifestFile]bool{}
 	follows := true
@@ -39,7 +40,6 @@ func (n *nativeIndex) followsTransform(by partitionField, source *field) bool {
 	for m, placed := range verdicts {
 		m.placed.Store(question, placed)
 	}
-	n.followed.Store(by, follows)
 	return follows
 }
 

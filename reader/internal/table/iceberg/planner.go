@@ -50,7 +50,7 @@ type liveFile struct {
 func newPlanner(s *state, at moment, zone plan.Zone) (_ *planner, err error) {
 	p := &planner{state: s, at: at, out: &plan.Snapshot{Store: s.store, Version: at.version(), Key: at.schema.key(), ColumnIDs: map[string]string{}}}
 	if p.openers = openers(zone); at.snapshot != nil {
-		p.out.Store = snapshotStore{s.store, s, at.snapshot.ID}
+		p.out.Store = s.files(at.snapshot.ID)
 	}
 	for _, f := range at.schema.fields {
 		served, err := f.arrow()

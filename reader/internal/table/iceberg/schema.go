@@ -1,12 +1,12 @@
 package iceberg
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -15,6 +15,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/limits"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // The kinds of field that have members.
@@ -126,25 +127,15 @@ var (
 		"timestamp_ns": column.Timestamp(arrow.Nanosecond, false), "timestamptz_ns": column.Timestamp(arrow.Nanosecond, true),
 		"string": arrow.BinaryTypes.String, "binary": arrow.BinaryTypes.Binary, "uuid": arrow.BinaryTypes.Binary,
 	}
-	fixedType   = regexp.MustCompile(`^fixed\[\s*\d+\s*\]$`)
-	decimalType = regexp.MustCompile(`^decimal\(\s*(\d\d?)\s*,\s*(\d\d?)\s*\)$`)
+	fixedType = regexp.MustCompile(`^fixed\[\s*\d+\s*\]$`)
 )
 
 // scalarType returns nil for a type that we do not read.
 func scalarType(name string) arrow.DataType {
-	if t := scalarTypes[name]; t != nil {
-		return t
-	}
 	if fixedType.MatchString(name) {
 		return arrow.BinaryTypes.Binary
 	}
-	if match := decimalType.FindStringSubmatch(name); match != nil {
-		precision, _ := strconv.Atoi(match[1])
-		if scale, _ := strconv.Atoi(match[2]); precision >= 1 && precision <= 38 && scale <= precision {
-			return &arrow.Decimal128Type{Precision: int32(precision), Scale: int32(scale)}
-		}
-	}
-	return nil
+	return cmp.Or(scalarTypes[name], table.DecimalType(name))
 }
 
 // arrow refuses a field with a type or a default that we do not read, at any depth.

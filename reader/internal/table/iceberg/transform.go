@@ -3,6 +3,7 @@ package iceberg
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -10,9 +11,9 @@ import (
 	"github.com/twmb/murmur3"
 
 	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
-
-func floorDiv(a, b int64) int64 { return a/b + a%b>>63 }
 
 // bucketHash returns what the bucket transform divides, or false for a type that it does not take.
 func bucketHash(v *column.Vector, row int) (int64, bool) {
@@ -24,14 +25,11 @@ func bucketHash(v *column.Vector, row int) (int64, bool) {
 	case *arrow.Int32Type, *arrow.Int64Type, *arrow.Date32Type, *arrow.Time64Type:
 		data = binary.LittleEndian.AppendUint64(buffer[:0], uint64(v.Int(row)))
 	case *arrow.TimestampType:
-		micros := floorDiv(v.Int(row), int64(time.Microsecond/t.Unit.Multiplier()))
+		micros := decode.FloorDiv(v.Int(row), int64(time.Microsecond/t.Unit.Multiplier()))
 		data = binary.LittleEndian.AppendUint64(buffer[:0], uint64(micros))
 	case *arrow.Decimal128Type:
 		words := column.Values[[2]uint64](v)[row]
-		data = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(buffer[:0], words[1]), words[0])
-		for len(data) > 1 && data[0] == byte(int8(data[1])>>7) { // as few bytes as keep the sign
-			data = data[1:]
-		}
+		data = table.MinimalBytes(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(buffer[:0], words[1]), words[0]))
 	default:
 		return 0, false
 	}
@@ -40,11 +38,7 @@ func bucketHash(v *column.Vector, row int) (int64, bool) {
 
 // keepsNulls reports whether a transform is known to give null for null, and for nothing else.
 func (f partitionField) keepsNulls() bool {
-	switch f.kind {
-	case "bucket", "truncate", "year", "month", "day", "hour":
-		return true
-	}
-	return false
+	return slices.Contains([]string{"bucket", "truncate", "year", "month", "day", "hour"}, f.kind)
 }
 
 // sourceRange returns two values of type t between which all those lie that have a partition value, or nil.
@@ -76,8 +70,7 @@ func truncatedRange(values *column.Vector, row int, width int64, t arrow.DataTyp
 		}
 		return integerRange(t, low, low+width-1)
 	case stored == arrow.DECIMAL128 && t.ID() == stored:
-		words := column.Values[[2]uint64](values)[row]
-		v, low := column.New(t), decimal128.New(int64(words[1]), words[0])
+		v, low := column.New(t), values.Decimal(row)
 		v.AppendDecimal(low)
 		v.AppendDecimal(low.Add(decimal128.FromI64(width - 1)))
 		return v
@@ -119,7 +112,7 @@ func periodRange(kind string, n int64, t arrow.DataType) *column.Vector {
 	}
 	switch t := t.(type) {
 	case *arrow.Date32Type:
-		if low, high := floorDiv(start, secondsPerDay), floorDiv(end-1, secondsPerDay); low >= math.MinInt32 && high <= math.MaxInt32 {
+		if low, high := decode.FloorDiv(start, secondsPerDay), decode.FloorDiv(end-1, secondsPerDay); low >= math.MinInt32 && high <= math.MaxInt32 {
 			return integerRange(t, low, high)
 		}
 	case *arrow.TimestampType:

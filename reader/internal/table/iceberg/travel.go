@@ -42,7 +42,7 @@ func (m moment) version() string {
 func (m *metadata) Versions() []string {
 	const recent = 20
 	ids := []string{}
-	for s := m.snapshot(m.currentID()); s != nil && len(ids) < recent; s = m.snapshot(*s.ParentID) {
+	for s := m.snapshot(m.CurrentID); s != nil && len(ids) < recent; s = m.snapshot(*s.ParentID) {
 		if ids = append(ids, strconv.FormatInt(s.ID, 10)); s.ParentID == nil {
 			break
 		}
@@ -57,7 +57,7 @@ func (m *metadata) travel(view plan.View) (moment, error) {
 	case !view.AsOf.IsZero():
 		return m.asOf(view.AsOf)
 	case view.Version == "" || view.Version == mainBranch:
-		return moment{m.snapshot(m.currentID()), current}, nil
+		return moment{m.snapshot(m.CurrentID), current}, nil
 	}
 	ref, isRef := m.Refs[view.Version]
 	if match := versionText.FindStringSubmatch(view.Version); match != nil && view.Version != emptyVersion {

@@ -37,10 +37,7 @@ func (f *field) parseValue(data json.RawMessage) ([]byte, error) {
 		return hex.DecodeString(strings.ReplaceAll(text, "-", ""))
 	case *arrow.BooleanType:
 		value, err := strconv.ParseBool(text)
-		if value {
-			return []byte{1}, err
-		}
-		return []byte{0}, err
+		return []byte{column.Flag(value)}, err
 	case *arrow.Float32Type:
 		value, err := strconv.ParseFloat(text, 64) // Java rounds twice too
 		return le.AppendUint32(nil, math.Float32bits(float32(value))), err

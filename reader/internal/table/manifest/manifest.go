@@ -2,6 +2,7 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,11 +11,14 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader/internal/file/avro"
+	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
 	"github.com/lakeflight/lakeflight/reader/internal/file/orc"
 )
 
@@ -27,13 +31,8 @@ type Records struct {
 
 type origin struct {
 	err    error
+	name   string
 	header func(key string) string
-}
-
-type recordFile interface {
-	Fields() []arrow.Field
-	Rows() int
-	ReadAll(ctx context.Context) ([]*column.Vector, error)
 }
 
 // Read tells Avro from ORC by the first bytes, since Paimon's manifests have no extension.
@@ -53,8 +52,8 @@ func Read(ctx context.Context, env *work.Env, store storage.Store, name string) 
 	if err := src.ReadAt(ctx, magic, 0); err != nil {
 		return Records{}, err
 	}
-	var file recordFile
-	from := &origin{header: func(string) string { return "" }}
+	var file plan.File
+	from := &origin{name: name, header: func(string) string { return "" }}
 	switch string(magic) {
 	case "ORC":
 		file, err = orc.Open(ctx, env, src)
@@ -68,19 +67,25 @@ func Read(ctx context.Context, env *work.Env, store storage.Store, name string) 
 	if err != nil {
 		return Records{}, err
 	}
-	vectors, err := file.ReadAll(ctx)
+	vectors, err := decode.All(ctx, env, src, file)
 	return Records{&column.Vector{Type: arrow.StructOf(file.Fields()...), Len: file.Rows(), Children: vectors}, from}, err
 }
 
-// FileSize returns the size of a file.
-func FileSize(ctx context.Context, store storage.Store, name string) (int64, error) {
-	object, err := store.Open(ctx, name)
-	if err != nil {
-		return 0, err
-	}
-	defer object.Close()
-	return object.Stat().Size, nil
+// Load reads and decodes a manifest of any kind. Such files never change, so the result is cached under key.
+func Load[T any](ctx context.Context, env *work.Env, kind cache.Kind[T], key string, store storage.Store, name string, decode func(Records) T) (T, error) {
+	return kind.Load(ctx, env.Cache, key, func() (decoded T, _ int, _ error) {
+		r, err := Read(ctx, env, store, name)
+		if err != nil {
+			return decoded, 0, err
+		}
+		const bytesPerRecord = 400
+		decoded = decode(r)
+		return decoded, 2*r.Size() + bytesPerRecord*r.Len, fault.At(store.Location(name), 0, r.Err())
+	})
 }
+
+// Path returns the manifest's path in its store.
+func (r Records) Path() string { return r.name }
 
 // The shapes that a field may have. Each is the type that stands in if it is missing.
 var (
@@ -112,9 +117,7 @@ func (r Records) Err() error { return r.err }
 
 // Fail notes an error, unless there was one before.
 func (r Records) Fail(err error) {
-	if r.err == nil {
-		r.err = err
-	}
+	r.err = cmp.Or(r.err, err)
 }
 
 // Fields returns the fields of a struct.

@@ -16,7 +16,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
-	"github.com/lakeflight/lakeflight/reader/internal/table/manifest"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 const (
@@ -85,7 +85,7 @@ func (b *branch) reload(ctx context.Context) (_ *branch, err error) {
 	now := &branch{env: b.env, store: b.store, name: b.name, schemas: b.schemas}
 	// Schemas are listed last, so that they include the one that the latest snapshot names.
 	err = storage.Together(ctx, b.store, now.findSnapshots, func(ctx context.Context) (err error) {
-		now.tags, err = b.list(ctx, "tag")
+		now.tags, err = table.ListIfExists(ctx, b.store, b.path("tag", ""))
 		return err
 	})
 	if err != nil {
@@ -134,17 +134,9 @@ func (b *branch) watchTags(ctx context.Context) {
 	}
 }
 
-func (b *branch) list(ctx context.Context, folder string) ([]storage.Entry, error) {
-	entries, err := b.store.List(ctx, b.path(folder, ""))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return entries, err
-}
-
 // listNumbered returns the files that are named after their folder and a number.
 func (b *branch) listNumbered(ctx context.Context, folder string) (files []numberedFile, err error) {
-	entries, err := b.list(ctx, folder)
+	entries, err := table.ListIfExists(ctx, b.store, b.path(folder, ""))
 	for _, entry := range entries {
 		if number, ok := strings.CutPrefix(entry.Name, folder+"-"); ok {
 			if id, err := strconv.ParseUint(number, 10, 62); err == nil {
@@ -205,7 +197,7 @@ func (b *branch) snapshotPath(id int64) string {
 
 // idIfKept returns the id of a snapshot if its file is there, and otherwise 0.
 func (b *branch) idIfKept(ctx context.Context, id int64) (int64, error) {
-	_, err := manifest.FileSize(ctx, b.store, b.snapshotPath(id))
+	_, err := table.Stat(storage.WithWatch(ctx, nil), b.store, b.snapshotPath(id))
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, nil
 	}
@@ -234,18 +226,14 @@ func (b *branch) schema(ctx context.Context, id int64) (*schema, error) {
 		return known.(*schema), nil
 	}
 	name := b.path("schema", fmt.Sprint("schema-", id))
-	data, err := storage.ReadFile(ctx, b.store, name)
+	s, err := table.ParseFile(ctx, b.store, name, parseSchema)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.New(fault.Corrupt, "%s is missing", b.store.Location(name))
 	} else if err != nil {
 		return nil, err
 	}
-	s, err := parseSchema(data)
-	if err == nil && s.id != id {
-		err = fmt.Errorf("it holds schema %d", s.id)
-	}
-	if err != nil {
-		return nil, fault.At(b.store.Location(name), 0, err)
+	if s.id != id {
+		return nil, fault.At(b.store.Location(name), 0, fmt.Errorf("it holds schema %d", s.id))
 	}
 	b.schemas.Store(id, s)
 	return s, nil

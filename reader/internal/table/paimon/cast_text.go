@@ -72,12 +72,7 @@ func spell(x value, t *dataType) string {
 	return string(x.bytes)
 }
 
-func withFraction(clock, fraction string) string {
-	if fraction == "" {
-		return clock
-	}
-	return clock + "." + fraction
-}
+func withFraction(clock, fraction string) string { return strings.TrimSuffix(clock+"."+fraction, ".") }
 
 // These match the usual spellings. Java takes a few more, which we refuse.
 var (
@@ -92,28 +87,19 @@ var (
 
 var booleanTexts = map[string]int64{"t": 1, "true": 1, "y": 1, "yes": 1, "1": 1, "f": 0, "false": 0, "n": 0, "no": 0, "0": 0}
 
+// textParsers holds the casts from text, by their target.
+var textParsers = map[root]func(text string, to *dataType) (value, bool){
+	typeTinyInt: parseInteger, typeSmallInt: parseInteger, typeInt: parseInteger, typeBigInt: parseInteger,
+	typeBoolean: parseBoolean, typeFloat: parseFloat, typeDouble: parseFloat, typeDecimal: parseDecimal,
+	typeDate: parseDate, typeTime: parseTime, typeTimestamp: parseTimestamp,
+}
+
 // parser returns the cast from text to a type, or nil.
 func parser(to *dataType) caster {
-	var parse func(text string, to *dataType) (value, bool)
-	switch {
-	case to.root == typeBoolean:
-		parse = parseBoolean
-	case to.isInteger():
-		parse = parseInteger
-	case to.isFloat():
-		parse = parseFloat
-	case to.root == typeDecimal:
-		parse = parseDecimal
-	case to.root == typeDate:
-		parse = parseDate
-	case to.root == typeTime:
-		parse = parseTime
-	case to.root == typeTimestamp:
-		parse = parseTimestamp
-	default:
-		return nil
+	if parse := textParsers[to.root]; parse != nil {
+		return func(x value) (value, bool) { return parse(string(x.bytes), to) }
 	}
-	return func(x value) (value, bool) { return parse(string(x.bytes), to) }
+	return nil
 }
 
 func parseBoolean(text string, _ *dataType) (value, bool) {

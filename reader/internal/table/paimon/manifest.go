@@ -7,8 +7,7 @@ import (
 	"strings"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/storage"
-	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 	"github.com/lakeflight/lakeflight/reader/internal/table/manifest"
 )
 
@@ -37,7 +36,7 @@ type fileID struct {
 // dataFile is an entry of a manifest. It is shared, and never changes.
 type dataFile struct {
 	fileID
-	// manifest is where the entry is from.
+	// manifest is the path of the entry's manifest.
 	manifest string
 	deleted  bool
 	// foreign says that the manifest is not from Java's writer.
@@ -99,7 +98,7 @@ func decodeManifest(r manifest.Records) []dataFile {
 				bucketID: bucket(i), level: int(level.Int(i)), name: name.Text(i), externalPath: external.Text(i),
 				extraFiles: strings.Join(manifest.ListAt(extra, i, extra.Elements().Text), "/"), embeddedIndex: embedded.Text(i),
 			},
-			deleted: deleted(i), totalBuckets: int(total.Int(i)), size: size.Int(i), rows: rows.Int(i),
+			manifest: r.Path(), deleted: deleted(i), totalBuckets: int(total.Int(i)), size: size.Int(i), rows: rows.Int(i),
 			schemaID: schemaID.Int(i), minSequence: sequence.Int(i),
 			retractions: retractions.NumberOr(i, unknown), source: from.NumberOr(i, unknown),
 			minKey: minKey.Bytes(i), maxKey: maxKey.Bytes(i), keyStats: keys(i), valueStats: values(i),
@@ -151,16 +150,8 @@ func (m moment) liveFiles(ctx context.Context) ([]*dataFile, error) {
 		}
 		names = append(names, listed...)
 	}
-	manifests := make([][]dataFile, len(names))
-	err := work.Each(ctx, storage.Parallel(store, m.env.Workers), len(names), func(ctx context.Context, i int) (err error) {
-		manifests[i], err = loadManifest(ctx, m.env, cachedManifests, store, names[i], func(r manifest.Records) []dataFile {
-			files := decodeManifest(r)
-			for j := range files {
-				files[j].manifest = names[i]
-			}
-			return files
-		})
-		return err
+	manifests, err := table.LoadAll(ctx, store, m.env.Workers, names, func(ctx context.Context, name string) ([]dataFile, error) {
+		return loadManifest(ctx, m.env, cachedManifests, store, name, decodeManifest)
 	})
 	if err != nil {
 		return nil, err
@@ -185,5 +176,5 @@ func (b *branch) damaged(f *dataFile, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fault.At(b.store.Location("manifest/"+f.manifest), 0, fmt.Errorf("the entry of %s: %w", f.name, err))
+	return fault.At(b.store.Location(f.manifest), 0, fmt.Errorf("the entry of %s: %w", f.name, err))
 }

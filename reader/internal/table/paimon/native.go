@@ -7,6 +7,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/expr"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // nativeIndex is what the manifests say of each file, and the BTrees that they name.
@@ -14,8 +15,8 @@ type nativeIndex struct {
 	snapshot *plan.Snapshot
 	// files holds the file of each part.
 	files []*liveFile
-	// bounds holds the expr.Bounds that calls have asked for, by boundsKey.
-	bounds   sync.Map
+	// bounds holds the bounds that calls have asked for.
+	bounds   table.Memo[boundsKey, expr.Bounds]
 	locators func() ([]*plan.Locator, error)
 }
 
@@ -43,17 +44,9 @@ func (n *nativeIndex) Prune(_ context.Context, parts []int, wanted plan.Wanted) 
 			probe = newKeyProbe(f.from, wanted)
 			probes[f.from] = probe
 		}
-		return probe != nil && !probe.mayHold(f) || slices.ContainsFunc(wanted.Filters, func(filter *expr.Filter) bool {
-			return !filter.MayMatch(func(name string) (expr.Bounds, bool) { return n.boundsOf(part, name), true })
+		return probe != nil && !probe.mayHold(f) || !table.MayMatch(wanted.Filters, func(name string) (expr.Bounds, bool) {
+			split := &n.snapshot.Splits[n.snapshot.Parts[part].Split]
+			return n.bounds.Get(boundsKey{part, name}, func() expr.Bounds { return f.bounds(name, split.Composes()) }), true
 		})
 	}), nil
-}
-
-func (n *nativeIndex) boundsOf(part int, name string) expr.Bounds {
-	if known, ok := n.bounds.Load(boundsKey{part, name}); ok {
-		return known.(expr.Bounds)
-	}
-	bounds := n.files[part].bounds(name, n.snapshot.Splits[n.snapshot.Parts[part].Split].Composes())
-	n.bounds.Store(boundsKey{part, name}, bounds)
-	return bounds
 }

@@ -8,9 +8,8 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
-
-var anyValue = expr.Bounds{MayBeNull: true, MayBeValue: true}
 
 // bounds returns what a file's entry says of a column. Where rows are composed of several records,
 // only their keys are sure to be in any one of them.
@@ -21,7 +20,7 @@ func (f *liveFile) bounds(name string, composed bool) expr.Bounds {
 		f = holder
 	}
 	if !ok || len(t.members) > 0 || f.schema.layout.Casts(name) {
-		return anyValue
+		return table.AnyValue
 	}
 	if constant := f.partition.constants[name]; constant != nil {
 		x := valueAt(constant, 0, t)
@@ -37,13 +36,13 @@ func (f *liveFile) bounds(name string, composed bool) expr.Bounds {
 	}
 	switch c, recorded := f.valueColumn(current.ID); {
 	case composed:
-		return anyValue
+		return table.AnyValue
 	case indexByID(f.schema.fields, current.ID) < 0:
 		return expr.Bounds{MayBeNull: true}
 	case recorded:
 		return f.statsBounds(c, t)
 	}
-	return anyValue
+	return table.AnyValue
 }
 
 // statsColumn is one of count columns of some statistics.
@@ -104,7 +103,7 @@ func (f *liveFile) unsure(t *dataType) bool {
 
 func (f *liveFile) statsBounds(c statsColumn, current *dataType) expr.Bounds {
 	ends, ok := c.ends()
-	bounds := anyValue
+	bounds := table.AnyValue
 	if !ok {
 		return bounds
 	}

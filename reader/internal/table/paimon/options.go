@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // options are a table's properties.
@@ -27,14 +28,7 @@ func (o options) choice(name, byDefault string) string {
 func (o options) isTrue(name string) bool { return o.choice(name, "false") == "true" }
 
 // list returns the trimmed items of a comma-separated option.
-func (o options) list(name string) (items []string) {
-	for item := range strings.SplitSeq(o[name], ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
-}
+func (o options) list(name string) []string { return table.SplitList(o[name]) }
 
 func (o options) number(name string, byDefault int) (int, error) {
 	value, ok := o[name]

@@ -106,7 +106,7 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 			return nil, err
 		}
 	}
-	snapshot := &plan.Snapshot{Store: snapshotStore{own.store, moments}, Version: version, Fields: arrowFields(sources[0].current.fields), Key: sources[0].current.primaryKeys}
+	snapshot := &plan.Snapshot{Store: filesOf(moments...), Version: version, Fields: arrowFields(sources[0].current.fields), Key: sources[0].current.primaryKeys}
 	if own != s.main {
 		snapshot.BranchVersions = own.versions()
 	}

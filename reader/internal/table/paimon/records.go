@@ -18,21 +18,13 @@ var (
 	cachedIndexManifests = cache.NewKind[[]*indexFile]("paimon index manifest")
 )
 
-// loadManifest decodes a file of the manifest folder. Such files never change, so the result is cached.
+// loadManifest decodes a file of the manifest folder.
 func loadManifest[T any](ctx context.Context, env *work.Env, kind cache.Kind[[]T], store storage.Store, name string, decode func(manifest.Records) []T) ([]T, error) {
 	if name == "" || strings.Contains(name, "/") {
 		return nil, fault.New(fault.Corrupt, "%s is damaged: %q is not the name of a manifest", store.Location("."), name)
 	}
 	name = path.Join("manifest", name)
-	return kind.Load(ctx, env.Cache, store.Location(name), func() ([]T, int, error) {
-		r, err := manifest.Read(ctx, env, store, name)
-		if err != nil {
-			return nil, 0, err
-		}
-		const bytesPerRecord = 400
-		decoded := decode(r)
-		return decoded, 2*r.Size() + bytesPerRecord*r.Len, fault.At(store.Location(name), 0, r.Err())
-	})
+	return manifest.Load(ctx, env, kind, store.Location(name), store, name, decode)
 }
 
 // checkVersion refuses records whose layout is not the one that we know.

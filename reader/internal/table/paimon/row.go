@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // A BinaryRow has a header with a null bit for each field, then a slot of 8 bytes for each, then
@@ -45,12 +46,7 @@ func openRow(serialized []byte, fields int) (binaryRow, error) {
 
 // decodeRow returns all the values of a serialized row. They share its bytes.
 func decodeRow(serialized []byte, fields []field) ([]value, error) {
-	row, err := openRow(serialized, len(fields))
-	values := make([]value, len(fields))
-	for i := 0; i < len(fields) && err == nil; i++ {
-		values[i], err = row.value(i, fields[i].Type)
-	}
-	return values, err
+	return decodePartition(serialized, fields, false)
 }
 
 func (r binaryRow) value(i int, t *dataType) (x value, err error) {
@@ -135,7 +131,7 @@ func encodeRow(dst []byte, values []value, fields []field) []byte {
 		case t.isText() || t.isBytes():
 			tail, word, reserved = x.bytes, uint64(len(x.bytes)), (len(x.bytes)+7)&^7
 		case t.root == typeDecimal && t.size > compactDecimal:
-			tail = minimalBigEndian(x.decimal)
+			tail = table.MinimalBytes(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(x.decimal.HighBits())), x.decimal.LowBits()))
 			word, reserved = uint64(len(tail)), wideDecimalSize
 		case t.root == typeDecimal:
 			word = x.decimal.LowBits()
@@ -155,15 +151,6 @@ func encodeRow(dst []byte, values []value, fields []field) []byte {
 		binary.LittleEndian.PutUint64(dst[header+i*slotSize:], word)
 	}
 	return dst
-}
-
-// minimalBigEndian returns the shortest two's complement of n.
-func minimalBigEndian(n decimal128.Num) []byte {
-	b := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(n.HighBits())), n.LowBits())
-	for len(b) > 1 && int8(b[0]) == int8(b[1])>>7 {
-		b = b[1:]
-	}
-	return b
 }
 
 func compareRows(a, b []value) int { return slices.CompareFunc(a, b, compareValues) }

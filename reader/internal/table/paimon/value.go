@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
 )
 
 const (
@@ -41,8 +42,7 @@ func valueAt(v *column.Vector, row int, t *dataType) value {
 	case t.root == typeDouble:
 		return value{float: column.Values[float64](v)[row]}
 	case t.root == typeDecimal:
-		words := column.Values[[2]uint64](v)[row]
-		return value{decimal: decimal128.New(int64(words[1]), words[0])}
+		return value{decimal: v.Decimal(row)}
 	case t.root == typeTime:
 		return value{number: v.Int(row) / 1000}
 	case t.isTimestamp():
@@ -58,10 +58,8 @@ func nanosPerUnit(timestamps *column.Vector) int64 {
 }
 
 func floorDivide(a, b int64) (quotient, remainder int64) {
-	if a%b < 0 {
-		return a/b - 1, a%b + b
-	}
-	return a / b, a % b
+	quotient = decode.FloorDiv(a, b)
+	return quotient, a - quotient*b
 }
 
 // appendTo adds x to a vector of t's Arrow type. It reports false for a timestamp that is out of its range.
@@ -103,20 +101,7 @@ func compareValues(a, b value) int {
 		return cmp.Compare(a.number, b.number)
 	}
 	return cmp.Or(bytes.Compare(a.bytes, b.bytes), cmp.Compare(a.nanos, b.nanos), a.decimal.Cmp(b.decimal),
-		cmp.Compare(floatRank(a.float), floatRank(b.float)))
+		cmp.Compare(column.FloatOrder(a.float), column.FloatOrder(b.float)))
 }
 
-func floatRank(f float64) int64 {
-	if math.IsNaN(f) {
-		return math.MaxInt64
-	}
-	bits := int64(math.Float64bits(f))
-	return bits ^ int64(uint64(bits>>63)>>1)
-}
-
-func truth(b bool) int64 {
-	if b {
-		return 1
-	}
-	return 0
-}
+func truth(b bool) int64 { return int64(column.Flag(b)) }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/lakeflight/lakeflight/internal/storage"
-	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // Databricks writes data files in place, with the id of a transaction in their names. In each folder
@@ -25,18 +25,14 @@ var transactionID = regexp.MustCompile(`tid-(\d+)-`)
 type commit struct{ Added, Removed []string }
 
 // readCommit returns nil for a marker that is still empty.
-func readCommit(ctx context.Context, store storage.Store, file storage.Range) (c *commit, err error) {
+func readCommit(ctx context.Context, store storage.Store, file storage.Range) (*commit, error) {
 	if file.Length == 0 {
 		return nil, nil
 	}
-	src := storage.NewReader(store, file, storage.Metadata)
-	defer src.Close()
-	text := make([]byte, file.Length)
-	if err := src.ReadAt(ctx, text, 0); err != nil {
-		return nil, err
-	}
-	err = json.Unmarshal(text, &c)
-	return c, src.Damaged(0, err)
+	return table.ParseRange(ctx, store, file, storage.Metadata, func(text []byte) (c *commit, err error) {
+		err = json.Unmarshal(text, &c)
+		return c, err
+	})
 }
 
 // committed returns a folder's entries without the files that its markers show to be uncommitted or removed.
@@ -53,13 +49,12 @@ func (w *walker) committed(ctx context.Context, dir string, entries []storage.En
 	if len(tracked)+len(markers) == 0 {
 		return entries, nil
 	}
-	commits := make([]*commit, len(markers))
-	err := work.Each(ctx, storage.Parallel(w.store, 1), len(markers), func(ctx context.Context, i int) (err error) {
-		file := markers[i].Range(path.Join(dir, markers[i].Name))
-		if err = w.env.CheckBlock(w.store.Location(file.Path), file.Length); err == nil {
-			commits[i], err = remembered(ctx, w, file, readCommit)
+	commits, err := table.LoadAll(ctx, w.store, 1, markers, func(ctx context.Context, marker storage.Entry) (*commit, error) {
+		file := marker.Range(path.Join(dir, marker.Name))
+		if err := w.env.CheckBlock(w.store.Location(file.Path), file.Length); err != nil {
+			return nil, err
 		}
-		return err
+		return remembered(ctx, w, file, readCommit)
 	})
 	if err != nil {
 		return nil, err

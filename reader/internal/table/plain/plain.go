@@ -17,6 +17,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // state is a listing. Nothing else fixes the rows, so its digest is the version.
@@ -52,13 +53,11 @@ func Load(ctx context.Context, env *work.Env, store storage.Store, previous plan
 
 // LoadFile is Load for a table of one file.
 func LoadFile(ctx context.Context, env *work.Env, store storage.Store, name string, previous plan.State) (plan.State, error) {
-	object, err := storage.OpenWatched(ctx, store, name)
+	entry, err := table.Stat(ctx, store, name)
 	if err != nil {
 		return nil, err
 	}
-	defer object.Close()
-	file := object.Stat().Range(name)
-	return newState(env, store, []storage.Range{file}, previous), nil
+	return newState(env, store, []storage.Range{entry.Range(name)}, previous), nil
 }
 
 func newState(env *work.Env, store storage.Store, files []storage.Range, previous plan.State) *state {
