@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
@@ -76,4 +77,11 @@ func (s SnapshotStore) Open(ctx context.Context, name string) (storage.Object, e
 		}
 	}
 	return object, err
+}
+
+// LoadCached returns what load makes of some metadata, or finds that in the cache. load also returns its size.
+func LoadCached[T any](ctx context.Context, env *work.Env, kind cache.Kind[T], store storage.Store, at storage.Range, load func(*storage.Reader) (T, int, error)) (T, error) {
+	src := storage.NewReader(store, at, storage.Metadata)
+	defer src.Close()
+	return kind.Load(ctx, env.Cache, src.ID(), func() (T, int, error) { return load(src) })
 }

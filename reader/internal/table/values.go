@@ -38,3 +38,15 @@ func SplitList(text string) (items []string) {
 	}
 	return items
 }
+
+// RecentVersions is how many versions a table lists.
+const RecentVersions = 20
+
+// NumberedVersions returns the most recent of the versions from first to last.
+func NumberedVersions(first, last int64) []string {
+	versions := []string{}
+	for number := max(first, last-RecentVersions+1); number <= last; number++ {
+		versions = append(versions, strconv.FormatInt(number, 10))
+	}
+	return versions
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
 )
 
 const (
@@ -132,11 +133,11 @@ func parseTrailer(data []byte, end uint64) (map[protowire.Number]uint64, error) 
 		return nil, errMessage
 	}
 	t := map[protowire.Number]uint64{trailerCodec: codecNone}
-	err := eachField(message, func(field protowire.Number, number uint64, data []byte) error {
-		if field == trailerEncryptionKey && len(data) > 0 {
+	err := eachField(message, func(field decode.ProtoField) error {
+		if field.ID == trailerEncryptionKey && len(field.Bytes) > 0 {
 			return fault.New(fault.Unsupported, "encrypted HFiles are not supported")
 		}
-		t[field] = number
+		t[field.ID] = field.Number
 		return nil
 	})
 	const maxCellsPerByte = 128 // gzip packs about 1000 to 1, and a cell takes 11 bytes or more
@@ -162,11 +163,11 @@ func (f *File) parseInfo(data []byte) error {
 	if !marked || n < 0 {
 		return errMessage
 	}
-	return eachField(message, func(_ protowire.Number, _ uint64, entry []byte) error {
+	return eachField(message, func(entry decode.ProtoField) error {
 		var pair [2][]byte
-		err := eachField(entry, func(field protowire.Number, _ uint64, data []byte) error {
-			if field <= 2 {
-				pair[field-1] = data
+		err := eachField(entry.Bytes, func(field decode.ProtoField) error {
+			if field.ID <= 2 {
+				pair[field.ID-1] = field.Bytes
 			}
 			return nil
 		})
@@ -175,31 +176,19 @@ func (f *File) parseInfo(data []byte) error {
 	})
 }
 
-// eachField visits the fields of a protobuf message, each with its number or its bytes.
-func eachField(message []byte, visit func(field protowire.Number, number uint64, data []byte) error) error {
-	for len(message) > 0 {
-		field, kind, n := protowire.ConsumeTag(message)
-		if n < 0 {
-			return errMessage
+// eachField visits the fields of a protobuf message, which must be varints or bytes.
+func eachField(message []byte, visit func(decode.ProtoField) error) error {
+	var p decode.Proto
+	for field := range p.Members(message) {
+		if field.Type != protowire.VarintType && field.Type != protowire.BytesType {
+			return fmt.Errorf("%w: wire type %d", errMessage, field.Type)
 		}
-		message = message[n:]
-		var number uint64
-		var data []byte
-		switch kind {
-		case protowire.VarintType:
-			number, n = protowire.ConsumeVarint(message)
-		case protowire.BytesType:
-			data, n = protowire.ConsumeBytes(message)
-		default:
-			return fmt.Errorf("%w: wire type %d", errMessage, kind)
-		}
-		if n < 0 {
-			return errMessage
-		}
-		message = message[n:]
-		if err := visit(field, number, data); err != nil {
+		if err := visit(field); err != nil {
 			return err
 		}
+	}
+	if p.Err != nil {
+		return errMessage
 	}
 	return nil
 }

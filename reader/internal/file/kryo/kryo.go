@@ -2,6 +2,7 @@
 package kryo
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -31,10 +32,7 @@ func (in *Input) Left() int { return len(in.data) }
 
 // Fail sets the error, unless there is one.
 func (in *Input) Fail(err error) {
-	if in.err == nil {
-		in.err = err
-	}
-	in.data = nil
+	in.err, in.data = cmp.Or(in.err, err), nil
 }
 
 // Fixed reads n bytes, or none after an error.

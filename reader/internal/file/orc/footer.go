@@ -12,6 +12,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
 )
 
 const magic = "ORC"
@@ -72,19 +73,19 @@ func readFooter(ctx context.Context, env *work.Env, src *storage.Reader) (*foote
 
 // parsePostscript returns the place of the footer, which stops at end.
 func (f *footer) parsePostscript(data []byte, end int64) (span, error) {
-	var p parser
-	fields := p.record(data)
-	footerSize, codec, blockSize, statisticsSize := fields[1].number, fields[2].number, fields[3].number, fields[5].number
-	if fields[3].id == 0 {
+	var p decode.Proto
+	fields := p.Record(data)
+	footerSize, codec, blockSize, statisticsSize := fields[1].Number, fields[2].Number, fields[3].Number, fields[5].Number
+	if fields[3].ID == 0 {
 		blockSize = 256 << 10
 	}
 	const maxBlockSize = 1 << 23 // what a chunk's header can count
-	switch version := p.numbers(nil, fields[4]); {
-	case p.err != nil || !bytes.HasSuffix(data, []byte(magic)):
+	switch version := p.Numbers(nil, fields[4]); {
+	case p.Err != nil || !bytes.HasSuffix(data, []byte(magic)):
 		return span{}, errNoPostscript
 	case footerSize > uint64(end) || statisticsSize > uint64(end)-footerSize:
 		return span{}, errors.New("the footer lies outside the file")
-	case fields[4].packed && len(version) == 2 && (version[0] > 0 || version[1] > 12):
+	case fields[4].Packed() && len(version) == 2 && (version[0] > 0 || version[1] > 12):
 		return span{}, fault.New(fault.Unsupported, "ORC version %d.%d is not supported", version[0], version[1])
 	case codec >= uint64(len(codecs)):
 		return span{}, fault.New(fault.Unsupported, "ORC codec %d is not supported", codec)
@@ -94,7 +95,7 @@ func (f *footer) parsePostscript(data []byte, end int64) (span, error) {
 		f.compression = compression{codecs[codec], int(blockSize)}
 	}
 	start := end - int64(footerSize)
-	f.writerVersion, f.stripeStatistics = fields[6].number, span{start - int64(statisticsSize), start}
+	f.writerVersion, f.stripeStatistics = fields[6].Number, span{start - int64(statisticsSize), start}
 	return span{start, end}, nil
 }
 
@@ -117,37 +118,37 @@ func (c compression) readMessage(ctx context.Context, env *work.Env, src *storag
 // parse decodes the footer, and keeps parts of data.
 func (f *footer) parse(data []byte) (err error) {
 	const prolepticCalendar = 2
-	var p parser
+	var p decode.Proto
 	var types [][]byte
 	var declaredRows uint64
 	f.metadata = map[string][]byte{}
-	for m := range p.members(data) {
-		switch m.id {
+	for m := range p.Members(data) {
+		switch m.ID {
 		case 3:
-			if err := f.addStripe(p.record(m.bytes)); err != nil {
+			if err := f.addStripe(p.Record(m.Bytes)); err != nil {
 				return err
 			}
 		case 4:
-			types = append(types, m.bytes)
+			types = append(types, m.Bytes)
 		case 5:
-			pair := p.record(m.bytes)
-			f.metadata[string(pair[1].bytes)] = pair[2].bytes
+			pair := p.Record(m.Bytes)
+			f.metadata[string(pair[1].Bytes)] = pair[2].Bytes
 		case 6:
-			declaredRows = m.number
+			declaredRows = m.Number
 		case 7:
-			f.statistics = append(f.statistics, m.bytes)
+			f.statistics = append(f.statistics, m.Bytes)
 		case 8:
-			f.stride = int(min(m.number, math.MaxInt32))
+			f.stride = int(min(m.Number, math.MaxInt32))
 		case 9:
-			f.writer = m.number
+			f.writer = m.Number
 		case 10:
 			return fault.New(fault.Unsupported, "ORC encryption is not supported")
 		case 11:
-			f.prolepticFile = m.number == prolepticCalendar
+			f.prolepticFile = m.Number == prolepticCalendar
 		}
 	}
-	if p.err != nil {
-		return p.err
+	if p.Err != nil {
+		return p.Err
 	}
 	if declaredRows != uint64(f.rows) {
 		return fmt.Errorf("the footer counts %d rows, and the stripes %d", declaredRows, f.rows)
@@ -159,21 +160,21 @@ func (f *footer) parse(data []byte) (err error) {
 	return nil
 }
 
-func (f *footer) addStripe(fields [12]member) error {
+func (f *footer) addStripe(fields [12]decode.ProtoField) error {
 	// The offset, and the sizes of the index, the data and the stripe's footer.
 	var ends [4]int64
 	var at int64
 	for i := range ends {
-		if fields[1+i].number > uint64(f.stripeStatistics.start-at) {
+		if fields[1+i].Number > uint64(f.stripeStatistics.start-at) {
 			return errors.New("a stripe lies outside the file")
 		}
-		at += int64(fields[1+i].number)
+		at += int64(fields[1+i].Number)
 		ends[i] = at
 	}
-	if fields[5].number > uint64(math.MaxInt32-f.rows) {
+	if fields[5].Number > uint64(math.MaxInt32-f.rows) {
 		return fault.New(fault.Unsupported, "files of more than %d rows are not supported", math.MaxInt32)
 	}
-	s := stripe{first: f.rows, end: f.rows + int(fields[5].number), streams: span{ends[0], ends[2]}, footer: span{ends[2], ends[3]}}
+	s := stripe{first: f.rows, end: f.rows + int(fields[5].Number), streams: span{ends[0], ends[2]}, footer: span{ends[2], ends[3]}}
 	f.stripes, f.rows = append(f.stripes, s), s.end
 	return nil
 }

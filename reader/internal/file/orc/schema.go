@@ -10,6 +10,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/limits"
+	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
 )
 
 type kind uint64
@@ -86,31 +87,31 @@ func parseType(types [][]byte, id int, name string, depth int) (*node, error) {
 		return nil, limits.TooDeep(name, column.MaxDepth)
 	}
 	n := &node{id: id, end: id + 1}
-	var p parser
+	var p decode.Proto
 	var subtypes []uint64
 	var names []string
 	var icebergID string
 	precision, scale := uint64(38), uint64(10)
-	for m := range p.members(types[id]) {
-		switch m.id {
+	for m := range p.Members(types[id]) {
+		switch m.ID {
 		case 1:
-			n.kind = kind(m.number)
+			n.kind = kind(m.Number)
 		case 2:
-			subtypes = p.numbers(subtypes, m)
+			subtypes = p.Numbers(subtypes, m)
 		case 3:
-			names = append(names, string(m.bytes))
+			names = append(names, string(m.Bytes))
 		case 5:
-			precision = m.number
+			precision = m.Number
 		case 6:
-			scale = m.number
+			scale = m.Number
 		case 7:
-			if attribute := p.record(m.bytes); string(attribute[1].bytes) == "iceberg.id" {
-				icebergID = string(attribute[2].bytes)
+			if attribute := p.Record(m.Bytes); string(attribute[1].Bytes) == "iceberg.id" {
+				icebergID = string(attribute[2].Bytes)
 			}
 		}
 	}
-	if p.err != nil {
-		return nil, p.err
+	if p.Err != nil {
+		return nil, p.Err
 	}
 	var fields []arrow.Field
 	for i, subtype := range subtypes {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
 )
 
 // Prune removes from rows the stripes and row groups for which mayMatch is false. It is given the
@@ -68,13 +69,13 @@ func (f *File) readStripeStatistics(ctx context.Context) ([][][]byte, error) {
 		return nil, nil
 	}
 	return loadMessage(ctx, f, cachedStatistics, f.id, f.stripeStatistics, func(data []byte) (stripes [][][]byte, size int, err error) {
-		var p parser
-		if messages := p.repeated(data); len(messages) == len(f.stripes) {
+		var p decode.Proto
+		if messages := p.Repeated(data); len(messages) == len(f.stripes) {
 			for _, message := range messages {
-				stripes = append(stripes, p.repeated(message))
+				stripes = append(stripes, p.Repeated(message))
 			}
 		}
-		return stripes, 2 * len(data), p.err
+		return stripes, 2 * len(data), p.Err
 	})
 }
 
@@ -99,18 +100,18 @@ func (f *File) rowIndexes(ctx context.Context, at int, fields []int) (map[int][]
 }
 
 func (f *File) stats(n *node, encoded []byte, rows int) (column.Stats, bool) {
-	var p parser
-	fields := p.record(encoded)
+	var p decode.Proto
+	fields := p.Record(encoded)
 	values, hasNull := fields[1], fields[10]
 	// Statistics that do not account for every row were not kept.
-	if values.id == 0 || values.number > uint64(rows) || values.number < uint64(rows) && hasNull.id != 0 && hasNull.number == 0 {
+	if values.ID == 0 || values.Number > uint64(rows) || values.Number < uint64(rows) && hasNull.ID != 0 && hasNull.Number == 0 {
 		return column.Stats{}, false
 	}
-	s := column.Stats{MayBeNull: values.number < uint64(rows) || hasNull.number != 0, MayBeValue: values.number > 0 || hasNull.id == 0}
-	if values.number > 0 {
+	s := column.Stats{MayBeNull: values.Number < uint64(rows) || hasNull.Number != 0, MayBeValue: values.Number > 0 || hasNull.ID == 0}
+	if values.Number > 0 {
 		s.MinMax = f.bounds(&p, n, fields)
 	}
-	return s, p.err == nil
+	return s, p.Err == nil
 }
 
 // The writer versions from which statistics can be trusted. Writers other than Java's start at the second.
@@ -122,39 +123,39 @@ const (
 )
 
 // bounds returns nil where the statistics have none that hold for the values as they are read.
-func (f *File) bounds(p *parser, n *node, statistics [12]member) *column.Vector {
+func (f *File) bounds(p *decode.Proto, n *node, statistics [12]decode.ProtoField) *column.Vector {
 	// ends returns a pair of fields from the statistics of one kind of type.
-	ends := func(kind, first int) (lower, upper member, ok bool) {
-		fields := p.record(statistics[kind].bytes)
-		return fields[first], fields[first+1], fields[first].id != 0 && fields[first+1].id != 0
+	ends := func(kind, first int) (lower, upper decode.ProtoField, ok bool) {
+		fields := p.Record(statistics[kind].Bytes)
+		return fields[first], fields[first+1], fields[first].ID != 0 && fields[first+1].ID != 0
 	}
 	v := column.New(n.field.Type)
 	switch n.kind {
 	case kindByte, kindShort, kindInt, kindLong:
 		if lower, upper, ok := ends(2, 1); ok {
-			return integerBounds(v, unzigzag(lower.number), unzigzag(upper.number))
+			return integerBounds(v, unzigzag(lower.Number), unzigzag(upper.Number))
 		}
 	case kindDate:
-		if lower, upper, ok := ends(7, 1); ok && (f.prolepticFile == f.Proleptic || unzigzag(lower.number) >= firstGregorianDay) {
-			return integerBounds(v, unzigzag(lower.number), unzigzag(upper.number))
+		if lower, upper, ok := ends(7, 1); ok && (f.prolepticFile == f.Proleptic || unzigzag(lower.Number) >= firstGregorianDay) {
+			return integerBounds(v, unzigzag(lower.Number), unzigzag(upper.Number))
 		}
 	case kindTimestamp, kindInstant:
 		if lower, upper, ok := ends(9, 3); ok && f.writerVersion >= timestampsMended {
-			return f.timestampBounds(n, unzigzag(lower.number), unzigzag(upper.number))
+			return f.timestampBounds(n, unzigzag(lower.Number), unzigzag(upper.Number))
 		}
 	case kindFloat, kindDouble:
 		if lower, upper, ok := ends(3, 1); ok {
-			return floatBounds(v, math.Float64frombits(lower.number), math.Float64frombits(upper.number))
+			return floatBounds(v, math.Float64frombits(lower.Number), math.Float64frombits(upper.Number))
 		}
 	case kindString, kindVarchar:
 		if lower, upper, ok := ends(4, 1); ok && f.writerVersion >= stringsMended {
-			v.AppendBytes(lower.bytes)
-			v.AppendBytes(upper.bytes)
+			v.AppendBytes(lower.Bytes)
+			v.AppendBytes(upper.Bytes)
 			return v
 		}
 	case kindDecimal:
 		if lower, upper, ok := ends(6, 1); ok && (f.writer != javaWriter || f.writerVersion >= decimalsMended) {
-			return decimalBounds(v, string(lower.bytes), string(upper.bytes))
+			return decimalBounds(v, string(lower.Bytes), string(upper.Bytes))
 		}
 	}
 	return nil

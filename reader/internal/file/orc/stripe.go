@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/lakeflight/lakeflight/internal/cache"
+	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
 )
 
 // The kinds of stream that are read, as ORC numbers them.
@@ -69,13 +70,13 @@ func (f *File) stripeFooter(ctx context.Context, at int) (*stripeFooter, error) 
 // parseStripeFooter places the streams, which follow each other in the order in which they are listed.
 func parseStripeFooter(data []byte, left span, columns int) (*stripeFooter, error) {
 	s := &stripeFooter{columns: make([]storedColumn, columns)}
-	var p parser
+	var p decode.Proto
 	encodings := 0
-	for m := range p.members(data) {
-		switch m.id {
+	for m := range p.Members(data) {
+		switch m.ID {
 		case 1:
-			fields := p.record(m.bytes)
-			kind, id, size := fields[1].number, fields[2].number, fields[3].number
+			fields := p.Record(m.Bytes)
+			kind, id, size := fields[1].Number, fields[2].Number, fields[3].Number
 			if size > uint64(left.end-left.start) || id >= uint64(columns) {
 				return nil, errors.New("a stream lies outside its stripe")
 			}
@@ -84,24 +85,24 @@ func parseStripeFooter(data []byte, left span, columns int) (*stripeFooter, erro
 			}
 			left.start += int64(size)
 		case 2:
-			fields := p.record(m.bytes)
-			kind := fields[1].number
+			fields := p.Record(m.Bytes)
+			kind := fields[1].Number
 			if kind > 3 {
 				return nil, fmt.Errorf("unknown encoding %d", kind)
 			}
 			if encodings < columns {
 				c := &s.columns[encodings]
-				c.dictionary, c.version2, c.dictionarySize = kind&1 != 0, kind&2 != 0, fields[2].number
+				c.dictionary, c.version2, c.dictionarySize = kind&1 != 0, kind&2 != 0, fields[2].Number
 			}
 			encodings++
 		case 3:
-			s.zone = string(m.bytes)
+			s.zone = string(m.Bytes)
 		}
 	}
-	if p.err == nil && encodings != columns {
+	if p.Err == nil && encodings != columns {
 		return nil, errors.New("a stripe does not match the schema")
 	}
-	return s, p.err
+	return s, p.Err
 }
 
 // indexEntry describes one column in one row group.
@@ -120,23 +121,23 @@ func (f *File) rowIndex(ctx context.Context, at int, footer *stripeFooter, id in
 		return nil, nil
 	}
 	return loadMessage(ctx, f, cachedRowIndexes, f.key(at, id), c.streams[streamRowIndex], func(data []byte) ([]indexEntry, int, error) {
-		var p parser
-		messages := p.repeated(data)
+		var p decode.Proto
+		messages := p.Repeated(data)
 		if rows := f.stripes[at].end - f.stripes[at].first; len(messages) != (rows+f.stride-1)/f.stride {
-			return nil, 0, p.err
+			return nil, 0, p.Err
 		}
 		entries := make([]indexEntry, len(messages))
 		for i, message := range messages {
-			for m := range p.members(message) {
-				switch m.id {
+			for m := range p.Members(message) {
+				switch m.ID {
 				case 1:
-					entries[i].place = p.numbers(entries[i].place, m)
+					entries[i].place = p.Numbers(entries[i].place, m)
 				case 2:
-					entries[i].statistics = m.bytes
+					entries[i].statistics = m.Bytes
 				}
 			}
 		}
 		const perEntry = 160
-		return entries, len(data) + perEntry*len(entries), p.err
+		return entries, len(data) + perEntry*len(entries), p.Err
 	})
 }

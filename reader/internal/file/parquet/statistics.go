@@ -125,14 +125,10 @@ func (f *File) pageBounds(ctx context.Context, c *chunk, rows int) ([]pageBounds
 func parsePageIndex(columnBytes, offsetBytes []byte, rows int) []pageBounds {
 	var columns format.ColumnIndex
 	var offsets format.OffsetIndex
-	if _, err := unmarshal(columnBytes, &columns); err != nil {
-		return nil
-	}
-	if _, err := unmarshal(offsetBytes, &offsets); err != nil {
-		return nil
-	}
+	_, columnsErr := unmarshal(columnBytes, &columns)
+	_, offsetsErr := unmarshal(offsetBytes, &offsets)
 	n := len(offsets.PageLocations)
-	if len(columns.NullPages) != n || len(columns.MinValues) != n || len(columns.MaxValues) != n {
+	if columnsErr != nil || offsetsErr != nil || len(columns.NullPages) != n || len(columns.MinValues) != n || len(columns.MaxValues) != n {
 		return nil
 	}
 	pages := make([]pageBounds, n)

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -42,10 +43,7 @@ type thriftWalk struct {
 }
 
 func (w *thriftWalk) fail(err error) {
-	if w.err == nil {
-		w.err = err
-	}
-	w.rest = nil
+	w.err, w.rest = cmp.Or(w.err, err), nil
 }
 
 func (w *thriftWalk) take(n uint64) []byte {

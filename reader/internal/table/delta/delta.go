@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 
@@ -85,13 +84,7 @@ func (s *state) follows(ctx context.Context, before *state) (bool, error) {
 
 func (s *state) Format() string { return "delta" }
 
-func (s *state) Versions() (versions []string) {
-	const recent = 20
-	for number := max(s.log.earliest(), s.latest.number-recent+1); number <= s.latest.number; number++ {
-		versions = append(versions, strconv.FormatInt(number, 10))
-	}
-	return versions
-}
+func (s *state) Versions() []string { return table.NumberedVersions(s.log.earliest(), s.latest.number) }
 
 func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error) {
 	ctx = storage.WithWatch(ctx, nil) // earlier versions do not change

@@ -87,9 +87,7 @@ var cachedArchives = cache.NewKind[[]archivedWrite]("hudi archive")
 
 // readArchiveBlock reads the archive of a table before version 8, which is a log of Avro records.
 func (s *state) readArchiveBlock(ctx context.Context, b block) ([]archivedWrite, error) {
-	src := storage.NewReader(s.store, b.content, storage.Metadata)
-	defer src.Close()
-	return cachedArchives.Load(ctx, s.env.Cache, src.ID(), func() ([]archivedWrite, int, error) {
+	return table.LoadCached(ctx, s.env, cachedArchives, s.store, b.content, func(src *storage.Reader) ([]archivedWrite, int, error) {
 		if b.kind != avroBlock {
 			return nil, 0, src.Damaged(0, errors.New("a block of the archive is not Avro"))
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/reader/internal/file/avro"
+	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
 	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
 )
 
@@ -42,17 +43,18 @@ func findDeleteColumns(stored []arrow.Field, by ordering) (c deleteColumns, err 
 		return c, nil
 	}
 	flat := slices.Contains(names, flatOrderingPrefix+"0")
-	if flat && len(by.paths) > 0 && slices.Contains(names, flatOrderingPrefix+strconv.Itoa(len(by.paths))) {
-		return c, fault.New(fault.Unsupported, "a delete file has more ordering columns than the table's %d ordering fields", len(by.paths))
+	if flat && len(by.fields) > 0 && slices.Contains(names, flatOrderingPrefix+strconv.Itoa(len(by.fields))) {
+		return c, fault.New(fault.Unsupported, "a delete file has more ordering columns than the table's %d ordering fields", len(by.fields))
 	}
-	for i, path := range by.paths {
+	for i, field := range by.fields {
+		path := field.names
 		if flat {
 			path = []string{flatOrderingPrefix + strconv.Itoa(i)}
 		}
 		steps, leaf := followPath(stored, path)
 		if steps == nil {
 			return c, fault.New(fault.Unsupported, "a delete file with the columns %q has none for the ordering field %q",
-				names, strings.Join(by.paths[i], "."))
+				names, strings.Join(field.names, "."))
 		}
 		if _, err := column.Convert(column.New(leaf.Type), by.leaves[i]); err != nil {
 			return c, err
@@ -108,27 +110,16 @@ func (s *state) readDeleteFile(ctx context.Context, src *storage.Reader, by orde
 	if err != nil {
 		return nil, nil, src.Damaged(0, err)
 	}
-	cursor := file.Cursor(columns.fields, false)
-	defer cursor.Close()
 	keys, orders = column.New(arrow.BinaryTypes.Binary), column.New(arrow.BinaryTypes.Binary)
-	rows := make([]uint32, min(file.Rows(), deleteBatchRows))
-	for keys.Len < file.Rows() {
-		rows = rows[:min(len(rows), file.Rows()-keys.Len)]
-		column.Count(rows, uint32(keys.Len))
-		values := []*column.Vector{keys}
-		for _, field := range columns.fields[1:] {
-			values = append(values, column.New(file.Fields()[field].Type))
+	err = decode.Batches(ctx, file, columns.fields, 0, file.Rows(), deleteBatchRows, func(_ int, rows *column.Vector) error {
+		keys.AppendRange(rows.Children[0], 0, rows.Len)
+		if err := columns.appendOrders(orders, rows.Children, rows.Len, by); err != nil {
+			return src.Damaged(0, err)
 		}
-		if err := cursor.Read(ctx, rows, values); err != nil {
-			return nil, nil, err
-		}
-		err := columns.appendOrders(orders, values, len(rows), by)
-		if err == nil {
-			err = s.env.CheckBlock("a decoded delete file", int64(keys.Size()+orders.Size()))
-		}
-		if err != nil {
-			return nil, nil, src.Damaged(0, err)
-		}
+		return src.Damaged(0, s.env.CheckBlock("a decoded delete file", int64(keys.Size()+orders.Size())))
+	})
+	if err != nil {
+		return nil, nil, err
 	}
 	if keys.HasNulls() {
 		return nil, nil, src.Damaged(0, errNoDeleteKey)
@@ -136,10 +127,9 @@ func (s *state) readDeleteFile(ctx context.Context, src *storage.Reader, by orde
 	return keys, orders, nil
 }
 
-// appendOrders consumes the ordering columns of a batch of n deletes. One whose values are all null,
+// appendOrders appends the orders of a batch of n deletes. One whose ordering values are all null,
 // as they are under a null struct, is unordered.
 func (c deleteColumns) appendOrders(orders *column.Vector, values []*column.Vector, n int, by ordering) (err error) {
-	defer column.Free(values[1:]...)
 	leaves := make([]*column.Vector, len(c.steps))
 	for i, steps := range c.steps {
 		leaf := &values[steps[0]]

@@ -111,9 +111,7 @@ func (h *history) completions(ctx context.Context) (map[string]string, error) {
 var cachedHistories = cache.NewKind[map[string]string]("hudi history")
 
 func (h *history) times(ctx context.Context, stored storage.Range) (map[string]string, error) {
-	src := storage.NewReader(h.state.store, stored, storage.Metadata)
-	defer src.Close()
-	return cachedHistories.Load(ctx, h.state.env.Cache, src.ID(), func() (map[string]string, int, error) {
+	return table.LoadCached(ctx, h.state.env, cachedHistories, h.state.store, stored, func(src *storage.Reader) (map[string]string, int, error) {
 		times := map[string]string{}
 		err := h.read(ctx, src, nil, func(requested, completed string, _ [][]byte) error {
 			times[requested] = completed
@@ -139,9 +137,7 @@ func (h *history) writes(ctx context.Context) (all []archivedWrite, err error) {
 }
 
 func (h *history) writesIn(ctx context.Context, stored storage.Range) ([]archivedWrite, error) {
-	src := storage.NewReader(h.state.store, stored, storage.Metadata)
-	defer src.Close()
-	return cachedArchives.Load(ctx, h.state.env.Cache, src.ID(), func() (writes []archivedWrite, size int, err error) {
+	return table.LoadCached(ctx, h.state.env, cachedArchives, h.state.store, stored, func(src *storage.Reader) (writes []archivedWrite, size int, err error) {
 		err = h.read(ctx, src, []string{"action", "metadata"}, func(requested, completed string, rest [][]byte) error {
 			action, metadata := string(rest[0]), rest[1]
 			if !slices.Contains(writeActions, action) {

@@ -111,11 +111,10 @@ func (s *state) commit(time string) *commit {
 func (s *state) Format() string { return "hudi" }
 
 func (s *state) Versions() []string {
-	const recent = 20
 	var versions []string
 	for _, time := range slices.Backward(s.timeline.times) {
 		switch {
-		case s.timeline.writes[time].file == "" || len(versions) == recent:
+		case s.timeline.writes[time].file == "" || len(versions) == table.RecentVersions:
 		case len(versions) == 0:
 			versions = append(versions, s.timeline.latest().version())
 		default:
@@ -185,8 +184,8 @@ func (s *state) planAs(ctx context.Context, view plan.View, release string) (*pl
 			splits = append(splits, slice)
 		}
 	}
-	if view.Since == "" && !s.hasArchive {
-		snapshot.Native = s.nativeIndex(v, view.ReadOptimized, snapshot, splits)
+	if view.Since == "" && !s.hasArchive { // checking an index against the data takes all live rows
+		snapshot.Native = &nativeIndex{state: s, view: v, readOptimized: view.ReadOptimized, snapshot: snapshot, slices: splits}
 	}
 	return snapshot, s.checkEvolution(ctx, snapshot)
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader/internal/file/hfile"
 	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 const blockMagic = "#HUDI#"
@@ -82,9 +83,7 @@ type logFile struct {
 var cachedLogs = cache.NewKind[*logFile]("hudi log")
 
 func readLog(ctx context.Context, env *work.Env, store storage.Store, file storage.Range) (*logFile, error) {
-	src := storage.NewReader(store, file, storage.Metadata)
-	defer src.Close()
-	return cachedLogs.Load(ctx, env.Cache, src.ID(), func() (*logFile, int, error) {
+	return table.LoadCached(ctx, env, cachedLogs, store, file, func(src *storage.Reader) (*logFile, int, error) {
 		scanner := logScanner{ctx: ctx, env: env, store: store, src: src}
 		log, err := scanner.scan()
 		if err != nil {
@@ -116,9 +115,7 @@ func readDataLog(ctx context.Context, env *work.Env, store storage.Store, file s
 var cachedRecordCounts = cache.NewKind[int]("hudi record count")
 
 func countCells(ctx context.Context, env *work.Env, store storage.Store, content storage.Range) (int, error) {
-	src := storage.NewReader(store, content, storage.Metadata)
-	defer src.Close()
-	return cachedRecordCounts.Load(ctx, env.Cache, src.ID(), func() (n, size int, err error) {
+	return table.LoadCached(ctx, env, cachedRecordCounts, store, content, func(src *storage.Reader) (n, size int, err error) {
 		file, err := hfile.Open(ctx, env, src)
 		if err == nil {
 			n, err = file.Count(ctx, src)

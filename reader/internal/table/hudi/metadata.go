@@ -12,6 +12,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 const metadataFolder = metaFolder + "/metadata"
@@ -92,16 +93,15 @@ func (m *metadataTable) readDefinitions(ctx context.Context) error {
 	if at := strings.LastIndex(name, "/"+metaFolder+"/"); at >= 0 { // some releases record where the table was
 		name = name[at+1:]
 	}
-	data, err := storage.ReadFile(ctx, m.data.store, name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
+	parse := func(data []byte) (file struct{ IndexDefinitions map[string]indexDefinition }, err error) {
+		err = json.Unmarshal(data, &file)
+		return file, err
 	}
-	file := struct {
-		Definitions *map[string]indexDefinition `json:"indexDefinitions"`
-	}{&m.definitions}
-	return fault.At(m.data.store.Location(name), 0, json.Unmarshal(data, &file))
+	file, err := table.ParseFile(ctx, m.data.store, name, parse)
+	if m.definitions = file.IndexDefinitions; errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }
 
 // secondaryIndex returns the partition of a complete secondary index on a column, or "".

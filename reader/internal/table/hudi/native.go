@@ -28,12 +28,6 @@ type nativeIndex struct {
 	logged lazy[map[groupID]bool]
 }
 
-// nativeIndex returns the table's own indexes over a snapshot, whose splits are the given slices.
-// It must not be an incremental one, as a proof needs all live rows.
-func (s *state) nativeIndex(v view, readOptimized bool, snapshot *plan.Snapshot, splits []fileSlice) plan.NativeIndex {
-	return &nativeIndex{state: s, view: v, readOptimized: readOptimized, snapshot: snapshot, slices: splits}
-}
-
 func (n *nativeIndex) Locators(ctx context.Context) ([]*plan.Locator, error) {
 	return n.locators.get(func() ([]*plan.Locator, error) {
 		indexes, indexErr := n.indexLocators(ctx)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
-	"github.com/lakeflight/lakeflight/reader/internal/file/avro"
 	"github.com/lakeflight/lakeflight/reader/internal/file/orc"
 	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
 )
@@ -41,9 +40,5 @@ func (s *state) orcFields(ctx context.Context, src *storage.Reader) ([]arrow.Fie
 	if !ok {
 		return file.Fields(), nil
 	}
-	schema, err := avro.Load(ctx, s.env.Cache, string(text))
-	if err != nil {
-		return nil, src.Damaged(0, err)
-	}
-	return schema.Fields(), nil
+	return s.avroFields(ctx, string(text), s.store.Location(src.Path), src.Offset)
 }

@@ -10,10 +10,9 @@ import (
 
 // ordering is the fields whose greatest value wins, compared from left to right.
 type ordering struct {
-	// paths leads from a column through its structs to each of leaves.
-	paths  [][]string
-	leaves []arrow.Field
 	fields []fieldPath
+	// leaves holds the leaf of each of fields.
+	leaves []arrow.Field
 }
 
 func newOrdering(snapshot *plan.Snapshot, names []string) (o ordering, err error) {
@@ -22,15 +21,15 @@ func newOrdering(snapshot *plan.Snapshot, names []string) (o ordering, err error
 		if err != nil {
 			return o, err
 		}
-		o.paths, o.leaves, o.fields = append(o.paths, field.names), append(o.leaves, field.leaf), append(o.fields, field)
+		o.leaves, o.fields = append(o.leaves, field.leaf), append(o.fields, field)
 	}
 	return o, nil
 }
 
 // columns returns the column in which each path starts.
 func (o ordering) columns() (names []string) {
-	for _, path := range o.paths {
-		names = append(names, path[0])
+	for _, field := range o.fields {
+		names = append(names, field.names[0])
 	}
 	return names
 }

@@ -98,11 +98,7 @@ func (s *state) schemaText(v view) (text, source string) {
 
 func (s *state) storedSchema(ctx context.Context, v view, chosen []fileSlice) ([]arrow.Field, error) {
 	if text, source := s.schemaText(v); text != "" {
-		schema, err := avro.Load(ctx, s.env.Cache, text)
-		if err != nil {
-			return nil, fault.At(source+" of "+s.store.Location("."), 0, err)
-		}
-		return schema.Fields(), nil
+		return s.avroFields(ctx, text, source+" of "+s.store.Location("."), 0)
 	}
 	newest := newestBase(chosen)
 	if newest == nil {
@@ -167,11 +163,7 @@ func (s *state) newestFields(ctx context.Context, chosen []fileSlice) ([]arrow.F
 		}
 		for _, b := range slices.Backward(log.blocks) {
 			if (b.kind == avroBlock || b.kind == parquetBlock) && !b.partial {
-				schema, err := avro.Load(ctx, s.env.Cache, b.schema.Value())
-				if err != nil {
-					return nil, fault.At(s.store.Location(file.path), b.content.Offset, err)
-				}
-				return schema.Fields(), nil
+				return s.avroFields(ctx, b.schema.Value(), s.store.Location(file.path), b.content.Offset)
 			}
 		}
 	}
@@ -241,4 +233,13 @@ func checkColumns(stored []arrow.Field, table *arrow.StructType, partial bool) (
 		}
 	}
 	return nil
+}
+
+// avroFields returns the fields of a record schema. An error is reported as damage at an offset of where it is from.
+func (s *state) avroFields(ctx context.Context, text, location string, offset int64) ([]arrow.Field, error) {
+	schema, err := avro.Load(ctx, s.env.Cache, text)
+	if err != nil {
+		return nil, fault.At(location, offset, err)
+	}
+	return schema.Fields(), nil
 }

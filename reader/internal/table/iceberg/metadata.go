@@ -69,18 +69,11 @@ func (p *properties) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// inflate goes by the first bytes, and not by the file's name.
-func inflate(env *work.Env, data []byte) ([]byte, error) {
-	if !bytes.HasPrefix(data, []byte(gzipMagic)) {
-		return data, nil
-	}
-	return codec.Gzip.Grow(env, "a metadata file", nil, data)
-}
-
-func parseMetadata(env *work.Env, data []byte) (*metadata, error) {
-	data, err := inflate(env, data)
-	if err != nil {
-		return nil, err
+func parseMetadata(env *work.Env, data []byte) (_ *metadata, err error) {
+	if bytes.HasPrefix(data, []byte(gzipMagic)) { // whatever the file's name says
+		if data, err = codec.Gzip.Grow(env, "a metadata file", nil, data); err != nil {
+			return nil, err
+		}
 	}
 	var file struct {
 		metadata

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 const (
@@ -40,9 +41,8 @@ func (m moment) version() string {
 
 // Versions returns the current snapshot's recent ancestors, and then itself.
 func (m *metadata) Versions() []string {
-	const recent = 20
 	ids := []string{}
-	for s := m.snapshot(m.CurrentID); s != nil && len(ids) < recent; s = m.snapshot(*s.ParentID) {
+	for s := m.snapshot(m.CurrentID); s != nil && len(ids) < table.RecentVersions; s = m.snapshot(*s.ParentID) {
 		if ids = append(ids, strconv.FormatInt(s.ID, 10)); s.ParentID == nil {
 			break
 		}

@@ -59,7 +59,7 @@ func spell(x value, t *dataType) string {
 	case typeDouble:
 		return string(column.AppendJavaFloat(nil, x.float, 64))
 	case typeDecimal:
-		return new(big.Rat).SetFrac(x.decimal.BigInt(), powerOfTen(t.scale)).FloatString(t.scale)
+		return string(column.AppendPlainDecimal(nil, x.decimal, t.scale))
 	case typeDate:
 		return time.UnixMilli(x.number * millisPerDay).UTC().Format(time.DateOnly)
 	case typeTime:

@@ -14,6 +14,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // moment is a snapshot of a branch, and the schema under which it is read.
@@ -85,14 +86,7 @@ func versionOf(moments []moment) string {
 }
 
 // versions returns the ids of recent snapshots, the latest last.
-func (b *branch) versions() []string {
-	const recent = 20
-	ids := []string{}
-	for id := max(b.earliest, b.latest.ID-recent+1, 1); id <= b.latest.ID; id++ {
-		ids = append(ids, strconv.FormatInt(id, 10))
-	}
-	return ids
-}
+func (b *branch) versions() []string { return table.NumberedVersions(max(b.earliest, 1), b.latest.ID) }
 
 func (b *branch) retains(id int64) bool { return id >= b.earliest && id <= b.latest.ID }
 

@@ -50,8 +50,7 @@ const maxLength = 1<<31 - 1
 type dataType struct {
 	root root
 	// name is how the schema spells the type, without NOT NULL and without its members.
-	name    string
-	notNull bool
+	name string
 	// size is the length of text or bytes, or the precision of a decimal or a time.
 	size, scale int
 	// members are a row's fields, an array's element, or a map's key and value. A multiset maps to counts.
@@ -93,8 +92,8 @@ func parseType(value any, depth int) (*dataType, error) {
 	if !ok {
 		return nil, fmt.Errorf("%v is not a type", value)
 	}
-	name, notNull := strings.CutSuffix(strings.ToUpper(strings.TrimSpace(text)), " NOT NULL")
-	t := &dataType{name: strings.TrimSuffix(name, " NULL"), notNull: notNull}
+	name := strings.TrimSuffix(strings.ToUpper(strings.TrimSpace(text)), " NOT NULL")
+	t := &dataType{name: strings.TrimSuffix(name, " NULL")}
 	if nested {
 		return t, t.parseMembers(object, depth)
 	}
