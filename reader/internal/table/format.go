@@ -1,5 +1,5 @@
-// Package table says what a table format gives the reader. Each format has a folder beneath this one, and
-// no code outside that folder knows how the format works.
+// Package table says what a table format gives the reader, and holds the steps that formats share. Each format
+// has a folder beneath this one, and no code outside that folder knows how the format works.
 package table
 
 import (

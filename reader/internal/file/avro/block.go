@@ -21,7 +21,8 @@ type Block struct {
 	Source  *storage.Reader
 	Schema  *Schema
 	Records int
-	// RecordOffsets, if set, are what a cursor on the same bytes gave. They spare a sparse one reading all records.
+	// RecordOffsets, if set, are from Cursor.RecordOffsets on the same bytes. They let a sparse cursor skip to its
+	// records.
 	RecordOffsets []byte
 }
 

@@ -64,7 +64,7 @@ func (c *Cursor) pieceOf(row int) int {
 	return sort.Search(len(c.pieces)-1, func(i int) bool { return c.pieces[i].row > row }) - 1
 }
 
-// pieceKey goes by place, as another release's record offsets may cut the block elsewhere.
+// pieceKey uses the piece's byte range, since stored record offsets from another release may cut the block elsewhere.
 func (c *Cursor) pieceKey(at int) string {
 	return c.block.Source.ID() + "/" + strconv.FormatInt(c.pieces[at].offset, 10) + "-" + strconv.FormatInt(c.pieces[at+1].offset, 10)
 }

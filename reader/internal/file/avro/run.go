@@ -8,9 +8,9 @@ import (
 	"github.com/lakeflight/lakeflight/internal/memory"
 )
 
-// run decodes the field into dst, or skips it if dst is nil, for as many records as hold the usual
-// form of a common type, and returns how many those were. The general decoder takes the next one,
-// be it null, long, nested or malformed.
+// run is the fast path. It decodes the field into dst, or skips it if dst is nil, while records hold the usual form of
+// a common type, and returns how many did. The general decoder takes the next one, be it null, long, nested or
+// malformed.
 func (s *step) run(data []byte, records []span, dst *column.Vector) int {
 	switch s.kind {
 	case kindBytes:

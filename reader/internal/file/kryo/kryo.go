@@ -17,7 +17,7 @@ var errMalformed = errors.New("malformed Kryo value")
 type Input struct {
 	data []byte
 	err  error
-	// names holds the unregistered classes so far. Each is spelled out only once.
+	// names holds the unregistered classes so far. Kryo writes each name once, and then refers to it by number.
 	names []string
 }
 

@@ -14,7 +14,7 @@ import (
 
 const firstGregorianDay = decode.FirstGregorianDay
 
-// rebase moves between the hybrid calendar and the proleptic Gregorian one, which is true.
+// rebase converts days between calendars. Each flag is true for the proleptic Gregorian one, and false for the hybrid.
 type rebase struct{ from, to bool }
 
 // day returns the number of the day that has the same year, month and day in the other calendar.

@@ -20,7 +20,7 @@ type decoder interface {
 	skip(n int)
 }
 
-// seeker is a stream that the row index gives a place in.
+// seeker is a stream that can move to a position from the row index. places is how many numbers a position has.
 type seeker interface {
 	places() int
 	seek(place []uint64)

@@ -108,7 +108,7 @@ func (c *Cursor) Read(ctx context.Context, rows []uint32, dst []*column.Vector) 
 func (c *Cursor) readStreams(f *fieldReader, rows []uint32, dst *column.Vector) {
 	const widestGap, longestStretch = 32, 1024
 	for len(rows) > 0 && c.err == nil {
-		// Rows ascend, so once a row is out of step all later ones are.
+		// n counts the leading rows that are consecutive.
 		n := sort.Search(len(rows), func(i int) bool { return int(rows[i]-rows[0]) > i })
 		for !f.wide && n < len(rows) && rows[n]-rows[n-1] <= widestGap && rows[n]-rows[0] < longestStretch {
 			n++
@@ -118,7 +118,7 @@ func (c *Cursor) readStreams(f *fieldReader, rows []uint32, dst *column.Vector) 
 			c.decode(f, first, n, dst)
 		} else {
 			stretch := column.New(dst.Type)
-			if f.wide = !c.decodeSpare(f, first, length, stretch); f.wide {
+			if f.wide = !c.decodeBounded(f, first, length, stretch); f.wide {
 				n = 0
 			} else if c.err == nil {
 				c.take(dst, stretch, rows[:n], int(rows[0]))
@@ -153,7 +153,7 @@ func (c *Cursor) readCached(f *fieldReader, rows []uint32, dst *column.Vector) {
 		group, c.err = cachedRowGroups.Load(c.ctx, c.file.env.Cache, c.file.key(s.first+first, f.node.id)+" "+form, func() (*column.Vector, int, error) {
 			values := column.New(dst.Type)
 			defer column.Free(values)
-			if !c.decodeSpare(f, first, end-first, values) {
+			if !c.decodeBounded(f, first, end-first, values) {
 				return nil, 0, c.err
 			}
 			return exact(values), values.Size(), c.err
@@ -194,8 +194,9 @@ func (c *Cursor) decode(f *fieldReader, first, n int, dst *column.Vector) {
 	f.row = first + n
 }
 
-// decodeSpare is decode for more rows than are wanted. It gives up, and says so, where they prove large.
-func (c *Cursor) decodeSpare(f *fieldReader, first, n int, dst *column.Vector) bool {
+// decodeBounded is decode for a stretch that includes unwanted rows. It gives up, and returns false, if they prove
+// large.
+func (c *Cursor) decodeBounded(f *fieldReader, first, n int, dst *column.Vector) bool {
 	const largest = 4 << 20
 	err := column.NewAllowance(largest).Fill([]*column.Vector{dst}, func() error {
 		c.decode(f, first, n, dst)

@@ -30,7 +30,7 @@ type footer struct {
 	statistics       [][]byte
 	stripeStatistics span
 	metadata         map[string][]byte
-	// writer says which library wrote the file, and writerVersion which of its faults were mended by then.
+	// writer says which library wrote the file, and writerVersion which of its bugs were fixed by then.
 	writer, writerVersion uint64
 	prolepticFile         bool
 }

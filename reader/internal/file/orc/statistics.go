@@ -116,10 +116,10 @@ func (f *File) stats(n *node, encoded []byte, rows int) (column.Stats, bool) {
 
 // The writer versions from which statistics can be trusted. Writers other than Java's start at the second.
 const (
-	stringsMended    = 1
-	timestampsMended = 6
-	decimalsMended   = 7
-	javaWriter       = 0
+	stringsFixed    = 1
+	timestampsFixed = 6
+	decimalsFixed   = 7
+	javaWriter      = 0
 )
 
 // bounds returns nil where the statistics have none that hold for the values as they are read.
@@ -140,7 +140,7 @@ func (f *File) bounds(p *decode.Proto, n *node, statistics [12]decode.ProtoField
 			return integerBounds(v, unzigzag(lower.Number), unzigzag(upper.Number))
 		}
 	case kindTimestamp, kindInstant:
-		if lower, upper, ok := ends(9, 3); ok && f.writerVersion >= timestampsMended {
+		if lower, upper, ok := ends(9, 3); ok && f.writerVersion >= timestampsFixed {
 			return f.timestampBounds(n, unzigzag(lower.Number), unzigzag(upper.Number))
 		}
 	case kindFloat, kindDouble:
@@ -148,13 +148,13 @@ func (f *File) bounds(p *decode.Proto, n *node, statistics [12]decode.ProtoField
 			return floatBounds(v, math.Float64frombits(lower.Number), math.Float64frombits(upper.Number))
 		}
 	case kindString, kindVarchar:
-		if lower, upper, ok := ends(4, 1); ok && f.writerVersion >= stringsMended {
+		if lower, upper, ok := ends(4, 1); ok && f.writerVersion >= stringsFixed {
 			v.AppendBytes(lower.Bytes)
 			v.AppendBytes(upper.Bytes)
 			return v
 		}
 	case kindDecimal:
-		if lower, upper, ok := ends(6, 1); ok && (f.writer != javaWriter || f.writerVersion >= decimalsMended) {
+		if lower, upper, ok := ends(6, 1); ok && (f.writer != javaWriter || f.writerVersion >= decimalsFixed) {
 			return decimalBounds(v, string(lower.Bytes), string(upper.Bytes))
 		}
 	}

@@ -96,13 +96,13 @@ func (s *streamPager) indexedPages(ctx context.Context, c *chunk) ([]pagePlace, 
 	}
 	before := *c
 	before.end = pages[0].start
-	head := s.file.stream(s.decoder.leaf, &before, int(min(before.end-before.start, scanReadAhead)))
-	defer head.close()
-	header, err := head.header(ctx)
-	if err != nil || header.Type != format.DictionaryPage || int64(header.CompressedPageSize) != head.window.Left() {
+	leading := s.file.stream(s.decoder.leaf, &before, int(min(before.end-before.start, scanReadAhead)))
+	defer leading.close()
+	header, err := leading.header(ctx)
+	if err != nil || header.Type != format.DictionaryPage || int64(header.CompressedPageSize) != leading.window.Left() {
 		return nil, nil //nolint:nilerr // If the fault is not the index's, the stream meets it too.
 	}
-	return pages, head.body(ctx, header, func(stored []byte) (err error) {
+	return pages, leading.body(ctx, header, func(stored []byte) (err error) {
 		s.dict, err = s.decoder.dictionary(header, stored)
 		return err
 	})

@@ -12,8 +12,8 @@ import (
 
 var errDelta = errors.New("malformed delta encoding")
 
-// decodeDeltas fills dst from DELTA_BINARY_PACKED data, and returns the bytes after it. Unlike the
-// library's decoder, it allocates nothing on the word of a header.
+// decodeDeltas fills dst from DELTA_BINARY_PACKED data, and returns the bytes after it. Unlike the library's decoder,
+// it does not allocate for the sizes that a header claims.
 func decodeDeltas[T int32 | int64](dst []T, data []byte) ([]byte, error) {
 	var header [3]uint64
 	for i := range header {

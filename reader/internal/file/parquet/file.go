@@ -99,7 +99,7 @@ func (f *File) Fields() []arrow.Field { return f.fields }
 // Rows returns the number of rows.
 func (f *File) Rows() int { return f.rows }
 
-// Writer returns the footer's words for the program that wrote the file.
+// Writer returns the footer's created_by.
 func (f *File) Writer() string { return f.writer }
 
 // AllNull reports whether statistics show that no row has a value in a top-level field.

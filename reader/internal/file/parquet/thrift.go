@@ -70,11 +70,11 @@ func (w *thriftWalk) varint() uint64 {
 }
 
 func (w *thriftWalk) listHeader() (element thrift.Type, size uint64) {
-	head := w.take(1)[0]
-	if size = uint64(head >> 4); size == 15 {
+	header := w.take(1)[0]
+	if size = uint64(header >> 4); size == 15 {
 		size = w.varint()
 	}
-	return thrift.Type(head & 15), size
+	return thrift.Type(header & 15), size
 }
 
 func (w *thriftWalk) skip(t thrift.Type, depth int) {
@@ -98,12 +98,12 @@ func (w *thriftWalk) skip(t thrift.Type, depth int) {
 			}
 		}
 	case thrift.STRUCT:
-		for head := w.take(1)[0]; head != 0; head = w.take(1)[0] {
-			if head>>4 == 0 {
+		for header := w.take(1)[0]; header != 0; header = w.take(1)[0] {
+			if header>>4 == 0 {
 				w.varint()
 			}
 			// A boolean field is all in its header.
-			if field := thrift.Type(head & 15); field != thrift.TRUE && field != thrift.FALSE {
+			if field := thrift.Type(header & 15); field != thrift.TRUE && field != thrift.FALSE {
 				w.skip(field, depth+1)
 			}
 		}

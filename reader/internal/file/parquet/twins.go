@@ -13,9 +13,9 @@ import (
 // twinBytes bounds the pages that wait for a twin. It lets one column run a large batch ahead of the other.
 const twinBytes = 8 << 20
 
-// twins inflates once the pages that two columns of a file have in common, as a Hudi table's key
-// field and _hoodie_record_key have all of theirs. The footer only suggests which chunks are alike:
-// a page is shared if its stored bytes are the same.
+// twins decompresses only once the pages that two columns have in common, as a Hudi table's key field and
+// _hoodie_record_key have all of theirs. The footer only suggests which chunks are alike: a page is shared if its
+// stored bytes are the same.
 type twins struct {
 	mu      sync.Mutex
 	open    []*pageDecoder

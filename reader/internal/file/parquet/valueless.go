@@ -52,11 +52,11 @@ func (f *valueFiller) value(t thrift.Type, path []int) {
 
 func (f *valueFiller) fields(path []int) {
 	id, afterKey, hasValue := 0, 0, false
-	for head := f.take(1)[0]; head != 0; head = f.take(1)[0] {
-		if id += int(head >> 4); head>>4 == 0 {
+	for header := f.take(1)[0]; header != 0; header = f.take(1)[0] {
+		if id += int(header >> 4); header>>4 == 0 {
 			id = int(f.varint() >> 1)
 		}
-		t := thrift.Type(head & 15)
+		t := thrift.Type(header & 15)
 		if t != thrift.TRUE && t != thrift.FALSE {
 			f.value(t, append(path, id))
 		}

@@ -13,10 +13,10 @@ import (
 
 // appendBound adds a bound that holds for a value of minValues or maxValues, and reports false if there
 // is none. Floats have none: writers leave NaN out, and the digits of a float do not bound it once widened.
-func appendBound(v *column.Vector, spelled string, upper bool) bool {
+func appendBound(v *column.Vector, raw string, upper bool) bool {
 	switch id := v.Type.ID(); {
 	case arrow.IsSignedInteger(id):
-		n, err := strconv.ParseInt(spelled, 10, 8*v.Width)
+		n, err := strconv.ParseInt(raw, 10, 8*v.Width)
 		if err != nil {
 			return false
 		}
@@ -24,13 +24,13 @@ func appendBound(v *column.Vector, spelled string, upper bool) bool {
 	case id == arrow.STRING:
 		// A string may have been cut, even within a character, and a maximum then given a last character
 		// that not every other one is below.
-		spelled = strings.TrimRight(spelled, "?\x7f\ufffd\U0010ffff")
+		raw = strings.TrimRight(raw, "?\x7f\ufffd\U0010ffff")
 		if upper {
-			spelled += "\xff"
+			raw += "\xff"
 		}
-		v.AppendBytes([]byte(spelled))
+		v.AppendBytes([]byte(raw))
 	case id == arrow.DECIMAL128:
-		value, ok := hive.Value(spelled, v.Type)
+		value, ok := hive.Value(raw, v.Type)
 		defer column.Free(value)
 		// Some writers pass decimals through a double, which keeps 15 digits.
 		if !ok || value.IsNull(0) || !value.Decimal(0).FitsInPrecision(15) {
@@ -38,15 +38,15 @@ func appendBound(v *column.Vector, spelled string, upper bool) bool {
 		}
 		v.AppendBytes(value.Bytes(0))
 	case id == arrow.DATE32 || id == arrow.TIMESTAMP:
-		return appendTimeBound(v, spelled, upper)
+		return appendTimeBound(v, raw, upper)
 	default:
 		return false
 	}
 	return true
 }
 
-func appendTimeBound(v *column.Vector, spelled string, upper bool) bool {
-	at, zoned, ok := parseTime(spelled)
+func appendTimeBound(v *column.Vector, raw string, upper bool) bool {
+	at, zoned, ok := parseTime(raw)
 	// Writers' calendars and zones disagree about earlier times.
 	if !ok || at.Year() <= 1900 {
 		return false
@@ -70,9 +70,9 @@ func appendTimeBound(v *column.Vector, spelled string, upper bool) bool {
 	return appendTime(v, at.Add(slack))
 }
 
-// spell returns a stored statistic as JSON has it, whatever type its column has since been widened to.
+// statText returns a checkpoint's typed statistic as the text that JSON statistics have, which outlasts type widening.
 // It returns nil for a null, for a nil vector and for types that give no bound.
-func spell(v *column.Vector, row int) *string {
+func statText(v *column.Vector, row int) *string {
 	if v == nil || v.IsNull(row) {
 		return nil
 	}

@@ -80,7 +80,7 @@ func (t *history) readCheckpointFiles(ctx context.Context, names []string) ([]*c
 	return slices.Concat(pieces...), err
 }
 
-// withParquet takes an error of use's that has no kind for damage to the file.
+// withParquet opens a checkpoint file for use. An unclassified error from use is reported as damage to the file.
 func (t *history) withParquet(ctx context.Context, stored storage.Range, use func(*parquet.File) error) error {
 	src := storage.NewReader(t.store, stored, storage.Metadata)
 	defer src.Close()

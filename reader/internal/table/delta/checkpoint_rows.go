@@ -141,7 +141,7 @@ func valueOf(v *column.Vector, row int) any {
 	return nil
 }
 
-// takeAdds takes the adds of plannedRow.
+// takeAdds collects the add actions of a batch that has the type of plannedRow.
 func (c *changes) takeAdds(adds *column.Vector, source *statsSource, first int, partitions partitionSet) error {
 	paths, sizes, values, vectors := adds.Children[0], adds.Children[1], adds.Children[2], adds.Children[3]
 	// A batch's files and their paths take one allocation each.

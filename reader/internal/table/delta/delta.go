@@ -26,8 +26,8 @@ type history struct {
 	mu sync.Mutex
 	// recent holds versions from which others are reached by reading only the commits between.
 	recent []*version
-	// outgrown is a mark of XTable's after which others are known to have written.
-	outgrown atomic.Pointer[string]
+	// staleMark is a value of XTable's property after which other writers are known to have changed rows.
+	staleMark atomic.Pointer[string]
 }
 
 // state is a table's log as it was listed once.
@@ -35,8 +35,8 @@ type state struct {
 	*history
 	log    *listing
 	latest *version
-	// tip is the log's last file. If it changes, another table has taken the folder.
-	tip storage.Range
+	// lastFile is the log's last file. If it changes, another table has taken the folder.
+	lastFile storage.Range
 }
 
 // Load finds a table's latest version.
@@ -49,11 +49,11 @@ func Load(ctx context.Context, env *work.Env, store storage.Store, previous plan
 	if s.log, err = list(ctx, store, s.log); err != nil {
 		return nil, err
 	}
-	tip, err := table.Stat(ctx, store, s.log.tip())
+	lastFile, err := table.Stat(ctx, store, s.log.lastFile())
 	if err != nil {
 		return nil, err
 	}
-	s.tip = tip.Range(s.log.tip())
+	s.lastFile = lastFile.Range(s.log.lastFile())
 	if before != nil {
 		switch same, err := s.follows(ctx, before); {
 		case err != nil:
@@ -72,14 +72,14 @@ func Load(ctx context.Context, env *work.Env, store storage.Store, previous plan
 
 // follows reports whether s is of the same table as an earlier state, and not of one that has taken its folder.
 func (s *state) follows(ctx context.Context, before *state) (bool, error) {
-	if s.tip.Path == before.tip.Path {
-		return s.tip.String() == before.tip.String(), nil
+	if s.lastFile.Path == before.lastFile.Path {
+		return s.lastFile.String() == before.lastFile.String(), nil
 	}
-	now, err := table.Stat(storage.WithWatch(ctx, nil), s.store, before.tip.Path)
+	now, err := table.Stat(storage.WithWatch(ctx, nil), s.store, before.lastFile.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
-	return now.Range(before.tip.Path).String() == before.tip.String(), err
+	return now.Range(before.lastFile.Path).String() == before.lastFile.String(), err
 }
 
 func (s *state) Format() string { return "delta" }

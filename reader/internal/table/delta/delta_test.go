@@ -23,8 +23,8 @@ import (
 	"github.com/lakeflight/lakeflight/reader/internal/resolve/deletion"
 )
 
-func typed(t testing.TB, spelled string) *field {
-	f, err := simpleField("c", spelled)
+func typed(t testing.TB, raw string) *field {
+	f, err := simpleField("c", raw)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -32,7 +32,7 @@ func typed(t testing.TB, spelled string) *field {
 }
 
 func TestPartitionValues(t *testing.T) {
-	for _, c := range []struct{ typ, spelled, want string }{
+	for _, c := range []struct{ typ, raw, want string }{
 		{"string", "", "(null)"},
 		{"string", "null", "null"},
 		{"string", "__HIVE_DEFAULT_PARTITION__", "__HIVE_DEFAULT_PARTITION__"},
@@ -48,7 +48,7 @@ func TestPartitionValues(t *testing.T) {
 		{"timestamp", "noon", ""},
 	} {
 		var got string
-		if v, err := partitionValue(c.spelled, typed(t, c.typ).Type, inUTC); err == nil {
+		if v, err := partitionValue(c.raw, typed(t, c.typ).Type, inUTC); err == nil {
 			got = v.Array().ValueStr(0)
 		}
 		if strings.Replace(got, " ", "T", 1) != c.want {
@@ -209,8 +209,8 @@ func FuzzListing(f *testing.F) {
 	f.Add("00000000000000000001.json 00000000000000000001.checkpoint.0000000001.0000000001.parquet 00000000000000000002.checkpoint.a.json")
 	f.Fuzz(func(t *testing.T, text string) {
 		l := parseListing(slices.Compact(slices.Sorted(strings.FieldsSeq(text))))
-		if len(l.commits)+len(l.checkpoints) > 0 && !strings.Contains(text, filepath.Base(l.tip())) {
-			t.Errorf("the tip %s is not listed", l.tip())
+		if len(l.commits)+len(l.checkpoints) > 0 && !strings.Contains(text, filepath.Base(l.lastFile())) {
+			t.Errorf("the tip %s is not listed", l.lastFile())
 		}
 	})
 }

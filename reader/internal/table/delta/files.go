@@ -32,7 +32,7 @@ func (f *file) setPath(uri string) error {
 		return fmt.Errorf("the file %s is given no size", uri)
 	}
 	f.path, f.absolute = hive.Unescape(uri), isAbsolute(uri)
-	// Writers spell one local path in three ways.
+	// Writers give a local path as /a, file:/a or file:///a.
 	if local, ok := strings.CutPrefix(f.path, "file:/"); ok && f.absolute {
 		f.path = "/" + strings.TrimPrefix(local, "//")
 	}

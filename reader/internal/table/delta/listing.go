@@ -108,8 +108,8 @@ func (l *listing) latest() (number int64) {
 	return number
 }
 
-// tip returns a file of the latest version.
-func (l *listing) tip() string {
+// lastFile returns a file of the latest version.
+func (l *listing) lastFile() string {
 	if number := l.latest(); l.hasCommits(number, number) {
 		return commitPath(number)
 	}

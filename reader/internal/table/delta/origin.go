@@ -8,8 +8,8 @@ import (
 	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
-// origin goes by the table's configuration. XTable's mark stays in that when others write to its copy,
-// so the table is a copy only if no rows changed after the mark last did.
+// origin reads the table's configuration. XTable's property (its mark) stays there when others write to its copy, so
+// the table is a copy only if no rows changed after the mark last did.
 func origin(ctx context.Context, loaded plan.State) (o table.Origin, err error) {
 	s := loaded.(*state)
 	config := s.latest.metadata.Configuration
@@ -33,7 +33,7 @@ func origin(ctx context.Context, loaded plan.State) (o table.Origin, err error) 
 // writtenSince reads commits from the latest back to the one that set the mark. Each of XTable's own
 // sets it anew, so that is two commits unless others have written.
 func (s *state) writtenSince(ctx context.Context, mark string) (bool, error) {
-	if known := s.outgrown.Load(); known != nil && *known == mark {
+	if known := s.staleMark.Load(); known != nil && *known == mark {
 		return true, nil
 	}
 	// changed says that rows changed in a commit that has been read, and candidate that one of those may
@@ -51,7 +51,7 @@ func (s *state) writtenSince(ctx context.Context, mark string) (bool, error) {
 		changed, candidate = changed || c.changesRows, candidate || c.metadata != nil
 	}
 	if written {
-		s.outgrown.Store(&mark)
+		s.staleMark.Store(&mark)
 	}
 	return written, nil
 }

@@ -17,7 +17,7 @@ import (
 
 // partition is the partition values of some files, as text by physical name. "" is null.
 type partition struct {
-	// key is the same for partitions whose values are spelled alike.
+	// key is the same for partitions whose values have the same text.
 	key    string
 	values map[string]string
 }
@@ -70,15 +70,15 @@ func (p *partition) constants(columns []*field, writerZone zoneSource) (map[stri
 	}
 	constants, names := make(map[string]*column.Vector, len(columns)), slices.Collect(maps.Keys(p.values))
 	for _, f := range columns {
-		var spelled string
+		var raw string
 		if at := fault.Match(f.physical, names); at >= 0 {
-			spelled = p.values[names[at]]
+			raw = p.values[names[at]]
 		}
-		value, err := partitionValue(spelled, f.Type, writerZone)
-		if errors.Is(err, errSpelling) {
-			return nil, fault.New(fault.Unsupported, "the partition value %q cannot be read as %s, the type of column %q", spelled, f.Type, f.Name)
+		value, err := partitionValue(raw, f.Type, writerZone)
+		if errors.Is(err, errPartitionText) {
+			return nil, fault.New(fault.Unsupported, "the partition value %q cannot be read as %s, the type of column %q", raw, f.Type, f.Name)
 		} else if err != nil {
-			return nil, fmt.Errorf("column %q is %q: %w", f.Name, spelled, err)
+			return nil, fmt.Errorf("column %q is %q: %w", f.Name, raw, err)
 		}
 		constants[f.Name] = value.Exact()
 		column.Free(value)
@@ -89,17 +89,17 @@ func (p *partition) constants(columns []*field, writerZone zoneSource) (map[stri
 // zoneSource returns the time zone of a table's writers. Only a value that needs it asks.
 type zoneSource func() (*time.Location, error)
 
-var errSpelling = errors.New("the text is no value of its type")
+var errPartitionText = errors.New("the text is no value of its type")
 
-func partitionValue(spelled string, t arrow.DataType, writerZone zoneSource) (*column.Vector, error) {
+func partitionValue(raw string, t arrow.DataType, writerZone zoneSource) (*column.Vector, error) {
 	v, ok := column.New(t), true
 	switch id := t.ID(); {
-	case spelled == "" || id == arrow.NULL:
+	case raw == "" || id == arrow.NULL:
 		v.AppendNulls(1)
 	case arrow.IsBaseBinary(id):
-		v.AppendBytes([]byte(spelled))
+		v.AppendBytes([]byte(raw))
 	case id == arrow.TIMESTAMP || id == arrow.DATE32:
-		at, zoned, parsed := parseTime(spelled)
+		at, zoned, parsed := parseTime(raw)
 		if parsed && !zoned && isInstant(t) {
 			zone, err := writerZone()
 			if err != nil {
@@ -110,14 +110,14 @@ func partitionValue(spelled string, t arrow.DataType, writerZone zoneSource) (*c
 		ok = parsed && appendTime(v, at)
 	case id == arrow.DECIMAL128: // which may have an exponent
 		v = column.New(text)
-		v.AppendBytes([]byte(spelled))
+		v.AppendBytes([]byte(raw))
 		converted, err := column.Convert(v, column.Field("", t))
 		v, ok = converted, err == nil
 	default:
-		v, ok = hive.Value(spelled, t)
+		v, ok = hive.Value(raw, t)
 	}
 	if !ok {
-		return nil, errSpelling
+		return nil, errPartitionText
 	}
 	return v, nil
 }

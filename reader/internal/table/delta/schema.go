@@ -130,8 +130,8 @@ func (p *schemaParser) field(name string, tree any, depth int) (*field, error) {
 	if depth > column.MaxDepth {
 		return nil, limits.TooDeep(name, limits.DeepestType)
 	}
-	if spelled, ok := tree.(string); ok {
-		return simpleField(name, spelled)
+	if raw, ok := tree.(string); ok {
+		return simpleField(name, raw)
 	}
 	object, _ := tree.(map[string]any)
 	f := &field{Field: column.Field(name, nil), physical: name}
@@ -158,17 +158,17 @@ func (p *schemaParser) field(name string, tree any, depth int) (*field, error) {
 	return f, err
 }
 
-func simpleField(name, spelled string) (*field, error) {
-	t := cmp.Or(simpleTypes[spelled], table.DecimalType(spelled))
+func simpleField(name, raw string) (*field, error) {
+	t := cmp.Or(simpleTypes[raw], table.DecimalType(raw))
 	switch {
-	case spelled == "variant":
+	case raw == "variant":
 		return nil, fault.New(fault.Unsupported, "column %q has the type variant (the feature variantType), which is not supported", name)
-	case spelled == "string" || boundedText.MatchString(spelled):
+	case raw == "string" || boundedText.MatchString(raw):
 		return &field{Field: column.Field(name, text, column.MarkPromoted), physical: name}, nil
-	case strings.HasSuffix(spelled, "_ntz") && t != nil:
+	case strings.HasSuffix(raw, "_ntz") && t != nil:
 		return &field{Field: column.Field(name, t, column.MarkPromoted), physical: name}, nil
 	case t == nil:
-		return nil, fault.New(fault.Unsupported, "column %q has the type %s, which is not supported", name, spelled)
+		return nil, fault.New(fault.Unsupported, "column %q has the type %s, which is not supported", name, raw)
 	}
 	return &field{Field: column.Field(name, t), physical: name}, nil
 }

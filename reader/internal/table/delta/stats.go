@@ -80,15 +80,15 @@ func (b *statsBuilder) finish() (stats *columnStats, size int) {
 	return &columnStats{b.ends.Exact().Array(), b.noNulls, b.noValue}, b.ends.Size() + 2*len(b.noNulls)
 }
 
-// add takes a file's statistics as JSON spells them, with nil or a negative count for what is unknown.
-// They count deleted rows too, or else only the rows left; either way what they rule out is not there.
+// add takes a file's statistics as JSON text, with nil or a negative count for what is unknown. Whether or not they
+// count deleted rows, they hold for the live ones.
 func (b *statsBuilder) add(low, high *string, nulls, rows int64) {
 	if !b.field.hasBounds() {
 		low, high, nulls = nil, nil, -1
 	}
 	b.noNulls, b.noValue = append(b.noNulls, nulls == 0), append(b.noValue, nulls > 0 && nulls == rows)
-	for i, spelled := range [...]*string{low, high} {
-		if spelled == nil || !appendBound(b.ends, *spelled, i == 1) {
+	for i, raw := range [...]*string{low, high} {
+		if raw == nil || !appendBound(b.ends, *raw, i == 1) {
 			b.ends.AppendNulls(1)
 		}
 	}
@@ -116,9 +116,9 @@ func (b *statsBuilder) addText(text string) {
 	b.add(find("minValues", name), find("maxValues", name), count(find("nullCount", name)), count(find("numRecords")))
 }
 
-func count(spelled *string) int64 {
-	if spelled != nil {
-		if n, err := strconv.ParseInt(*spelled, 10, 64); err == nil {
+func count(raw *string) int64 {
+	if raw != nil {
+		if n, err := strconv.ParseInt(*raw, 10, 64); err == nil {
 			return n
 		}
 	}
@@ -141,9 +141,9 @@ func (b *statsBuilder) addCheckpoint(ctx context.Context, file *parquet.File) er
 			found[i] = member(rows, path)
 		}
 		for row := range rows.Len {
-			if records := spell(found[3], row); records != nil {
-				b.add(spell(found[0], row), spell(found[1], row), count(spell(found[2], row)), count(records))
-			} else if text := spell(found[4], row); text != nil {
+			if records := statText(found[3], row); records != nil {
+				b.add(statText(found[0], row), statText(found[1], row), count(statText(found[2], row)), count(records))
+			} else if text := statText(found[4], row); text != nil {
 				b.addText(*text)
 			} else {
 				b.add(nil, nil, -1, -1)

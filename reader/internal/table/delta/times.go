@@ -19,12 +19,12 @@ var timeText = regexp.MustCompile(`^([+-]?\d{4,7})-(\d\d)-(\d\d)(?:[ T](\d\d):(\
 
 // parseTime gives a time without a zone as if it were in UTC. A date alone is a date's, or that of a column
 // that has been widened.
-func parseTime(spelled string) (at time.Time, zoned, ok bool) {
+func parseTime(raw string) (at time.Time, zoned, ok bool) {
 	// Statistics have two of these for each file, and nearly all are in this form.
-	if at, err := time.Parse(time.RFC3339, spelled); err == nil {
+	if at, err := time.Parse(time.RFC3339, raw); err == nil {
 		return at, true, true
 	}
-	match := timeText.FindStringSubmatch(spelled)
+	match := timeText.FindStringSubmatch(raw)
 	if match == nil {
 		return at, false, false
 	}

@@ -13,8 +13,8 @@ func TestPartitionTimes(t *testing.T) {
 		return time.Date(year, month, day, hour, minute, 0, 0, time.UTC).UnixMicro()
 	}
 	for _, c := range []struct {
-		typ, spelled string
-		want         int64
+		typ, raw string
+		want     int64
 	}{
 		{"timestamp", "2024-05-01 01:00:00 +00:00", micros(2024, 5, 1, 1, 0)},
 		{"timestamp", "2024-05-01 01:00:00.25 -05:30", micros(2024, 5, 1, 6, 30) + 250_000},
@@ -32,16 +32,16 @@ func TestPartitionTimes(t *testing.T) {
 		{"date", "-0001-12-31", -719529},
 		{"date", "+10000-01-01", 2932897},
 	} {
-		if v, err := partitionValue(c.spelled, typed(t, c.typ).Type, newYork); err != nil || v.Int(0) != c.want {
+		if v, err := partitionValue(c.raw, typed(t, c.typ).Type, newYork); err != nil || v.Int(0) != c.want {
 			t.Errorf("%+v: got %v, %v", c, v, err)
 		}
 	}
-	for spelled, typ := range map[string]string{
+	for raw, typ := range map[string]string{
 		"2023-02-29": "date", "+9999999-01-01": "date", "2024-01-01 24:00:00": "timestamp_ntz", "+300000-01-01 00:00:00": "timestamp_ntz",
 		"2263-01-01 00:00:00": "timestamp_nanos_ntz", "2024-01-01 00:00:00 EST": "timestamp",
 	} {
-		if v, err := partitionValue(spelled, typed(t, typ).Type, inUTC); err == nil {
-			t.Errorf("%s is read as the %s %d", spelled, typ, v.Int(0))
+		if v, err := partitionValue(raw, typed(t, typ).Type, inUTC); err == nil {
+			t.Errorf("%s is read as the %s %d", raw, typ, v.Int(0))
 		}
 	}
 }

@@ -42,13 +42,13 @@ func (s *state) asOf(ctx context.Context, at time.Time) (int64, error) {
 	if found < 0 && err == nil && len(unstamped) > 0 {
 		found, err = s.searchFileTimes(ctx, unstamped, at.UnixMilli())
 	}
-	switch spelled := at.Format(time.RFC3339Nano); {
+	switch raw := at.Format(time.RFC3339Nano); {
 	case found >= 0 || err != nil:
 		return found, err
 	case earliest > 0:
-		return 0, fault.Expired("the log keeps no version from %s or before; the earliest kept is %d", spelled, earliest)
+		return 0, fault.Expired("the log keeps no version from %s or before; the earliest kept is %d", raw, earliest)
 	default:
-		return 0, fault.New(fault.NotFound, "no version at or before %s: the table's first commit is later", spelled)
+		return 0, fault.New(fault.NotFound, "no version at or before %s: the table's first commit is later", raw)
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package hive reads partition values as Hive spells them in folder names.
+// Package hive reads partition values from Hive-style folder names.
 package hive
 
 import (
@@ -36,8 +36,8 @@ func Unescape(text string) string {
 	return string(out)
 }
 
-// Value returns a vector of the one value that text spells. It reports false if text is no value of
-// the type, or if the type's spelling depends on the writer's time zone.
+// Value parses text into a vector of one value. It reports false if text is no value of the type, or if its meaning
+// depends on the writer's time zone.
 func Value(text string, t arrow.DataType) (*column.Vector, bool) {
 	if arrow.IsNested(t.ID()) {
 		return nil, false

@@ -75,8 +75,8 @@ func (s *state) blocks(ctx context.Context, v view, slice fileSlice, zone plan.Z
 	return planned, nil
 }
 
-// checkTorn refuses a log in which a committed write lost a block. Java would skip it in silence, as
-// we do with the torn blocks of failed writes.
+// checkTorn refuses a log in which a committed write lost a block, which Java would skip in silence. The torn blocks of
+// failed writes are skipped.
 func (s *state) checkTorn(v view, file *dataFile, log *logFile) error {
 	for time, size := range file.written {
 		if !v.sees(time) || log.tornAt < 0 || log.tornAt >= size {
@@ -85,7 +85,7 @@ func (s *state) checkTorn(v view, file *dataFile, log *logFile) error {
 		if s.config.completionTimes() || !slices.ContainsFunc(log.blocks, func(b block) bool { return b.instant == time }) {
 			return fault.New(fault.Corrupt, "%s is damaged at offset %d, in a block of commit %s", s.store.Location(file.path), log.tornAt, time)
 		}
-		// The commit's other blocks do not excuse this one, as they would the torn block of a retried task.
+		// A torn block may be that of a retried task, but one that was written whole and is now damaged is a loss.
 		if len(log.damaged) > 0 && log.damaged[0] < size {
 			return fault.New(fault.Corrupt, "%s is damaged at offset %d, within what commit %s left", s.store.Location(file.path), log.damaged[0], time)
 		}

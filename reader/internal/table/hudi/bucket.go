@@ -17,10 +17,10 @@ import (
 	"github.com/lakeflight/lakeflight/internal/work"
 )
 
-// bucket says which keys a file group takes. The zero bucket stands for a group that is none.
+// bucket says which keys a file group holds. It is zero for a group that is not a bucket.
 type bucket struct {
 	hashing
-	// The group takes the hashes above after and up to last, going round if need be.
+	// The group holds the hashes in (after, last], which on a ring may wrap around.
 	after, last int64
 	// recorded says that the table gives the bucket. Otherwise it is a guess.
 	recorded bool
@@ -59,9 +59,9 @@ func (b bucket) takesAny(hashes []int64) bool {
 type bucketIndex struct {
 	*nativeIndex
 	hashed keyColumns
-	// alone says that the key has no other field that could be hashed.
+	// alone says that the record key has one field, so the hash field is certain.
 	alone bool
-	// named says that a lone field may be stored, and so hashed, after its name.
+	// named says that a lone field may have been hashed as name:value.
 	named bool
 	// load returns the bucket of each split.
 	load func(ctx context.Context) ([]bucket, error)
@@ -143,7 +143,7 @@ func (ix bucketIndex) locate(ctx context.Context, parts []int, wanted plan.Wante
 	}), nil
 }
 
-// claimed is empty unless the table leaves nothing to guess.
+// claimed returns the splits whose hash field and bucket count are both known, and not guessed.
 func (ix bucketIndex) claimed(ctx context.Context) (*roaring.Bitmap, error) {
 	buckets, err := ix.load(ctx)
 	return splitsWhere(len(buckets), func(split int) bool { return ix.alone && buckets[split].recorded }), err

@@ -12,8 +12,8 @@ import (
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
-// instantAt spells a moment as the table's writers would have. Instants are times on their clocks,
-// so where it cannot tell which of two writes came last before the moment, it refuses.
+// instantAt converts a moment to an instant time. Those are wall-clock times in the writers' zone, so it refuses where
+// the zone leaves in doubt which write came last before the moment.
 func (s *state) instantAt(ctx context.Context, moment time.Time, given string) (string, error) {
 	zone, err := s.writerZone(ctx, given)
 	if err != nil {
@@ -41,7 +41,7 @@ func (s *state) instantAt(ctx context.Context, moment time.Time, given string) (
 
 // clockRange returns the instants between which a write cannot be ordered against a moment. A nil zone is any.
 func clockRange(moment time.Time, zone *time.Location) (first, last string) {
-	spell := func(t time.Time, offset int) string {
+	instant := func(t time.Time, offset int) string {
 		t = t.UTC().Add(time.Duration(offset) * time.Second)
 		if t.Year() > 9999 {
 			return "99991231235959999"
@@ -49,18 +49,18 @@ func clockRange(moment time.Time, zone *time.Location) (first, last string) {
 		return strings.Replace(t.Format("20060102150405.000"), ".", "", 1)
 	}
 	if zone == nil {
-		return spell(moment, -12*3600), spell(moment, 14*3600)
+		return instant(moment, -12*3600), instant(moment, 14*3600)
 	}
 	start, end := moment.In(zone).ZoneBounds()
 	for _, change := range []time.Time{start, end} {
 		_, before := change.Add(-time.Second).In(zone).Zone()
 		_, after := change.In(zone).Zone()
 		if !change.IsZero() && moment.Sub(change).Abs() < time.Duration(before-after)*time.Second {
-			return spell(change, after), spell(change, before)
+			return instant(change, after), instant(change, before)
 		}
 	}
 	_, offset := moment.In(zone).Zone()
-	return spell(moment, offset), spell(moment, offset)
+	return instant(moment, offset), instant(moment, offset)
 }
 
 // writerZone returns the time zone of the instants, or nil if nothing shows it.
@@ -93,7 +93,7 @@ func parseZone(name string) (*time.Location, error) {
 	return zone, nil
 }
 
-// Hudi heads its properties with the moment when it saved them, and Java adds the time on the local clock.
+// hoodie.properties starts with two comments: when it was saved, in UTC, and the same on the writer's local clock.
 var savedComments = regexp.MustCompile(`^#[A-Za-z ]+ (\d{4}-\S+Z)\r?\n#(\w{3} \w{3} \d\d [\d:]{8} (\S+) \d{4})\r?\n`)
 
 // zoneOfComments returns UTC or our own zone if the writer of hoodie.properties was in it, and otherwise nil.

@@ -16,7 +16,7 @@ import (
 	"github.com/lakeflight/lakeflight/reader/internal/resolve/logmerge"
 )
 
-// The forms of a Deletes block, as its Variant. Those of blocks are their content versions.
+// The values of logmerge.Block.DeleteEncoding. The first three are the content versions of delete blocks.
 const (
 	kryoKeys = iota + 1
 	kryoDeletes
@@ -51,10 +51,10 @@ var (
 	errNoDeleteKey = errors.New("a delete has no record key")
 )
 
-// wrapped is one ordering value of a delete.
+// wrapped is one ordering value of a delete, as Hudi's Avro wrappers (IntWrapper and so on) hold it.
 type wrapped struct {
 	branch int64
-	// number is the scale of a decimal.
+	// number is the value of an integer, a date or a time, or the scale of a decimal.
 	number int64
 	bytes  []byte
 	// utf8 says that Java reads a text as Avro's Utf8, not as a String.

@@ -59,13 +59,13 @@ func (s *state) addExternal(registered string) *dataFile {
 	return s.addToGroup(id, registered, file)
 }
 
-// listExternal completes the external files that the active commits name, and finds their sizes. It is
-// told whether those commits name files of Hudi's own.
+// listExternal adds the external files of archived commits, and finds the sizes of all. namesOwnFiles says that the
+// active commits name files that Hudi itself wrote.
 func (s *state) listExternal(ctx context.Context, namesOwnFiles bool) error {
 	if s.config.hasMetaFields() || len(s.timeline.times) == 0 {
 		return nil
 	}
-	// Commits that only remove files do not show whose those are.
+	// Commits that only remove files do not show whether the table's files are external.
 	likely := s.hasExternalFiles() || !namesOwnFiles && s.config.listsFiles() && !s.config.mergesOnRead()
 	archived, err := s.hasArchivedCommits(ctx)
 	if err != nil {

@@ -35,8 +35,8 @@ func parseNativeLogName(name string) (nativeLogName, bool) {
 // The common names are cut by hand, since patterns took a tenth of the time to plan a large table.
 func parseFileName(name string) (fileID string, file *dataFile) {
 	if inline, ok := strings.CutPrefix(name, "."); ok { // .<id>_<time>.log.<version>[_<token>]
-		head, tail := cutLast(inline, ".log.")
-		fileID, time := cutLast(head, "_")
+		stem, tail := cutLast(inline, ".log.")
+		fileID, time := cutLast(stem, "_")
 		number, token, hasToken := strings.Cut(tail, "_")
 		if fileID == "" || !isDigits(time) || !isDigits(number) || hasToken && !isToken(token) {
 			return "", nil
@@ -47,9 +47,9 @@ func parseFileName(name string) (fileID string, file *dataFile) {
 	if n, ok := parseNativeLogName(name); ok {
 		return n.fileID, &dataFile{time: n.time, version: n.version, token: n.token, isLog: true}
 	}
-	head, format := cutLast(name, ".") // <id>_<token>_<time>.<format>
-	head, time := cutLast(head, "_")
-	fileID, token := cutLast(head, "_")
+	stem, format := cutLast(name, ".") // <id>_<token>_<time>.<format>
+	stem, time := cutLast(stem, "_")
+	fileID, token := cutLast(stem, "_")
 	if fileID == "" || !isToken(token) || !isDigits(time) || !slices.Contains([]string{"parquet", "orc", "hfile", "lance"}, format) {
 		return "", nil
 	}

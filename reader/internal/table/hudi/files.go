@@ -123,7 +123,7 @@ func (s *state) listFiles(ctx context.Context) error {
 	return s.walkFolders(ctx, named)
 }
 
-// manyFolders is where a walk asks the metadata table for the rest, which costs some tens of small reads.
+// manyFolders is the number of folders from which the metadata table's listing costs less than walking on.
 const manyFolders = 256
 
 // walkFolders adds the data files in the table's folders, a level at a time. It is given the partitions

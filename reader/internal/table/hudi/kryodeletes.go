@@ -200,8 +200,8 @@ func (d *kryoDecoder) utf8Fields() wrapped {
 	for range d.utf8Numbers {
 		length = d.in.Signed()
 	}
-	if spelled := d.text(); value.branch != wrapString || uint64(length) > uint64(len(value.bytes)) ||
-		spelled.branch != wrapNull && !bytes.Equal(spelled.bytes, value.bytes[:length]) {
+	if text := d.text(); value.branch != wrapString || uint64(length) > uint64(len(value.bytes)) ||
+		text.branch != wrapNull && !bytes.Equal(text.bytes, value.bytes[:length]) {
 		d.in.Fail(errDeletes)
 		return wrapped{}
 	}

@@ -81,7 +81,7 @@ func (s *state) legacyRules(v view, snapshot *plan.Snapshot, blocks [][]logmerge
 		return nil, err
 	}
 	rules := &logmerge.Rules{
-		Name:     fmt.Sprintf("hudi 0.x, rules 1: %q %q %q %q %t %t", m.payload, m.precombine, m.againstBase, m.marks, by.avroType.javaString, by.avroType.bytes),
+		Name:     fmt.Sprintf("hudi 0.x, rules 1: %q %q %q %q %t %t", m.payload, m.precombine, m.againstBase, m.marks, by.javaString, by.bytes),
 		Policy:   changelog.Policy{Judge: by},
 		Ordering: by.columns(), AppendOrder: by.appendRow, OrdersOnlyChanges: by.base == nil,
 		ReadDeletes: func(ctx context.Context, block *logmerge.Block) (keys, orders *column.Vector, err error) {

@@ -15,9 +15,9 @@ import (
 	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
-// legacyOrder is the changelog.Judge of Hudi 0.x. A row's order is its value among the logs and then, if the
-// payload heeds the base row, its value against that and the length of the first. A null is empty. A
-// deleted key has only the first value.
+// legacyOrder is the changelog.Judge of Hudi 0.x, which compares twice: log records with each other, and their winner
+// with the base row. A row's order is its value for the first and then, if the payload does the second, its value for
+// that and the length of the first. A null is empty. A deleted key has only the first value.
 type legacyOrder struct {
 	payload string
 	// logs and base are nil where the later record wins.

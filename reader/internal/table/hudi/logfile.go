@@ -72,11 +72,12 @@ type block struct {
 	firstPosition int64
 }
 
-// logFile is the blocks of a log, and where the first stretch that is no intact block starts, or -1.
+// logFile is a log's intact blocks. tornAt is the offset of the first bytes that are not one, or -1.
 type logFile struct {
 	blocks []block
 	tornAt int64
-	// damaged lists the stretches among those that are not merely cut short, as by a writer that died.
+	// damaged holds the offsets of blocks that were written whole and are not intact, unlike those cut short by a
+	// crash.
 	damaged []int64
 }
 

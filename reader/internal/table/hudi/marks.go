@@ -44,7 +44,7 @@ func setMarked(rules *logmerge.Rules, snapshot *plan.Snapshot, wanted map[string
 		if err != nil {
 			return err
 		}
-		test := spelledAs(path.leaf.Type, wanted[name])
+		test := textMatcher(path.leaf.Type, wanted[name])
 		if test == nil || name == deletedField && path.leaf.Type.ID() != arrow.BOOL {
 			return fault.New(fault.Unsupported, "a delete marker field of type %s (%s) is not supported", path.leaf.Type, name)
 		}
@@ -61,9 +61,9 @@ func setMarked(rules *logmerge.Rules, snapshot *plan.Snapshot, wanted map[string
 	return nil
 }
 
-// spelledAs returns a test for the values that Java prints as one of texts, or nil if its engines
+// textMatcher returns a test for the values that Java prints as one of texts, or nil if its engines
 // print the type differently.
-func spelledAs(t arrow.DataType, texts []string) func(v *column.Vector, row int) bool {
+func textMatcher(t arrow.DataType, texts []string) func(v *column.Vector, row int) bool {
 	switch id := t.ID(); {
 	case id == arrow.STRING:
 		return func(v *column.Vector, row int) bool { return slices.Contains(texts, string(v.Bytes(row))) }

@@ -29,7 +29,8 @@ func (s *state) setKey(rules *logmerge.Rules, snapshot *plan.Snapshot, hasDelete
 		if paths[i], err = findField(snapshot, name, "the key field %q (hoodie.populate.meta.fields=false)"); err != nil {
 			return err
 		}
-		// Java's writer and its reader spell other types differently, so a deleted key may or may not match.
+		// For other types Java's writer and reader make different record key text, so a deleted key may or may not
+		// match.
 		t := paths[i].leaf.Type
 		if t.ID() == arrow.BINARY || hasDeletes && t.ID() != arrow.STRING && !arrow.IsSignedInteger(t.ID()) {
 			return fault.New(fault.Unsupported, "hoodie.populate.meta.fields=false is not supported with the key field %q of type %s", name, t)
@@ -56,8 +57,8 @@ func storedKey(columns []*column.Vector) (*column.Vector, error) {
 	return columns[0], nil
 }
 
-// rebuildKey spells keys as Java does where rows do not store them: a lone value as it is, and
-// several as name:value, joined by commas.
+// rebuildKey makes the record key text of rows that do not store it, as Java does: a lone value as it is, and several
+// as name:value, joined by commas.
 func rebuildKey(names []string, columns []*column.Vector) (*column.Vector, error) {
 	keys := column.New(arrow.BinaryTypes.Binary)
 	several := len(names) > 1

@@ -42,7 +42,7 @@ func (m *metadataTable) locate(ctx context.Context, keys []string, inPartition f
 	return nil
 }
 
-// recordIndexFamilies returns each set of shards among which a key is to be looked for.
+// recordIndexFamilies returns the sets of shards to search: one for a global index, or one for each data partition.
 func (m *metadataTable) recordIndexFamilies(ctx context.Context, inPartition func(string) bool) ([][]*metadataShard, error) {
 	shards, err := m.shards(ctx, recordIndexPartition)
 	if err != nil {
@@ -111,7 +111,7 @@ func (sh *metadataShard) locate(ctx context.Context, probes []string) ([]recordH
 	return slices.DeleteFunc(hits, func(hit recordHit) bool { return hit.layer != last[hit.probe] }), nil
 }
 
-// groupNames spells the file groups that entries of the record index name, each only once.
+// groupNames builds the file group ids that entries of the record index name, each only once.
 type groupNames struct {
 	known map[string]*groupID
 	key   []byte

@@ -15,8 +15,8 @@ import (
 	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
-// partitionOpener chooses the files and blocks of one partition of a metadata table. It runs later
-// than the data table was loaded, and the metadata table commits first, so that may be ahead.
+// partitionOpener chooses the files and blocks of one partition of a metadata table. That table commits before the data
+// table and is read after it, so it may hold writes that the data table's state lacks.
 type partitionOpener struct {
 	*metadataTable
 	name string
@@ -162,8 +162,8 @@ func (o *partitionOpener) openShards(ctx context.Context) ([]*metadataShard, err
 	return table.LoadAll(ctx, o.store, o.own.env.Workers, chosen, o.openShard)
 }
 
-// checkPlacement makes sure of the number of shards, since a wrong one misplaces nearly every key. No
-// commit names a shard that never had a key, so some keys are tried too.
+// checkPlacement verifies the number of shards, since a wrong one sends nearly every key to the wrong shard. An empty
+// last shard could be lost unnoticed, so it also hashes a few stored keys.
 func (o *partitionOpener) checkPlacement(ctx context.Context, shards []*metadataShard) error {
 	counts := map[string]int{}
 	for _, shard := range shards {

@@ -16,7 +16,7 @@ import (
 type metadataShard struct {
 	env   *work.Env
 	store storage.Store
-	// family is the part of the file id that the shards of one set of keys share.
+	// family is the file id less the shard's number. Keys are hashed over the shards of one family.
 	family string
 	number int
 	// base is the base file, in the form of a block, or nil.

@@ -27,7 +27,7 @@ func (n *nativeIndex) pruneByBlooms(ctx context.Context, parts []int, wanted pla
 		if values == nil || !n.storesKeys() {
 			continue
 		}
-		keys, ok := columns.spell(values)
+		keys, ok := columns.recordKeys(values)
 		if !ok {
 			continue
 		}
@@ -51,7 +51,7 @@ func (n *nativeIndex) pruneByBlooms(ctx context.Context, parts []int, wanted pla
 
 var cachedKeyFilters = cache.NewKind[keyFilter]("hudi key filter")
 
-// mayStore reports whether a part may store any of the keys, which the columns spell.
+// mayStore reports whether a part may store any of the record keys, which were made from values of the columns.
 func (n *nativeIndex) mayStore(ctx context.Context, part *plan.Part, columns keyColumns, keys []string, filters []*expr.Filter) (bool, error) {
 	constants := n.snapshot.Splits[part.Split].Constants
 	if part.File != parquet.AsStored || part.Layout.Only(columns...) != nil ||
@@ -64,7 +64,7 @@ func (n *nativeIndex) mayStore(ctx context.Context, part *plan.Part, columns key
 	if err != nil {
 		return true, err
 	}
-	// A filter of a few rows costs more than their keys do, and one of too many passes everything.
+	// Skip a bloom filter that costs more to read than the keys do, or that is so full that it passes everything.
 	const smallFilter, bytesPerKey = 64 << 10, 16
 	bloom, _ := file.Metadata(bloomKey)
 	if rows := int64(file.Rows()); bloom.Length > max(smallFilter, rows*bytesPerKey) || rows > bloom.Length || !n.storesAsKeys(file, columns) {
@@ -81,7 +81,7 @@ func (n *nativeIndex) mayStore(ctx context.Context, part *plan.Part, columns key
 	return slices.ContainsFunc(keys, filter.mayHold), err
 }
 
-// storesAsKeys reports whether a file has the key's columns in types that are spelled as the table's are.
+// storesAsKeys reports whether a file has the key's columns in types that give the same record key text as the table's.
 func (n *nativeIndex) storesAsKeys(file *parquet.File, columns keyColumns) bool {
 	return !slices.ContainsFunc(columns, func(name string) bool {
 		field, _ := n.snapshot.Field(name)

@@ -18,8 +18,8 @@ import (
 	"github.com/lakeflight/lakeflight/internal/work"
 )
 
-// tally stands for a multiset of strings: two are equal if their tallies are, short of a 128-bit collision.
-// Tallies add up, so that of an index is made from that of its base files, which a commit leaves as it was.
+// tally is an order-independent hash of a multiset of strings. Tallies add up, so an index's is the cached tally of its
+// base files, adjusted by its logs.
 type tally struct{ count, low, high uint64 }
 
 func tallyOf(data []byte) tally {
@@ -30,25 +30,25 @@ func tallyOf(data []byte) tally {
 func (t tally) plus(u tally) tally  { return tally{t.count + u.count, t.low + u.low, t.high + u.high} }
 func (t tally) minus(u tally) tally { return tally{t.count - u.count, t.low - u.low, t.high - u.high} }
 
-// appendPair appends what stands for an entry of a secondary index.
+// appendPair encodes a secondary index's entry, a value and a record key, for hashing.
 func appendPair(value, key []byte) []byte {
 	return strconv.AppendInt(append(append(value, key...), ' '), int64(len(key)), 10)
 }
 
-// prove returns the splits whose live rows have exactly the keys that the index has for their file group,
-// and spell those keys in the columns. A repeated key, a lost entry or a stale one all show as a difference.
+// prove returns the splits whose live rows have exactly the keys that the index has for their file group, and whose
+// columns give those same keys. A repeated key, a lost entry and a stale one all show as a difference.
 func (ix recordIndex) prove(ctx context.Context, read plan.ReadLive) (*roaring.Bitmap, error) {
 	indexed, err := ix.tallyIndex(ctx, recordIndexPartition)
 	if err != nil {
 		return nil, err
 	}
-	stored, err := ix.tallySplits(ctx, read, "spelled", ix.columns, func(t *splitTally, key []byte, values []*column.Vector, row int) {
+	stored, err := ix.tallySplits(ctx, read, "matched", ix.columns, func(t *splitTally, key []byte, values []*column.Vector, row int) {
 		if hasNull(values, row) { // no lookup wants it
 			return
 		}
-		var spelled, known bool
-		t.scratch, known = ix.columns.forms(t.scratch, values, row, func(form []byte) { spelled = spelled || bytes.Equal(form, key) })
-		t.stray = t.stray || known && !spelled
+		var matched, known bool
+		t.scratch, known = ix.columns.eachKeyText(t.scratch, values, row, func(form []byte) { matched = matched || bytes.Equal(form, key) })
+		t.stray = t.stray || known && !matched
 	})
 	return ix.matching(stored, indexed), err
 }
@@ -76,7 +76,7 @@ func (ix secondaryIndex) prove(ctx context.Context, read plan.ReadLive) (*roarin
 	switch {
 	case err != nil || pairs != indexed[groupID{}]:
 		return roaring.New(), err
-	case ix.keyedByPlace():
+	case ix.keyedByPosition():
 		return splitsWhere(len(stored), func(split int) bool { return !stored[split].stray }), nil
 	}
 	indexed, err = ix.tallyIndex(ctx, recordIndexPartition)
@@ -150,7 +150,7 @@ func (n *nativeIndex) tallyShard(ctx context.Context, shard *metadataShard, seco
 	})
 }
 
-// splitTally is what a split's live rows come to.
+// splitTally holds the tallies of a split's live rows: of their record keys, and of their secondary index entries.
 type splitTally struct {
 	keys, pairs tally
 	// stray says that some row cannot be found by its key.
@@ -205,7 +205,7 @@ func (n *nativeIndex) keySource() keyColumns {
 	if n.storesKeys() {
 		return keyColumns{recordKeyField}
 	}
-	if _, hidden := n.snapshot.Field(positionColumn); n.keyedByPlace() && !hidden {
+	if _, hidden := n.snapshot.Field(positionColumn); n.keyedByPosition() && !hidden {
 		return keyColumns{positionColumn}
 	}
 	return keyFields(n.config, n.snapshot)

@@ -40,7 +40,7 @@ func (n *nativeIndex) indexLocators(ctx context.Context) (locators []*plan.Locat
 	for _, field := range n.snapshot.Fields {
 		renamed := func(part plan.Part) bool { return part.Layout.Only(field.Name) != nil }
 		partition := m.secondaryIndex(field.Name)
-		if partition == "" || n.config.altersValues() || !hasIndexText(field) || slices.ContainsFunc(n.snapshot.Parts, renamed) {
+		if partition == "" || n.config.statsMayDiffer() || !hasIndexText(field) || slices.ContainsFunc(n.snapshot.Parts, renamed) {
 			continue
 		}
 		ix := secondaryIndex{n, partition, field.Name}
@@ -60,7 +60,7 @@ func (n *nativeIndex) open(ctx context.Context, partitions ...string) (*metadata
 	return m, err
 }
 
-// claim is Locator.Claimed for an index in the metadata table, which covers all splits or none.
+// claim is Locator.Claimed for an index in the metadata table, which covers all splits if it can be used at all.
 func (n *nativeIndex) claim(partitions ...string) func(context.Context) (*roaring.Bitmap, error) {
 	return func(ctx context.Context) (*roaring.Bitmap, error) {
 		_, err := n.open(ctx, partitions...)
@@ -76,16 +76,16 @@ type recordIndex struct {
 
 func (ix recordIndex) locate(ctx context.Context, parts []int, wanted plan.Wanted) (plan.Candidates, error) {
 	values := wanted.Keys(ix.columns, math.MaxInt)
-	keys, ok := ix.columns.spell(values)
+	keys, ok := ix.columns.recordKeys(values)
 	if !ok {
 		return ix.anywhere(parts), nil
 	}
-	places, indexed, err := ix.placesOfKeys(ctx, parts, keys)
+	places, indexed, err := ix.candidatesOfKeys(ctx, parts, keys)
 	var scratch []byte
 	for row := 0; err == nil && wanted.Trusting && row < values[0].Len; row++ {
 		found := hasNull(values, row)
 		if !found {
-			scratch, _ = ix.columns.forms(scratch, values, row, func(key []byte) { found = found || indexed[string(key)] })
+			scratch, _ = ix.columns.eachKeyText(scratch, values, row, func(key []byte) { found = found || indexed[string(key)] })
 		}
 		if !found {
 			return places, ix.addUnindexed(ctx, places, parts, wanted)
@@ -94,8 +94,8 @@ func (ix recordIndex) locate(ctx context.Context, parts []int, wanted plan.Wante
 	return places, err
 }
 
-// placesOfKeys returns the parts of the file groups that the record index names for the keys, and the keys that it has.
-func (n *nativeIndex) placesOfKeys(ctx context.Context, parts []int, keys []string) (plan.Candidates, map[string]bool, error) {
+// candidatesOfKeys returns the parts that the record index names for the keys, and the keys that it has.
+func (n *nativeIndex) candidatesOfKeys(ctx context.Context, parts []int, keys []string) (plan.Candidates, map[string]bool, error) {
 	m, err := n.open(ctx, recordIndexPartition)
 	if err != nil {
 		return nil, nil, err
@@ -120,7 +120,7 @@ type secondaryIndex struct {
 	partition, column string
 }
 
-// hasIndexText reports whether we know how a secondary index spells a column's values.
+// hasIndexText reports whether we know the text under which a secondary index stores a column's values.
 func hasIndexText(field arrow.Field) bool {
 	if t, ok := field.Type.(*arrow.TimestampType); ok {
 		return t.Unit == arrow.Microsecond && !column.Marked(field, column.MarkMillis)
@@ -128,7 +128,7 @@ func hasIndexText(field arrow.Field) bool {
 	return hasJavaText(field.Type)
 }
 
-// appendIndexText differs from a record key's spelling in giving dates and timestamps as numbers.
+// appendIndexText is like a record key's text, but gives dates and timestamps as numbers.
 func appendIndexText(dst []byte, v *column.Vector, row int) []byte {
 	if v.Width >= 4 {
 		return strconv.AppendInt(dst, v.Int(row), 10)
@@ -137,14 +137,14 @@ func appendIndexText(dst []byte, v *column.Vector, row int) []byte {
 	return dst
 }
 
-// keyedByPlace reports whether record keys are those of external files, which name a file and a position.
-func (n *nativeIndex) keyedByPlace() bool {
+// keyedByPosition reports whether record keys are those of external files, which name a file and a position.
+func (n *nativeIndex) keyedByPosition() bool {
 	return len(n.snapshot.Key) == 0 && !slices.ContainsFunc(n.slices, func(s fileSlice) bool { return s.base == nil || !s.base.external || len(s.logs) > 0 })
 }
 
 // needs returns the partitions of the metadata table that a lookup goes through.
 func (ix secondaryIndex) needs() []string {
-	if ix.keyedByPlace() {
+	if ix.keyedByPosition() {
 		return []string{ix.partition}
 	}
 	return []string{ix.partition, recordIndexPartition}
@@ -162,7 +162,7 @@ func (ix secondaryIndex) locate(ctx context.Context, parts []int, wanted plan.Wa
 		}
 	}
 	slices.Sort(values)
-	// So many rows lie in nearly every split.
+	// With more rows than this, nearly every split has some, so the index would save nothing.
 	const maxRows = 1 << 16
 	keys, err := m.recordKeys(ctx, ix.partition, slices.Compact(values), maxRows)
 	switch {
@@ -170,17 +170,17 @@ func (ix secondaryIndex) locate(ctx context.Context, parts []int, wanted plan.Wa
 		return ix.anywhere(parts), nil
 	case err != nil:
 		return nil, err
-	case ix.keyedByPlace():
-		return ix.placesOfExternalKeys(parts, keys)
+	case ix.keyedByPosition():
+		return ix.candidatesOfExternalKeys(parts, keys)
 	}
-	places, indexed, err := ix.placesOfKeys(ctx, parts, keys)
+	places, indexed, err := ix.candidatesOfKeys(ctx, parts, keys)
 	if err == nil && wanted.Trusting && slices.ContainsFunc(keys, func(key string) bool { return !indexed[key] }) {
 		err = ix.addUnindexed(ctx, places, parts, wanted)
 	}
 	return places, err
 }
 
-func (n *nativeIndex) placesOfExternalKeys(parts []int, keys []string) (plan.Candidates, error) {
+func (n *nativeIndex) candidatesOfExternalKeys(parts []int, keys []string) (plan.Candidates, error) {
 	rows := map[string]*roaring.Bitmap{}
 	for _, key := range keys {
 		path, position, ok := parseExternalKey(key)

@@ -26,7 +26,7 @@ type statsSource struct {
 // pruneByStats drops the parts that the metadata table's statistics rule out. Merging ignores this, so a
 // split is spared only if all its parts go, and a dropped row cannot bring an older version back.
 func (n *nativeIndex) pruneByStats(ctx context.Context, parts []int, wanted plan.Wanted) ([]int, error) {
-	if n.config.altersValues() {
+	if n.config.statsMayDiffer() {
 		return parts, nil
 	}
 	var indexes []string

@@ -23,9 +23,9 @@ func (f *dataFile) opener(zone plan.Zone) plan.Opener {
 	return parquet.AsStored
 }
 
-// altersValues reports whether a value may read otherwise than Hudi's statistics and secondary indexes have
+// statsMayDiffer reports whether a value may read otherwise than Hudi's statistics and secondary indexes have
 // it. Its ORC writer drops the milliseconds of timestamps, and marks Gregorian days as Julian.
-func (c *config) altersValues() bool {
+func (c *config) statsMayDiffer() bool {
 	return strings.EqualFold(c.get("hoodie.table.base.file.format", ""), "ORC")
 }
 

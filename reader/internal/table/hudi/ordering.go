@@ -43,8 +43,8 @@ func (o ordering) appendRow(dst []byte, columns []*column.Vector, row int, delet
 	return appendOrder(dst, leaves, row, deleted)
 }
 
-// appendOrder follows Java, where "no ordering value" is the Integer 0. So in a column of 32-bit
-// values a null is 0, and a delete at 0 has no ordering value.
+// appendOrder appends a row's ordering values as bytes that compare in their order. In Java "no ordering value" is the
+// Integer 0, so in a 32-bit column a null is 0, and a delete at 0 is unordered.
 func appendOrder(dst []byte, columns []*column.Vector, row int, deleted bool) ([]byte, error) {
 	for _, v := range columns {
 		id := v.Type.ID()

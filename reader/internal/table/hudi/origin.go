@@ -7,7 +7,7 @@ import (
 	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
-// origin goes by the latest commit, as a translator marks each of its own.
+// origin reads the latest commit, since XTable and UniForm mark each commit that they write.
 func origin(_ context.Context, loaded plan.State) (table.Origin, error) {
 	s := loaded.(*state)
 	latest := s.commit(s.timeline.lastCompleted)

@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// From version 8, Java puts a log in the slice that was the newest when its write completed. If a
-// compaction was planned while the write ran, that is the compaction's slice, which time travel to
-// before the plan does not read. Such a version lacks the write in just the compacted groups.
+// From table version 8, Java puts a log in the file slice that was the newest when its write completed. If a compaction
+// was planned while the write ran, it "overtakes" the write: the log belongs to the compaction's slice, and time travel
+// to before the plan lacks the write in the compacted file groups.
 
 // compactionPlan is what we use of a requested compaction.
 type compactionPlan struct {

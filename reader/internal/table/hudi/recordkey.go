@@ -17,10 +17,10 @@ type keyColumns []string
 
 var generatorProperties = []string{"hoodie.table.keygenerator.class", "hoodie.table.keygenerator.type"}
 
-// knownGenerators are the key generators that spell keys as we do, by the start of their class or their type.
+// knownGenerators are the key generators whose record key text we can reproduce, by the start of their class or type.
 var knownGenerators = []string{"SIMPLE", "COMPLEX", "TIMESTAMP", "CUSTOM", "NON_PARTITION", "NONPARTITIONED", "GLOBAL_DELETE", "GLOBALDELETE"}
 
-// keyFields returns the fields of the record key, or nil unless we know how the writer spells them.
+// keyFields returns the fields of the record key, or nil unless we can reproduce the writer's record key text.
 func keyFields(c *config, snapshot *plan.Snapshot) keyColumns {
 	for _, property := range generatorProperties {
 		name := strings.ToUpper(strings.TrimPrefix(c.get(property, "SIMPLE"), "org.apache.hudi.keygen."))
@@ -38,7 +38,7 @@ func keyFields(c *config, snapshot *plan.Snapshot) keyColumns {
 	return names
 }
 
-// hasJavaText reports whether all of Hudi's write paths spell a type's values alike. They differ over
+// hasJavaText reports whether all of Hudi's write paths give a type's values the same text. They differ over
 // timestamps, decimals and bytes, and Java's releases over floats.
 func hasJavaText(t arrow.DataType) bool {
 	return arrow.IsSignedInteger(t.ID()) || slices.Contains([]arrow.Type{arrow.STRING, arrow.BOOL, arrow.DATE32}, t.ID())
@@ -83,10 +83,10 @@ func (k keyColumns) appendNamed(dst []byte, values []*column.Vector, row int) (_
 	return dst, true
 }
 
-// forms calls use with each key that a row without nulls may be stored under. A key of one field
-// is bare or named, by the generator and the release that wrote it, and a table can hold both.
-// The key is in scratch, which forms returns for the next call.
-func (k keyColumns) forms(scratch []byte, values []*column.Vector, row int, use func(key []byte)) (_ []byte, ok bool) {
+// eachKeyText calls use with each record key text that a row without nulls may be stored under. A key of one field is
+// value or name:value, by the generator and release that wrote it, and a table can hold both. The text is in scratch,
+// which is returned for the next call.
+func (k keyColumns) eachKeyText(scratch []byte, values []*column.Vector, row int, use func(key []byte)) (_ []byte, ok bool) {
 	if len(k) == 1 {
 		if scratch, ok = appendJavaText(scratch[:0], values[0], row); !ok {
 			return scratch, false
@@ -102,14 +102,14 @@ func (k keyColumns) forms(scratch []byte, values []*column.Vector, row int, use 
 	return scratch, ok
 }
 
-// spell returns the distinct record keys of the rows that have these values, or false if it cannot tell them all.
-func (k keyColumns) spell(values []*column.Vector) (keys []string, ok bool) {
+// recordKeys returns the distinct record keys of the rows that have these values, or false if it cannot tell them all.
+func (k keyColumns) recordKeys(values []*column.Vector) (keys []string, ok bool) {
 	var scratch []byte
 	for row := range values[0].Len {
 		if hasNull(values, row) {
 			continue
 		}
-		if scratch, ok = k.forms(scratch, values, row, func(key []byte) { keys = append(keys, string(key)) }); !ok {
+		if scratch, ok = k.eachKeyText(scratch, values, row, func(key []byte) { keys = append(keys, string(key)) }); !ok {
 			return nil, false
 		}
 	}

@@ -39,11 +39,11 @@ func TestKeysAreSpelledOnlyWhereCertain(t *testing.T) {
 	days := column.New(arrow.FixedWidthTypes.Date32)
 	days.AppendInt(19782)
 	days.AppendNulls(1)
-	if keys, ok := (keyColumns{"day"}).spell([]*column.Vector{days}); !ok || !slices.Equal(keys, []string{"2024-02-29", "day:2024-02-29"}) {
+	if keys, ok := (keyColumns{"day"}).recordKeys([]*column.Vector{days}); !ok || !slices.Equal(keys, []string{"2024-02-29", "day:2024-02-29"}) {
 		t.Errorf("got %q, %t", keys, ok)
 	}
 	days.AppendInt(-200_000)
-	if keys, ok := (keyColumns{"day"}).spell([]*column.Vector{days}); ok {
+	if keys, ok := (keyColumns{"day"}).recordKeys([]*column.Vector{days}); ok {
 		t.Errorf("a date of the Julian calendar is spelled: %q", keys)
 	}
 }

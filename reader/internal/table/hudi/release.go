@@ -12,10 +12,10 @@ import (
 // Hudi 0.x and 1.x both write table version 6, and read other rows from the same files. The rows that
 // count are those of the release that maintains the table, since its compaction makes them permanent.
 
-// mentioned is a JSON field of which it only matters that it is there, even as null.
-type mentioned bool
+// fieldPresence records that a JSON field is there, even as null.
+type fieldPresence bool
 
-func (m *mentioned) UnmarshalJSON([]byte) error {
+func (m *fieldPresence) UnmarshalJSON([]byte) error {
 	*m = true
 	return nil
 }
@@ -23,9 +23,9 @@ func (m *mentioned) UnmarshalJSON([]byte) error {
 // releaseMarks is the fields of a write's statistics that tell who wrote them. Every release has
 // numWrites, and 1.x added the others.
 type releaseMarks struct {
-	Writes       mentioned `json:"numWrites"`
-	Updates      mentioned `json:"numUpdates"`
-	PreviousBase mentioned `json:"prevBaseFile"`
+	Writes       fieldPresence `json:"numWrites"`
+	Updates      fieldPresence `json:"numUpdates"`
+	PreviousBase fieldPresence `json:"prevBaseFile"`
 }
 
 func (m releaseMarks) release() string {
@@ -72,7 +72,7 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 	return s.planAsBoth(ctx, view)
 }
 
-// planAsBoth leaves it to the reader to see whether the releases agree, since that takes the rows.
+// planAsBoth plans the view as both releases. The reader compares their rows, and refuses if they differ.
 func (s *state) planAsBoth(ctx context.Context, view plan.View) (*plan.Snapshot, error) {
 	refusal := fault.New(fault.Unsupported,
 		"Hudi 0.x and 1.x read different rows from %s, and its commits do not show which of them maintains it; set the option %s to %s or %s",

@@ -39,8 +39,8 @@ type timeline struct {
 	undos []*instant
 	// saved holds the times of the writes that have a savepoint.
 	saved map[string]bool
-	// start is the first write that no savepoint holds back. Earlier ones may have been archived.
-	// oldest is the first of all active writes.
+	// start is the first write without a savepoint, before which writes may have been archived. oldest is the first of
+	// all active writes.
 	start, oldest string
 	// listing changes whenever the timeline does, and removals whenever an action may delete files.
 	listing, removals string

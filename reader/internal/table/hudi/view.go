@@ -7,9 +7,9 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 )
 
-// A version is an instant time, and holds the completed writes that were requested up to it. Writes
-// that it leaves out although their times would suggest otherwise follow it, each after this
-// separator. So it keeps naming the same rows, and the changes since it are all that it lacks.
+// A version is an instant time, and holds the completed writes that were requested up to it. The times of writes that
+// it must leave out, such as those that were pending, follow it after this separator: 30~20 is all up to 30 except 20.
+// So a version names the same rows even after those writes complete.
 const hiddenSeparator = "~"
 
 const (
@@ -24,7 +24,7 @@ type view struct {
 	*timeline
 	// upTo is the requested time of the version's last write.
 	upTo string
-	// name is upTo or, if a write of the version was overtaken by another, the time when it completed.
+	// name is the time in the version's text: upTo, or a completion time if an earlier write completed after that one.
 	name string
 	// lastCompletion is when the last of the version's writes completed, table services aside.
 	lastCompletion string
@@ -71,7 +71,7 @@ func (t *timeline) at(time string, hidden []string) view {
 			v.name, completed = in.completed, in.completed
 		}
 	}
-	// A name from before a compaction that overtook a write would stand for rows without that write.
+	// If a compaction overtook one of the writes (see overtaken.go), an earlier name would leave that write out.
 	if reach := min(time, v.lastCompletion); slices.ContainsFunc(t.times, func(requested string) bool {
 		return requested > v.name && requested <= reach && t.writes[requested].service
 	}) {

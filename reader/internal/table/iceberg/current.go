@@ -97,9 +97,10 @@ func stat(ctx context.Context, store storage.Store, name string) (document, erro
 	}}, err
 }
 
-// survey is what one look at a table's metadataFolder found. It does not change once it is made.
+// survey is the result of one listing of a table's metadataFolder. It is immutable.
 type survey struct {
-	// seen stands for the hint and the names of the metadata files. While they stay, so does current.
+	// seen is a digest of the version hint and the names of the metadata files. While it stays the same, so does
+	// current.
 	seen string
 	// current is the name of the current metadata file.
 	current string
@@ -149,7 +150,7 @@ func (s *survey) withNewNames(ctx context.Context, env *work.Env, store storage.
 		case more == nil:
 			return surveyNames(ctx, env, store, guess, s, hint, names)
 		}
-		names, next = more, newFolder(env, store, metadataFiles(more)).nextNames()
+		names, next = more, groupByForm(env, store, metadataFiles(more)).nextNames()
 	}
 	return nil, nil
 }
@@ -169,7 +170,7 @@ func surveyNames(ctx context.Context, env *work.Env, store storage.Store, guess 
 		same.names = all
 		return &same, nil
 	}
-	f := newFolder(env, store, names)
+	f := groupByForm(env, store, names)
 	now.next = f.nextNames()
 	if now.uuids, err = f.checkOneTable(ctx, last.uuids); err != nil {
 		return nil, err
@@ -186,8 +187,8 @@ func surveyNames(ctx context.Context, env *work.Env, store storage.Store, guess 
 	return now, err
 }
 
-// folder holds the names of a table's metadata files, by their form.
-type folder struct {
+// metadataNames holds the names of a table's metadata files, by their form.
+type metadataNames struct {
 	env   *work.Env
 	store storage.Store
 	names []string
@@ -201,8 +202,8 @@ type numberedFile struct {
 	number int64
 }
 
-func newFolder(env *work.Env, store storage.Store, names []string) *folder {
-	f := &folder{env: env, store: store, names: names}
+func groupByForm(env *work.Env, store storage.Store, names []string) *metadataNames {
+	f := &metadataNames{env: env, store: store, names: names}
 	for _, name := range names {
 		if number, ok := numberOf(name, sequentialName); ok {
 			f.sequential = append(f.sequential, numberedFile{name, number})
@@ -238,7 +239,7 @@ func highest(files []numberedFile) (names []string) {
 }
 
 // hinted returns the file that the text of a version hint leads to, or "".
-func (f *folder) hinted(hint string) string {
+func (f *metadataNames) hinted(hint string) string {
 	stem := strings.TrimSpace(strings.TrimPrefix(hint, byteOrderMark))
 	for _, suffix := range slices.Backward(suffixes) {
 		stem = strings.TrimSuffix(stem, suffix)
@@ -259,8 +260,9 @@ func (f *folder) hinted(hint string) string {
 	return ""
 }
 
-// lastRenamed returns the last commit of a table that no catalog has numbered, which needs no hint, or "".
-func (f *folder) lastRenamed() string {
+// lastRenamed returns the highest vN.metadata.json of a table that no catalog has written to, or "". Such files are
+// committed by a rename, so no hint is needed.
+func (f *metadataNames) lastRenamed() string {
 	if last := highest(f.sequential); len(last) == 1 && f.cataloged == nil {
 		return last[0]
 	}
@@ -270,7 +272,7 @@ func (f *folder) lastRenamed() string {
 const waysToName = "name its catalog with --catalog, or give a metadata file as its location"
 
 // unhinted returns the current file by the names alone. problem says why no hint gives it.
-func (f *folder) unhinted(guess bool, problem string) (string, error) {
+func (f *metadataNames) unhinted(guess bool, problem string) (string, error) {
 	// A table passes from the file system to a catalog, and never back.
 	found := highest(f.cataloged)
 	if found == nil && f.unnumbered == nil {

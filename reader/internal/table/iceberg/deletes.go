@@ -20,7 +20,7 @@ import (
 	"github.com/lakeflight/lakeflight/reader/internal/resolve/deletion"
 )
 
-// everyPartition stands for the scope of an equality delete whose spec is unpartitioned.
+// everyPartition is the scope of a global equality delete: one whose spec is unpartitioned.
 var everyPartition = partitionID{specID: unknown}
 
 // deletes finds the delete files that apply to each data file. It reads none until rows are wanted.
@@ -38,7 +38,7 @@ type deletes struct {
 // series is delete files with one scope, in ascending order of their sequence numbers.
 type series struct {
 	files []*deleteFile
-	// digests stands for each file together with all later ones.
+	// digests[i] is a digest of files[i:].
 	digests []string
 }
 
@@ -94,7 +94,7 @@ func (f *liveFile) target() string {
 	return f.referenced
 }
 
-// seal ends the adding.
+// seal sorts each series and computes its digests, once all files are added.
 func (d *deletes) seal() {
 	for _, s := range d.all {
 		slices.SortFunc(s.files, func(a, b *deleteFile) int {
@@ -167,8 +167,8 @@ var (
 	cachedDeletedKeys = cache.NewKind[*deletedKeys]("iceberg deleted keys")
 )
 
-// shared is something decoded that many data files need. The cache takes a value in only after a
-// while, and may not have room for it, so it is also found here for as long as anything holds it.
+// shared holds a decoded value that many data files need. The cache admits values late or not at all, so a weak pointer
+// also finds it for as long as anything uses it.
 type shared[T any] struct {
 	last atomic.Pointer[weak.Pointer[T]]
 }

@@ -26,7 +26,7 @@ type equalityKey struct {
 	leaves []*field
 	// routes holds the way to each leaf, as places among the projection's fields and then their members.
 	routes [][]int
-	// digest stands for how stored values become keys.
+	// digest identifies the fields' ids, types and layout, for cache keys.
 	digest string
 }
 
@@ -83,7 +83,7 @@ func (p *planner) newEqualityKey(ids []int) (*equalityKey, error) {
 		if leaf.scalar == nil {
 			return nil, fault.New(fault.Unsupported, "equality deletes on %q, of the type %s, are not supported", leaf.name, leaf.kind)
 		}
-		k.leaves, k.routes = append(k.leaves, leaf), append(k.routes, graft(&k.fields, path))
+		k.leaves, k.routes = append(k.leaves, leaf), append(k.routes, addPath(&k.fields, path))
 		types = fmt.Appendf(types, "%d %s ", id, leaf.kind)
 	}
 	_, err := arrowFields(k.fields)
@@ -99,8 +99,8 @@ func names(fields []*field) (all []string) {
 	return all
 }
 
-// graft adds the fields of a path to a tree of copies, and returns their places in it.
-func graft(tree *[]*field, path []*field) (route []int) {
+// addPath adds the fields of a path to a tree of copies, and returns their places in it.
+func addPath(tree *[]*field, path []*field) (route []int) {
 	for _, f := range path {
 		at := indexByID(*tree, f.id)
 		if at < 0 {
@@ -130,8 +130,8 @@ func (k *equalityKey) encode(keys *column.Vector, values []*column.Vector) {
 	}
 }
 
-// apart reports whether statistics show that two files have no key in common.
-func (k *equalityKey) apart(a, b *liveFile) bool {
+// disjoint reports whether statistics show that two files have no key in common.
+func (k *equalityKey) disjoint(a, b *liveFile) bool {
 	for i, leaf := range k.leaves {
 		if len(k.routes[i]) > 1 || arrow.IsFloating(leaf.scalar.ID()) { // bounds leave out NaN
 			continue
@@ -140,17 +140,18 @@ func (k *equalityKey) apart(a, b *liveFile) bool {
 		below := func(x, y column.Stats) bool {
 			return bytes.Compare(x.MinMax.AppendOrder(nil, 1), y.MinMax.AppendOrder(nil, 0)) < 0
 		}
-		apart := x.MinMax != nil && y.MinMax != nil && (!x.MayBeNull || !y.MayBeNull) && (below(x, y) || below(y, x))
-		if column.Free(x.MinMax, y.MinMax); apart {
+		disjoint := x.MinMax != nil && y.MinMax != nil && (!x.MayBeNull || !y.MayBeNull) && (below(x, y) || below(y, x))
+		if column.Free(x.MinMax, y.MinMax); disjoint {
 			return true
 		}
 	}
 	return false
 }
 
-// addEqual adds the rows of a data file that some of a group's files, which are all its later ones, delete.
+// addEqual adds the rows of a data file that a group's equality deletes match. later holds those of the group's files
+// that are newer than the data file.
 func (p *planner) addEqual(ctx context.Context, deleted *roaring.Bitmap, data *liveFile, g *equalityGroup, later []*deleteFile) error {
-	if !slices.ContainsFunc(later, func(f *deleteFile) bool { return !g.key.apart(data, f.liveFile) }) {
+	if !slices.ContainsFunc(later, func(f *deleteFile) bool { return !g.key.disjoint(data, f.liveFile) }) {
 		return nil
 	}
 	set, err := g.merged.load(ctx, p.env.Cache, cachedDeletedKeys, g.digests[0]+g.key.digest+p.store.Location("."),

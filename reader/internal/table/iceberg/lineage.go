@@ -82,7 +82,7 @@ func (r *objectReader) ReadAt(p []byte, offset int64) (int, error) {
 	return len(p), nil
 }
 
-func (f *folder) lineages(ctx context.Context, names []string, uuidOnly bool) ([]lineage, error) {
+func (f *metadataNames) lineages(ctx context.Context, names []string, uuidOnly bool) ([]lineage, error) {
 	found := make([]lineage, len(names))
 	return found, work.Each(ctx, filesAtOnce, len(names), func(ctx context.Context, i int) (err error) {
 		found[i], err = readLineage(ctx, f.store, path.Join(metadataFolder, names[i]), f.env.MaxBlock, uuidOnly)
@@ -105,9 +105,9 @@ func readLineage(ctx context.Context, store storage.Store, name string, limit in
 	return l, in.err
 }
 
-// seams returns the files at which another table's may begin or end. One table numbers its files one after
-// the other, so those are the ends of each unbroken run of numbers, and the files that share a number.
-func seams(files []numberedFile) (names []string) {
+// runBoundaries returns the files worth checking for another table's UUID. One table numbers its files consecutively,
+// so those are the ends of each unbroken run of numbers, and the files that share a number.
+func runBoundaries(files []numberedFile) (names []string) {
 	for i, file := range files {
 		if i == 0 || i == len(files)-1 || files[i-1].number != file.number-1 || files[i+1].number != file.number+1 {
 			names = append(names, file.name)
@@ -118,8 +118,8 @@ func seams(files []numberedFile) (names []string) {
 
 // checkOneTable refuses a folder that has the files of several tables, as no name shows which was dropped.
 // It takes and returns survey.uuids.
-func (f *folder) checkOneTable(ctx context.Context, known map[string]string) (map[string]string, error) {
-	names := slices.Concat(seams(f.sequential), seams(f.cataloged), f.unnumbered)
+func (f *metadataNames) checkOneTable(ctx context.Context, known map[string]string) (map[string]string, error) {
+	names := slices.Concat(runBoundaries(f.sequential), runBoundaries(f.cataloged), f.unnumbered)
 	if len(names) < 2 {
 		return known, nil
 	}
@@ -152,7 +152,7 @@ func (f *folder) checkOneTable(ctx context.Context, known map[string]string) (ma
 }
 
 // successor returns a file that may have been committed after the named one, or "".
-func (f *folder) successor(ctx context.Context, name string) (string, error) {
+func (f *metadataNames) successor(ctx context.Context, name string) (string, error) {
 	rivals := slices.DeleteFunc(slices.Concat(highest(f.cataloged), highest(f.sequential), f.unnumbered), func(rival string) bool { return rival == name })
 	if len(rivals) == 0 {
 		return "", nil

@@ -64,7 +64,7 @@ type entry struct {
 	ownSequence int64
 	// ownSnapshot is the snapshot that added the file, or 0 where that is inherited.
 	ownSnapshot int64
-	// tuple stands for the partition values.
+	// tuple is the partition values, encoded by appendKey.
 	tuple       string
 	equalityIDs []int
 	// referenced is the only data file that a delete file is for, if it says so. A vector lies at offset.

@@ -107,13 +107,13 @@ func (p bucketProbe) mayHold(f *liveFile, at int) bool {
 	}
 	buckets, known := p.buckets[by]
 	if !known {
-		buckets = p.deal(by)
+		buckets = p.bucketsOfKeys(by)
 		p.buckets[by] = buckets
 	}
 	return buckets == nil || buckets[values.Int(f.row)]
 }
 
-func (p bucketProbe) deal(by partitionField) map[int64]bool {
+func (p bucketProbe) bucketsOfKeys(by partitionField) map[int64]bool {
 	at := indexByID(p.columns, by.SourceID)
 	if at < 0 {
 		return nil

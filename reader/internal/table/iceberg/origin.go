@@ -9,8 +9,8 @@ import (
 	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
-// origin goes by the table's properties. XTable's mark stays in those when others write to its copy,
-// so where it marks snapshots too, the current one must have the mark.
+// origin reads the table's properties. XTable's property (its mark) stays there when others write to its copy, so where
+// it marks snapshots too, the current one must have the mark.
 func origin(_ context.Context, loaded plan.State) (table.Origin, error) {
 	s := loaded.(*state)
 	marked := func(snap snapshot) bool { return snap.Summary[table.XTableKey] != "" }

@@ -11,21 +11,21 @@ import (
 	"github.com/lakeflight/lakeflight/internal/column"
 )
 
-// placement names a question about a manifest: whether its files lie where one transform puts them.
+// placement is the key under which a manifest remembers whether its files are in the partitions that a transform gives.
 type placement struct {
 	by partitionField
 	// kind is the type of the source column, which may be promoted later.
 	kind string
 }
 
-// followsTransform reports whether the writers computed a partition field as we do, as far as the files'
-// own bounds show. One file that lies elsewhere speaks against all, since any other may agree by chance.
+// followsTransform reports whether the writers computed a partition field as we do, as far as the files' own bounds
+// show. One file in the wrong partition discredits all, since the others may agree by chance.
 func (n *nativeIndex) followsTransform(by partitionField, source *field) bool {
 	return n.followed.Get(by, func() bool { return n.checkPlacement(by, source) })
 }
 
 func (n *nativeIndex) checkPlacement(by partitionField, source *field) bool {
-	question, cut := placement{by, source.scalar.String()}, n.shortestCut()
+	question, cut := placement{by, source.scalar.String()}, n.shortestTruncation()
 	verdicts := map[*manifestFile]bool{}
 	follows := true
 	for _, f := range n.files {
@@ -45,8 +45,8 @@ func (n *nativeIndex) checkPlacement(by partitionField, source *field) bool {
 
 var truncatedMetrics = regexp.MustCompile(`(?i)^\s*truncate\((\d{1,9})\)\s*$`)
 
-// shortestCut returns the least length to which the table has its writers cut bounds of text and bytes.
-func (m *metadata) shortestCut() int {
+// shortestTruncation returns the least length to which the table has its writers cut bounds of text and bytes.
+func (m *metadata) shortestTruncation() int {
 	length := 16
 	for _, value := range m.Properties {
 		if match := truncatedMetrics.FindStringSubmatch(value); match != nil {
@@ -57,8 +57,8 @@ func (m *metadata) shortestCut() int {
 	return length
 }
 
-// misplaced reports whether a file's bounds are values that we would put in another partition.
-// Text and bytes that are cut long or longer may not be whole values.
+// misplaced reports whether a file's bounds are values that we would put in another partition. Bounds of text and bytes
+// whose length is cut or more may be truncated, and are ignored.
 func (f *liveFile) misplaced(by partitionField, source *field, cut int) bool {
 	var values *column.Vector
 	for at := range f.spec {

@@ -28,7 +28,8 @@ type moment struct {
 // versionText matches a snapshot's id, and a schema's.
 var versionText = regexp.MustCompile(`^(-?\d{1,19}|` + emptyVersion + `)(?:-s(\d{1,9}))?$`)
 
-// version leads back to the moment: it is the snapshot's id, where that is enough.
+// version returns the text that names the moment: the snapshot's id, and the schema's if that is not the snapshot's
+// own.
 func (m moment) version() string {
 	switch s := m.snapshot; {
 	case s == nil:

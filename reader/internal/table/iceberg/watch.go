@@ -9,7 +9,7 @@ import (
 
 // nextNames selects the names that the table's next metadata file can have: the next number in either form,
 // or the first, with which a catalog takes the table over or makes another in its folder.
-func (f *folder) nextNames() (selections []storage.Selection) {
+func (f *metadataNames) nextNames() (selections []storage.Selection) {
 	numbers := []int64{0}
 	if n := len(f.sequential); n > 0 {
 		next := f.sequential[n-1].number + 1

@@ -60,7 +60,8 @@ type branch struct {
 	latest      *snapshot
 	// schemas holds those that have been read, by id. Later states of the branch share it.
 	schemas *sync.Map
-	// tagsMatter says that a version has been asked for, which a tag can name. Until then they are not watched.
+	// tagsMatter says that a request has named a version, which may be a tag. Until then tags are not watched for
+	// changes.
 	tagsMatter atomic.Bool
 }
 

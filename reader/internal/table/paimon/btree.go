@@ -22,7 +22,8 @@ const (
 	btreeMagic      = "ITBP"
 )
 
-// btree is an open payload, which maps a column's values to ordinals: the numbers of rows among some files.
+// btree is an open BTree index file (a payload). It maps a column's values to ordinals, which number the rows of some
+// data files consecutively.
 type btree struct {
 	env     *work.Env
 	src     *storage.Reader

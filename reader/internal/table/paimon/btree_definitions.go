@@ -61,7 +61,7 @@ func checkColumnOptions(o options, option string) error {
 		if strings.TrimSpace(name) == "" || value == "null" || raw[0] == '{' || raw[0] == '[' {
 			return fmt.Errorf("%s needs a name and a plain value for %q", option, name)
 		}
-		_ = json.Unmarshal(raw, &value) // a number or a boolean stands as it is spelled
+		_ = json.Unmarshal(raw, &value) // a number or a boolean keeps its JSON text
 		if !strings.HasPrefix(name, "btree-index.") && !strings.HasPrefix(name, "fields.") {
 			name = "btree-index." + name
 		}

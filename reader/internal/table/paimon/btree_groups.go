@@ -24,7 +24,7 @@ type indexGroup struct {
 	// parts are in order of name. The ordinals of part i lie from starts[i] to starts[i+1].
 	parts  []int
 	starts []int64
-	// payloads is keyed by column. It holds nil for one that has several, of which none is believed.
+	// payloads is keyed by column. It holds nil for a column with several, of which none is used.
 	payloads map[string]*payload
 }
 

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// leastEvidence is the bits by which a hash of another kind would be unlikely to fit the keys that we have checked.
+// leastEvidence is in bits: another hash function would put the checked keys in the same buckets once in 2^24 times.
 const leastEvidence = 24
 
 // bucketTrust says whose files lie in the buckets that we compute. pypaimon 1.3, for one, hashes by MD5.
@@ -15,9 +15,9 @@ type bucketTrust struct{ java, others bool }
 
 func (t bucketTrust) covers(f *liveFile) bool { return t.others || t.java && !f.foreign }
 
-// checkBuckets hashes the keys that the files' own bounds give. One that lies elsewhere speaks against all files,
-// as any other may agree by chance, and as Java's compactions leave keys where they are. Other writers than
-// Java's must also show enough keys in the right place.
+// checkBuckets hashes the keys that the files' statistics give. One key in the wrong bucket discredits all files, since
+// others may agree by chance and compactions leave keys where they are. Writers other than Java's must also show enough
+// keys in the right bucket.
 func (s *source) checkBuckets(files []*liveFile) bucketTrust {
 	var scratch []byte
 	var evidence float64
@@ -51,7 +51,7 @@ func (f *liveFile) boundingKeys(fields []field) [][]value {
 		// Statistics bound each column by itself, and cut text short.
 		const cutLength = 16
 		if !ok || len(fields) > 1 && compareValues(ends[0], ends[1]) != 0 ||
-			len(ends[0].bytes)+len(ends[1].bytes) > 0 && (f.schema.cutsOtherwise || max(utf8.RuneCount(ends[0].bytes), utf8.RuneCount(ends[1].bytes)) >= cutLength) {
+			len(ends[0].bytes)+len(ends[1].bytes) > 0 && (f.schema.customTruncation || max(utf8.RuneCount(ends[0].bytes), utf8.RuneCount(ends[1].bytes)) >= cutLength) {
 			return nil
 		}
 		keys[0][i], keys[1][i] = ends[0], ends[1]

@@ -191,7 +191,7 @@ func (c caster) apply(v *column.Vector, name string, from, to *dataType) (*colum
 		}
 		if !ok || !y.appendTo(out, to) {
 			return nil, fault.New(fault.Unsupported, "column %q holds the %s %.40q, and reading that as %s is not supported",
-				name, from.name, spell(x, from), to.name)
+				name, from.name, valueText(x, from), to.name)
 		}
 	}
 	column.Free(v)

@@ -29,7 +29,7 @@ func castText(t testing.TB, text string, from, to *dataType) (string, error) {
 	if err != nil || v.IsNull(0) {
 		return "null", err
 	}
-	return spell(valueAt(v, 0, to), to), nil
+	return valueText(valueAt(v, 0, to), to), nil
 }
 
 // The table evolve_casts has Java's own results for most pairs of types. These are the corners of Java's rules.

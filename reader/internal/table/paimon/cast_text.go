@@ -21,11 +21,11 @@ func textCaster(from, to *dataType) caster {
 	case from.isText():
 		return func(x value) (value, bool) { return value{bytes: fitText(x.bytes, to)}, utf8.Valid(x.bytes) }
 	case from.root >= typeBoolean && from.root <= typeDecimal:
-		return func(x value) (value, bool) { return value{bytes: fitText([]byte(spell(x, from)), to)}, true }
+		return func(x value) (value, bool) { return value{bytes: fitText([]byte(valueText(x, from)), to)}, true }
 	case (from.root == typeDate || from.root == typeTime || from.root == typeTimestamp) && to.size == maxLength:
 		return func(x value) (value, bool) {
-			text := spell(x, from)
-			// Java spells years of other than four digits wrongly.
+			text := valueText(x, from)
+			// Java prints years of other than four digits wrongly.
 			return value{bytes: []byte(text)}, from.root == typeTime || text[0] != '-' && text[4] == '-'
 		}
 	}
@@ -47,8 +47,8 @@ func fitText(text []byte, to *dataType) []byte {
 	return text
 }
 
-// spell returns what Paimon's cast to STRING makes of a value, in UTC.
-func spell(x value, t *dataType) string {
+// valueText returns what Paimon's cast to STRING makes of a value, in UTC.
+func valueText(x value, t *dataType) string {
 	switch t.root {
 	case typeBoolean:
 		return strconv.FormatBool(x.number != 0)
@@ -74,7 +74,7 @@ func spell(x value, t *dataType) string {
 
 func withFraction(clock, fraction string) string { return strings.TrimSuffix(clock+"."+fraction, ".") }
 
-// These match the usual spellings. Java takes a few more, which we refuse.
+// These match the usual forms. Java takes a few more, which we refuse.
 var (
 	integerText   = regexp.MustCompile(`^([+-]?\d+)(?:\.\d*)?$`)
 	decimalText   = regexp.MustCompile(`^([+-]?\d{0,500})(?:\.(\d{0,500}))?(?:[eE]([+-]?\d{1,3}))?$`)

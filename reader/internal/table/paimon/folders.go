@@ -19,22 +19,22 @@ import (
 	"github.com/lakeflight/lakeflight/internal/work"
 )
 
-// Manifests give a partition's values and not its folder, which writers spell in more than one way. The names of
-// files are unique, so the folder that has a file is the right one.
+// Manifests give a partition's values and not its folder, which writers name in more than one way. File names are
+// unique, so the folder that has a file is the right one.
 
 // otherFolders returns where else than in its usual folder a partition's files may lie.
 func (s *source) otherFolders(p *partition, foreign bool) (folders []string) {
 	fields := s.current.named(s.current.partitionKeys)
-	add := func(spell func(x value, f field) string) {
+	add := func(folderName func(x value, f field) string) {
 		folder := s.current.options["data-file.path-directory"]
 		for i, f := range fields {
-			folder = path.Join(folder, spell(p.values[i], f))
+			folder = path.Join(folder, folderName(p.values[i], f))
 		}
 		if folder != p.folder && fs.ValidPath(folder) && !slices.Contains(folders, folder) {
 			folders = append(folders, folder)
 		}
 	}
-	if s.spellsInstants() {
+	if s.foldersDependOnZone() {
 		zone := time.Local
 		if given, err := s.zone.Location(""); err == nil && s.zone != "" {
 			zone = given
@@ -67,13 +67,13 @@ func (s *source) otherFolders(p *partition, foreign bool) (folders []string) {
 	return folders
 }
 
-// spellsInstants reports whether the names of partitions' folders depend on the writer's time zone.
-func (s *source) spellsInstants() bool {
+// foldersDependOnZone reports whether the names of partitions' folders depend on the writer's time zone.
+func (s *source) foldersDependOnZone() bool {
 	return !hasLegacyNames(s.current.options) &&
 		slices.ContainsFunc(s.current.named(s.current.partitionKeys), func(f field) bool { return f.Type.root == typeTimestampLocal })
 }
 
-// pythonText spells a value as Python's str does, which pypaimon names folders by before 2.1.
+// pythonText formats a value as Python's str does, which pypaimon names folders by before 2.1.
 func pythonText(x value, t *dataType) string {
 	clock := func(at time.Time, layout string) string {
 		return strings.TrimSuffix(at.Format(layout+".000000"), ".000000")
@@ -92,7 +92,7 @@ func pythonText(x value, t *dataType) string {
 	case t.root == typeDecimal:
 		return pythonDecimal(x, t)
 	case !t.isFloat():
-		return spell(x, t)
+		return valueText(x, t)
 	case size >= 1e16 || size < 1e-4 && size != 0 || math.IsNaN(size):
 		return strings.TrimPrefix(strings.ToLower(strconv.FormatFloat(x.float, 'e', -1, 64)), "+")
 	case size == math.Trunc(size):
@@ -103,13 +103,13 @@ func pythonText(x value, t *dataType) string {
 
 var cachedFolders = cache.NewKind[[]string]("paimon folders")
 
-// findFolders moves the files of some buckets to the folders that have them. It lists nothing for a partition
-// with one spelling, nor for a bucket whose files are the same as before.
+// findFolders corrects the paths of some buckets' files to the folders that have them. It lists nothing for a partition
+// with only one possible folder, nor for a bucket whose files are the same as before.
 func (s *source) findFolders(ctx context.Context, buckets [][]*liveFile) error {
 	if len(s.current.partitionKeys) == 0 {
 		return nil
 	}
-	instants := s.spellsInstants()
+	instants := s.foldersDependOnZone()
 	return work.Each(ctx, storage.Parallel(s.store, s.env.Workers), len(buckets), func(ctx context.Context, i int) error {
 		files := slices.DeleteFunc(slices.Clone(buckets[i]), func(f *liveFile) bool { return f.externalPath != "" || !instants && !f.foreign })
 		if len(files) == 0 {

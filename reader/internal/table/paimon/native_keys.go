@@ -18,9 +18,9 @@ type keyProbe struct {
 	fields                         []field
 	// keys ascend, if byRange.
 	keys []probedKey
-	// places holds the keys of each place, for the counts of buckets that are in dealt.
-	places map[keyPlace][][]value
-	dealt  map[int]bool
+	// places holds the keys of each partition and bucket. assigned has the bucket counts for which it is filled in.
+	places   map[keyPlace][][]value
+	assigned map[int]bool
 }
 
 type probedKey struct {
@@ -36,7 +36,7 @@ type keyPlace struct {
 
 // newKeyProbe returns nil unless the wanted rows have few keys, or few bucket keys.
 func newKeyProbe(s *source, wanted plan.Wanted) *keyProbe {
-	p := &keyProbe{places: map[keyPlace][][]value{}, dealt: map[int]bool{}}
+	p := &keyProbe{places: map[keyPlace][][]value{}, assigned: map[int]bool{}}
 	var vectors, partitions []*column.Vector
 	ask := func(fields []field) bool {
 		if len(fields) == 0 {
@@ -130,8 +130,8 @@ func (p *keyProbe) mayHold(f *liveFile) bool {
 	if p.byPartition {
 		place.partition = f.partition.key
 	}
-	if !p.dealt[place.buckets] {
-		p.dealt[place.buckets] = true
+	if !p.assigned[place.buckets] {
+		p.assigned[place.buckets] = true
 		for _, key := range p.keys {
 			at := keyPlace{key.partition, bucketOf(key.hash, place.buckets), place.buckets}
 			p.places[at] = append(p.places[at], key.values)

@@ -81,7 +81,7 @@ func (c statsColumn) ends() (ends [2]value, ok bool) {
 
 // recordedEnds returns the recorded bounds of a column, if they mean anything.
 func (f *liveFile) recordedEnds(id int) (ends [2]value, ok bool) {
-	if c, recorded := f.valueColumn(id); recorded && !f.unsure(c.written) {
+	if c, recorded := f.valueColumn(id); recorded && !f.hasUnreliableBounds(c.written) {
 		return c.ends()
 	}
 	return ends, false
@@ -93,10 +93,10 @@ func (f *liveFile) mayMisrecord(t *dataType) bool {
 	return f.foreign && (t.isTimestamp() || t.root == typeDecimal && t.size > compactDecimal)
 }
 
-// unsure reports whether the bounds in statistics of a type are of no use. Writers copy them from a file's footer,
+// hasUnreliableBounds reports whether a type's bounds are of no use. Writers copy them from a file's footer,
 // where a NaN can hide other floats. In ORC they are also at the mercy of the writer's time zone and calendar,
 // and of how CHAR is padded.
-func (f *liveFile) unsure(t *dataType) bool {
+func (f *liveFile) hasUnreliableBounds(t *dataType) bool {
 	return t.isFloat() || t.isBytes() || f.mayMisrecord(t) ||
 		f.isORC() && (t.isTimestamp() || t.root == typeDate || t.root == typeChar)
 }
@@ -110,7 +110,7 @@ func (f *liveFile) statsBounds(c statsColumn, current *dataType) expr.Bounds {
 	if len(c.nulls) == c.count && c.nulls[c.at] >= 0 {
 		bounds.MayBeNull, bounds.MayBeValue = c.nulls[c.at] > 0, c.nulls[c.at] != f.rows
 	}
-	if f.unsure(c.written) || c.written.scale != current.scale {
+	if f.hasUnreliableBounds(c.written) || c.written.scale != current.scale {
 		return bounds
 	}
 	low, high := loosenTimes(ends[0], ends[1], c.written)

@@ -86,7 +86,7 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 	if !own.exists() {
 		return nil, fault.New(fault.NotFound, "no branch %q in %s", own.name, own.store.Location("."))
 	}
-	other, otherFirst, err := s.supplement(ctx, own)
+	other, otherFirst, err := s.fallbackBranch(ctx, own)
 	if err != nil {
 		return nil, err
 	}
@@ -126,9 +126,9 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 	return snapshot, nil
 }
 
-// supplement returns the branch that shares out the partitions with this one, or nil, and whether it
-// has the first pick. As in Java, one that does not exist is passed over.
-func (s *state) supplement(ctx context.Context, own *branch) (other *branch, first bool, err error) {
+// fallbackBranch returns the branch that supplies the partitions that own lacks, or nil. first says that it is a
+// primary branch, whose partitions win instead. As in Java, one that does not exist is ignored.
+func (s *state) fallbackBranch(ctx context.Context, own *branch) (other *branch, first bool, err error) {
 	latest, err := own.schema(ctx, own.latestSchemaID())
 	if err != nil {
 		return nil, false, err

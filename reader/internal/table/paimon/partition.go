@@ -39,7 +39,7 @@ func newPartition(s *schema, serialized string, foreign bool) (*partition, error
 	for i, f := range fields {
 		v := column.New(f.Type.arrow())
 		if !values[i].appendTo(v, f.Type) {
-			return nil, fault.New(fault.Unsupported, "the partition value %s is out of range for %s", spell(values[i], f.Type), v.Type)
+			return nil, fault.New(fault.Unsupported, "the partition value %s is out of range for %s", valueText(values[i], f.Type), v.Type)
 		}
 		vectors[i] = v.Exact()
 		column.Free(v)
@@ -55,8 +55,8 @@ func newPartition(s *schema, serialized string, foreign bool) (*partition, error
 	return p, nil
 }
 
-// partitionText spells a value for the name of a folder. By default that is Java's own spelling of
-// what Paimon holds, so a date is a number.
+// partitionText formats a value for the name of a folder. By default that is Java's toString of Paimon's internal
+// value, so a date is a number.
 func partitionText(x value, f field, o options) (text string) {
 	switch legacy := hasLegacyNames(o); {
 	case x.null:
@@ -73,7 +73,7 @@ func partitionText(x value, f field, o options) (text string) {
 			text = strings.TrimSuffix(text, zeros)
 		}
 	default:
-		text = spell(x, f.Type)
+		text = valueText(x, f.Type)
 	}
 	if strings.TrimFunc(text, isJavaSpace) == "" {
 		return o.text("partition.default-name", defaultPartition)

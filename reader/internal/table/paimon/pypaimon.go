@@ -23,8 +23,8 @@ func (r binaryRow) pointsTo(offset, length uint64) bool {
 	return offset >= uint64(rowHeaderSize(r.fields)+r.fields*slotSize) && offset+length <= uint64(len(r.data))
 }
 
-// decodePartition is decodeRow, but takes values in their slots from other writers than Java's. One that
-// has lost digits there names no folder, so it fails a read and gives no wrong row.
+// decodePartition decodes a serialized row. With foreign, it accepts the values that pypaimon 1.3 puts in their slots.
+// One that has lost digits there names no folder, so it fails a read and gives no wrong row.
 func decodePartition(serialized []byte, fields []field, foreign bool) ([]value, error) {
 	row, err := openRow(serialized, len(fields))
 	values := make([]value, len(fields))
@@ -36,19 +36,19 @@ func decodePartition(serialized []byte, fields []field, foreign bool) ([]value, 
 	return values, err
 }
 
-// pythonDecimal spells a decimal as Python's str does, which has an exponent below a millionth.
+// pythonDecimal formats a decimal as Python's str does, which has an exponent below a millionth.
 func pythonDecimal(x value, t *dataType) string {
 	signed := x.decimal.BigInt().String()
 	digits := strings.TrimPrefix(signed, "-")
 	exponent := len(digits) - 1 - t.scale
 	if exponent >= -6 {
-		return spell(x, t)
+		return valueText(x, t)
 	}
 	point := len(signed) - len(digits) + 1
 	return fmt.Sprintf("%sE%d", strings.TrimSuffix(signed[:point]+"."+signed[point:], "."), exponent)
 }
 
-// pythonBytes spells bytes as Python's str does, which pypaimon names their folders by.
+// pythonBytes formats bytes as Python's str does, which pypaimon names their folders by.
 func pythonBytes(data []byte) string {
 	quote := byte('\'')
 	if bytes.IndexByte(data, '\'') >= 0 && bytes.IndexByte(data, '"') < 0 {

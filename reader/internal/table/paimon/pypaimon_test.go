@@ -20,7 +20,7 @@ func TestPartitionValuesThatPypaimonLeftInTheirSlots(t *testing.T) {
 	} {
 		s := sourceOf(t, c.typ, "").current
 		row := string(binary.LittleEndian.AppendUint64([]byte{3: 1, 11: 0}, uint64(c.slot)))
-		if p, err := newPartition(s, row, true); err != nil || spell(p.values[0], s.fields[0].Type) != c.want {
+		if p, err := newPartition(s, row, true); err != nil || valueText(p.values[0], s.fields[0].Type) != c.want {
 			t.Errorf("%s: got %v, %v", c.want, p, err)
 		}
 		if _, err := newPartition(s, row, false); err == nil {

@@ -79,9 +79,9 @@ func (c *mergeConfig) refuse(option, reason string) {
 	}
 }
 
-// flag returns the value of the first of an option's spellings that is set.
-func (c *mergeConfig) flag(spellings ...string) bool {
-	for _, option := range spellings {
+// flag returns the value of a boolean option, under the first of its names that is set.
+func (c *mergeConfig) flag(names ...string) bool {
+	for _, option := range names {
 		if value, set := c.options[option]; set {
 			if !strings.EqualFold(value, "true") && !strings.EqualFold(value, "false") {
 				c.refuse(option, "it is neither true nor false")

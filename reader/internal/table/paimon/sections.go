@@ -66,17 +66,17 @@ func (s *source) addSection(snapshot *plan.Snapshot, files []*liveFile) (err err
 	return nil
 }
 
-// sortedRuns deals files, which ascend by their first keys, into the fewest runs without overlaps.
+// sortedRuns divides files, which ascend by their first keys, into the fewest runs without overlaps.
 func sortedRuns(files []*liveFile) []runmerge.File {
-	dealt := make([]runmerge.File, len(files))
+	assigned := make([]runmerge.File, len(files))
 	var ends [][]value
 	for i, f := range files {
 		run := slices.IndexFunc(ends, func(end []value) bool { return compareRows(end, f.first) < 0 })
 		if run < 0 {
 			run, ends = len(ends), append(ends, nil)
 		}
-		dealt[i] = f.merging
-		dealt[i].Run, ends[run] = run, f.last
+		assigned[i] = f.merging
+		assigned[i].Run, ends[run] = run, f.last
 	}
-	return dealt
+	return assigned
 }

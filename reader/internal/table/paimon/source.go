@@ -23,7 +23,7 @@ import (
 // postponed is the bucket of files that wait for a compaction to give them a real one.
 const postponed = -2
 
-// source is what one branch gives to a view.
+// source is one branch's share of a view: its snapshot, its options and its files.
 type source struct {
 	moment
 	// current has the columns that are read, and the options in force: the latest, and over them the request's.
@@ -35,7 +35,7 @@ type source struct {
 	buckets                   *bucketing
 	// bucketTrust may be called if there are buckets, once the splits are added.
 	bucketTrust func() bucketTrust
-	// release maintains the table, unless it is zero, and its writers ran in zone.
+	// release is that of the Paimon that compacts the table, or zero if unknown. zone is that of its writers.
 	release release
 	zone    plan.Zone
 
@@ -50,8 +50,8 @@ type writtenSchema struct {
 	*schema
 	layout *plan.Layout
 	nanos  bool
-	// cutsOtherwise says that bounds of text may be cut at any length.
-	cutsOtherwise bool
+	// customTruncation says that bounds of text may be cut at any length.
+	customTruncation bool
 }
 
 // liveFile is a data file of a view.
@@ -241,7 +241,7 @@ func (s *source) writtenSchema(ctx context.Context, id int64) (_ *writtenSchema,
 	if w.layout, err = layoutOf(w.schema, s.current); err != nil {
 		return nil, err
 	}
-	w.nanos, w.cutsOtherwise, s.written[id] = hasNanos(w.fields), w.options.cutsStatistics(), w
+	w.nanos, w.customTruncation, s.written[id] = hasNanos(w.fields), w.options.cutsStatistics(), w
 	return w, checkMapLayouts(w.schema, s.current)
 }
 

@@ -72,7 +72,7 @@ func travel(ctx context.Context, own, other *branch, view plan.View) (moments []
 	return moments, versionOf(moments), nil
 }
 
-// versionOf returns a version that leads back to the moments: the snapshot's id, where that is enough.
+// versionOf returns the text that names the moments: the snapshot's id alone, where that is enough.
 func versionOf(moments []moment) string {
 	own := moments[0]
 	if id := strconv.FormatInt(own.snapshot.ID, 10); len(moments) == 1 && own.schemaID == own.snapshot.SchemaID && !own.hasTag(id) {

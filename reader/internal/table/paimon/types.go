@@ -49,7 +49,7 @@ const maxLength = 1<<31 - 1
 // dataType is a Paimon type.
 type dataType struct {
 	root root
-	// name is how the schema spells the type, without NOT NULL and without its members.
+	// name is the type's text in the schema, without NOT NULL and without its members.
 	name string
 	// size is the length of text or bytes, or the precision of a decimal or a time.
 	size, scale int

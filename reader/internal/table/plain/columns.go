@@ -12,7 +12,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
-// run is neighbouring files that are read alike: they share their folder, their fields and their writer's habits.
+// run is neighbouring files that are read alike: they share their folder, their fields and their writer's dialect.
 type run struct {
 	// summary and first are those of the first file.
 	summary
@@ -77,7 +77,7 @@ func addColumns(snapshot *plan.Snapshot, files []storage.Range, footers []summar
 	for at, field := range fields {
 		if clashes[at] {
 			var err error
-			if field, err = settleClash(snapshot.Store, runs, field, table); err != nil {
+			if field, err = resolveTypeClash(snapshot.Store, runs, field, table); err != nil {
 				snapshot.Unreadable = append(snapshot.Unreadable, plan.Unreadable{Name: field.Name, Err: err})
 				continue
 			}
@@ -97,9 +97,9 @@ func addColumns(snapshot *plan.Snapshot, files []storage.Range, footers []summar
 	return runs
 }
 
-// settleClash takes a column's type from the files that have values in it. For the others a writer can
+// resolveTypeClash takes a column's type from the files that have values in it. For the others a writer can
 // only guess one, as pandas guesses float64, so they give nulls without being read.
-func settleClash(store storage.Store, runs []run, field arrow.Field, table *arrow.StructType) (_ arrow.Field, err error) {
+func resolveTypeClash(store storage.Store, runs []run, field arrow.Field, table *arrow.StructType) (_ arrow.Field, err error) {
 	field = column.WithMark(field, column.MarkUntyped)
 	var empty []int
 	for i, at := range storedAt(runs, field.Name, table) {

@@ -78,15 +78,15 @@ func kindByName(e storage.Entry) kind {
 
 // sniff judges a file by its first bytes, since Hive, Trino and people give Parquet files any name.
 func sniff(ctx context.Context, store storage.Store, file storage.Range) (kind, error) {
-	const headBytes = 4 << 10
+	const startBytes = 4 << 10
 	src := storage.NewReader(store, file, storage.Metadata)
 	defer src.Close()
-	head := make([]byte, min(file.Length, headBytes))
-	if err := src.ReadAt(ctx, head, 0); err != nil {
+	start := make([]byte, min(file.Length, startBytes))
+	if err := src.ReadAt(ctx, start, 0); err != nil {
 		return unsniffed, err
 	}
 	name := strings.ToLower(path.Base(file.Path))
-	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
+	starts := func(magic string) bool { return bytes.HasPrefix(start, []byte(magic)) }
 	switch isParquet := starts("PAR1") || starts("PARE"); {
 	case isParquet && !backupName.MatchString(name):
 		return parquetFile, nil
@@ -94,7 +94,7 @@ func sniff(ctx context.Context, store storage.Store, file storage.Range) (kind, 
 		return otherData, nil
 	case noteName.MatchString(name):
 		return ignored, nil
-	case slices.ContainsFunc(otherMagics, starts) || outputName.MatchString(name) || jsonRecords.Match(head):
+	case slices.ContainsFunc(otherMagics, starts) || outputName.MatchString(name) || jsonRecords.Match(start):
 		return otherData, nil
 	}
 	return doubtful, nil

@@ -130,8 +130,8 @@ func setPartition(snapshot *plan.Snapshot, runs []run, field arrow.Field, values
 // nullTexts are what writers and scripts make of a null when they name a folder.
 var nullTexts = []string{"", "null", "none", "nan", "nat", "<na>", `\n`}
 
-// isCertain is false where a folder can hold rows with other values than its name spells: a null and
-// the text that looks like one, times that the name rounds or gives in some zone, and bytes.
+// isCertain is false where a folder can hold rows with other values than its name says: a null and the text that looks
+// like one, times that the name rounds or gives in some zone, and bytes.
 func (v folderValue) isCertain(field arrow.Field) bool {
 	switch field.Type.ID() {
 	case arrow.STRING:
@@ -184,8 +184,8 @@ func parseTime(text string, t arrow.DataType) (*column.Vector, bool) {
 	return value, !value.IsNull(0)
 }
 
-// infer returns int64 or date32 if that type spells every value just as the folders do. So "007"
-// stays text, and what is not UTF-8 is binary.
+// infer returns int64 or date32 if that type prints every value just as the folders have it. So "007" stays text, and
+// what is not UTF-8 is binary.
 func infer(values []folderValue) arrow.DataType {
 	present := slices.DeleteFunc(slices.Clone(values), func(v folderValue) bool { return v.null })
 	for _, t := range []arrow.DataType{arrow.PrimitiveTypes.Int64, arrow.FixedWidthTypes.Date32} {

@@ -29,7 +29,7 @@ func placesOf(names []string, file []arrow.Field) []int {
 	places, own := make([]int, len(file)), arrow.StructOf(file...)
 	for i, field := range file {
 		at := column.Stored(field.Name, names, own)
-		// Two names that differ only in letter case cannot both be the table's third spelling.
+		// Of two fields whose names differ only in letter case, neither matches a column named in a third way.
 		if places[i] = at; at >= 0 && names[at] != field.Name && fault.Match(names[at], column.Names(file)) < 0 {
 			places[i] = -1
 		}
