@@ -133,12 +133,12 @@ func (p *prober) probe(ctx context.Context, use segment.Use, src *storage.Reader
 			p.searches = append(p.searches, search{page: page, ref: &s.Pages[number], key: uint32(key)})
 		}
 		if len(p.searches) >= together || !lasting {
-			if err := p.search(ctx, use, src); err != nil {
+			if err := p.search(use, src); err != nil {
 				return err
 			}
 		}
 	}
-	return p.search(ctx, use, src)
+	return p.search(use, src)
 }
 
 // load also says whether the page outlasts the next call.
@@ -166,7 +166,7 @@ type search struct {
 }
 
 // search takes each step for all waiting keys before the next, so that their cache misses overlap.
-func (p *prober) search(ctx context.Context, use segment.Use, src *storage.Reader) error {
+func (p *prober) search(use segment.Use, src *storage.Reader) error {
 	searches, before := p.searches, len(p.hits)
 	p.searches = searches[:0]
 	for i := range searches {

@@ -43,7 +43,7 @@ func placeOf(path string) (layer int, folder string) {
 			if eachFolder := strings.HasSuffix(name, "/"); !ok || len(name) <= longest || eachFolder && rest == "" {
 				continue
 			} else if layer, longest, folder = i, len(name), name; eachFolder {
-				folder += rest[:strings.Index(rest, "/")]
+				folder += strings.Split(rest, "/")[0]
 			}
 		}
 	}

@@ -17,7 +17,10 @@ func (s *Snapshot) Ranges(split *Split) iter.Seq[storage.Range] {
 			}
 			return
 		}
-		for i := split.First; i < split.End && yield(s.Parts[i].Range); i++ {
+		for i := split.First; i < split.End; i++ {
+			if !yield(s.Parts[i].Range) {
+				return
+			}
 		}
 	}
 }
