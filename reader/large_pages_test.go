@@ -19,8 +19,9 @@ import (
 // Arrow's writer puts all these values in one page, which is more than half of the server's memory.
 func TestWideValuesInOnePageAreRead(t *testing.T) {
 	var all []rows.Row
+	width := expect.Size(3<<20, 192<<10)
 	for i := range 48 {
-		all = append(all, rows.Row{"id": int64(i), "v": fmt.Sprint(i, strings.Repeat("v", 3<<20), i)})
+		all = append(all, rows.Row{"id": int64(i), "v": fmt.Sprint(i, strings.Repeat("v", width), i)})
 	}
 	all[1]["v"], all[2]["v"] = nil, ""
 	schema := rows.Schema(rows.Field("id", rows.Long), rows.Field("v", rows.Text))
@@ -36,7 +37,7 @@ func TestWideValuesInOnePageAreRead(t *testing.T) {
 			fetched := p.Lookup(onID.With("columns", []string{"id", "v"}), sample.Keys(rows.Long, int64(47)))
 			rows.Same(t, "the last row", rows.Project(fetched.Rows, "row"), []rows.Row{{"row": all[47]}})
 
-			limited := enginetest.Start(t, root, func(env *work.Env) { expect.NoError(t, env.Limit(limits.Limits{MaxBlockBytes: 128 << 20})) })
+			limited := enginetest.Start(t, root, func(env *work.Env) { expect.NoError(t, env.Limit(limits.Limits{MaxBlockBytes: 42 * int64(width)})) })
 			expect.Error(t, limited.ReadError(tableT), fault.Exhausted, "--max-block-bytes")
 		})
 	}

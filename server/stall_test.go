@@ -136,7 +136,8 @@ func TestVanishedClientsAreDropped(t *testing.T) {
 
 func TestClientsThatStopReadingHoldLittleAndDelayNoLookup(t *testing.T) {
 	t.Parallel()
-	const clients, backlog = 40, 4 << 20
+	const backlog = 4 << 20
+	clients := expect.Size(40, 12)
 	p := serve(t, bulkyTable(t), enginetest.WithBudget(32<<20), func(env *work.Env) { env.Backlog = memory.NewBacklog(backlog) })
 	env := p.server.gate.env
 	var streams []*answers
@@ -146,7 +147,7 @@ func TestClientsThatStopReadingHoldLittleAndDelayNoLookup(t *testing.T) {
 	expect.Equal(t, "rows looked up", len(p.Lookup(onID, sample.IDs(0, 5)).Rows), 5)
 	expect.Eventually(t, "the scans have given their memory back", func() bool { return env.Budget.Used() == 0 && !env.Budget.Wanted() })
 	// At their usual size, the batches of each stream would hold most of the table's 4 MB.
-	if held := env.Backlog.Used(); held == 0 || held > backlog+clients*128<<10 {
+	if held := env.Backlog.Used(); held == 0 || held > backlog+int64(clients)*128<<10 {
 		t.Errorf("%d bytes are held", held)
 	}
 	drainBulky(t, streams[clients-1])
