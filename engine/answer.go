@@ -24,7 +24,7 @@ const none = math.MaxUint32
 // match is one row of a lookup's answer.
 type match struct{ input, part, row uint32 }
 
-func (m match) place() uint64 { return uint64(m.part)<<32 | uint64(m.row) }
+func (m match) place() uint64 { return plan.Place(int(m.part), m.row) }
 
 func byPlace(a, b match) int { return cmp.Compare(a.place(), b.place()) }
 
@@ -59,7 +59,8 @@ func (l *Lookup) arrange(f *findings) ([]match, error) {
 			return nil, plan.ErrTooManyHits
 		}
 		for _, place := range places {
-			matches = append(matches, match{uint32(input), uint32(place >> 32), uint32(place)})
+			part, row := plan.Locate(place)
+			matches = append(matches, match{uint32(input), uint32(part), row})
 		}
 		if len(places) == 0 && l.request.Align {
 			matches = append(matches, match{input: uint32(input), part: none})

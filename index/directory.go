@@ -17,15 +17,6 @@ import (
 // directory is the index directory, which holds a folder for each table, and in that one for each index.
 type directory struct{ store storage.Store }
 
-// listFiles takes a missing folder for an empty one.
-func (d directory) listFiles(ctx context.Context, dir string) ([]storage.Entry, error) {
-	entries, err := d.store.List(ctx, dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return entries, err
-}
-
 // readDefinition returns the zero definition for one that is missing or damaged.
 func (d directory) readDefinition(ctx context.Context, dir string) (read definition, err error) {
 	data, err := storage.ReadFile(ctx, d.store, path.Join(dir, definitionFile))
@@ -84,7 +75,7 @@ func (d directory) sweep(ctx context.Context, dir string) error {
 
 // removeIfEmpty deletes a table's folder, with its sightings, unless it holds an index.
 func (d directory) removeIfEmpty(ctx context.Context, dir string) error {
-	entries, err := d.listFiles(ctx, dir)
+	entries, err := storage.ListIfExists(ctx, d.store, dir)
 	if err != nil || slices.ContainsFunc(entries, func(e storage.Entry) bool { return !strings.HasPrefix(e.Name, sightingPrefix) }) {
 		return err
 	}

@@ -81,7 +81,7 @@ func (f *Folder) List(ctx context.Context, maxAge time.Duration) ([]*Index, erro
 		return f.indexes, nil
 	}
 	began := time.Now()
-	entries, err := f.listFiles(ctx, FolderName(f.table))
+	entries, err := storage.ListIfExists(ctx, f.store, FolderName(f.table))
 	if err != nil {
 		return f.indexes, err
 	}
@@ -126,7 +126,7 @@ func (f *Folder) load(ctx context.Context, dir string) (*Index, error) {
 		return err
 	}, func(ctx context.Context) (err error) {
 		if isNew { // so no sync can be adding to it, and its listing need not wait for a lock
-			entries, err = f.listFiles(ctx, dir)
+			entries, err = storage.ListIfExists(ctx, f.store, dir)
 		}
 		return err
 	})

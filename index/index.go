@@ -81,7 +81,7 @@ func (ix *Index) forget(gone *segment.Segment) {
 func (ix *Index) reload(ctx context.Context) error {
 	ix.changing.Lock()
 	defer ix.changing.Unlock()
-	entries, err := ix.listFiles(ctx, ix.dir)
+	entries, err := storage.ListIfExists(ctx, ix.store, ix.dir)
 	if err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ var folderPattern = regexp.MustCompile(`^[0-9a-f]{32}$`)
 
 // ListStored returns all that an index directory holds, by table. With an error it returns what it could read.
 func ListStored(ctx context.Context, store storage.Store) ([]*Stored, error) {
-	entries, err := (directory{store}).listFiles(ctx, ".")
+	entries, err := storage.ListIfExists(ctx, store, ".")
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func ListStored(ctx context.Context, store storage.Store) ([]*Stored, error) {
 }
 
 func (s *Stored) read(ctx context.Context) error {
-	entries, err := s.listFiles(ctx, s.dir)
+	entries, err := storage.ListIfExists(ctx, s.store, s.dir)
 	if err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func (s *Stored) readIndex(ctx context.Context, dir string) error {
 	if err != nil || d.Version > segment.FormatVersion {
 		return err
 	}
-	files, err := s.listFiles(ctx, dir)
+	files, err := storage.ListIfExists(ctx, s.store, dir)
 	if d.Version != segment.FormatVersion || FolderName(d.Table) != s.dir {
 		if slices.ContainsFunc(files, func(e storage.Entry) bool { return path.Ext(e.Name) == segment.Suffix }) {
 			s.leftovers = append(s.leftovers, dir)

@@ -64,9 +64,9 @@ func (r *Reader) Locations() *column.Vector {
 	return r.locations
 }
 
-// MayMatch reports whether a split's partition values let any of its rows pass filter, which may be nil.
+// MayMatch reports whether a split's partition values let any of its rows pass filter.
 func (r *Reader) MayMatch(split int, filter *expr.Filter) bool {
-	return filter == nil || partread.MayMatch(filter, r.snapshot.Splits[split].Constants)
+	return partread.MayMatch(filter, r.snapshot.Splits[split].Constants)
 }
 
 // Rows returns how many records a part stores, live or not.

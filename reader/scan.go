@@ -78,7 +78,7 @@ type worker struct {
 	sink Sink
 }
 
-// ScanInto decodes on all cores. It calls newSink, one call at a time, for each goroutine that has rows to hand over.
+// ScanInto decodes on all cores. It calls newSink, one call at a time, for each goroutine that runs at once.
 func (r *Reader) ScanInto(ctx context.Context, scan Scan, newSink func() Sink) error {
 	s := &scanner{Scan: scan, reader: r, newSink: newSink, alone: len(scan.Splits) < r.env.Workers || scan.Ordered}
 	if scan.Filter != nil {

@@ -205,10 +205,5 @@ func (e *ReadError) Error() string { return e.Err.Error() }
 
 func (e *ReadError) Unwrap() error { return e.Err }
 
-// Blame returns a ReadError, or nil for nil.
-func (s *Segment) Blame(err error) error {
-	if err == nil {
-		return nil
-	}
-	return &ReadError{s, err}
-}
+// Blame wraps an error, which must not be nil, in a ReadError.
+func (s *Segment) Blame(err error) error { return &ReadError{s, err} }

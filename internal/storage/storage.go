@@ -3,7 +3,9 @@ package storage
 
 import (
 	"context"
+	"errors"
 	"io"
+	"io/fs"
 	"path"
 	"strings"
 	"time"
@@ -146,4 +148,13 @@ func (s sub) Create(ctx context.Context, name string) (Writer, error) {
 
 func (s sub) Remove(ctx context.Context, name string) error {
 	return s.store.Remove(ctx, s.join(name))
+}
+
+// ListIfExists lists a folder, and takes a missing one for empty.
+func ListIfExists(ctx context.Context, store Store, dir string) ([]Entry, error) {
+	entries, err := store.List(ctx, dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return entries, err
 }

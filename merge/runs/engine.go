@@ -27,8 +27,7 @@ const (
 	Aggregation
 )
 
-// Engine says what the records of one key in sorted runs come to. It holds no pointer, so two
-// engines that print alike merge alike.
+// Engine says what the records of one key in sorted runs come to.
 type Engine struct {
 	Mode Mode
 	// IgnoreDelete skips retractions, in all modes but Aggregation.

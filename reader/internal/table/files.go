@@ -41,15 +41,6 @@ func ParseRange[T any](ctx context.Context, store storage.Store, at storage.Rang
 	return parsed, src.Damaged(0, err)
 }
 
-// ListIfExists lists a folder, and takes a missing one for empty.
-func ListIfExists(ctx context.Context, store storage.Store, dir string) ([]storage.Entry, error) {
-	entries, err := store.List(ctx, dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return entries, err
-}
-
 // Stat describes a file, and notes it in the context's watch. It calls Open, so a SnapshotStore explains a missing one.
 func Stat(ctx context.Context, store storage.Store, name string) (storage.Entry, error) {
 	object, err := storage.OpenWatched(ctx, store, name)

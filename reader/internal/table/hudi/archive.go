@@ -54,7 +54,7 @@ func (s *state) archivedWrites(ctx context.Context) ([]archivedWrite, error) {
 		return (&history{state: s}).writes(ctx)
 	}
 	dir := path.Join(metaFolder, s.config.get("hoodie.archivelog.folder", "archived"))
-	entries, err := table.ListIfExists(ctx, s.store, dir)
+	entries, err := storage.ListIfExists(ctx, s.store, dir)
 	if err != nil {
 		return nil, err
 	}

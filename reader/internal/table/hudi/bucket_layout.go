@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
@@ -36,7 +37,7 @@ func (n *nativeIndex) hasBuckets(ctx context.Context) (bool, error) {
 	if !slices.ContainsFunc(n.slices, func(s fileSlice) bool { _, ok := bucketNumber(s.fileID); return !ok }) {
 		return slices.ContainsFunc(n.slices, func(s fileSlice) bool { number, _ := bucketNumber(s.fileID); return number > 0 }), nil
 	}
-	rings, err := table.ListIfExists(ctx, n.store, bucketRingsFolder)
+	rings, err := storage.ListIfExists(ctx, n.store, bucketRingsFolder)
 	return len(rings) > 0, err
 }
 
@@ -95,7 +96,7 @@ func (c bucketCounts) of(partition string) int64 {
 
 // loadBucketCounts reads the last counts that the version sees. Only a table that sets them by partition has any.
 func (n *nativeIndex) loadBucketCounts(ctx context.Context) (counts bucketCounts, err error) {
-	entries, err := table.ListIfExists(ctx, n.store, bucketCountsFolder)
+	entries, err := storage.ListIfExists(ctx, n.store, bucketCountsFolder)
 	for _, e := range slices.Backward(entries) {
 		time, ok := strings.CutSuffix(e.Name, ".hashing_config")
 		if !ok || strings.Trim(time, "0") != "" && !n.view.sees(time) {
@@ -136,7 +137,7 @@ var javaOnlyClass = regexp.MustCompile(`\[[^]]*(\[|&&)`)
 // that it changes a new file id, so all rings, even pending ones, agree on a group that they have.
 func (n *nativeIndex) loadRings(ctx context.Context, partition string) (map[string]bucket, error) {
 	dir, buckets := path.Join(bucketRingsFolder, partition), map[string]bucket{}
-	entries, err := table.ListIfExists(ctx, n.store, dir)
+	entries, err := storage.ListIfExists(ctx, n.store, dir)
 	for _, e := range entries {
 		if !strings.HasSuffix(e.Name, ".hashing_meta") {
 			continue

@@ -12,7 +12,6 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
-	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // XTable registers another format's Parquet file as <name>_<instant>[_fg%3D<subfolder>]_hudiext. Only
@@ -88,7 +87,7 @@ func (s *state) hasArchivedCommits(ctx context.Context) (bool, error) {
 		path.Join(metaFolder, s.config.get("hoodie.archivelog.folder", "archived")),
 		path.Join(s.config.timelineDir, s.config.get("hoodie.timeline.history.path", "history")),
 	} {
-		entries, err := table.ListIfExists(ctx, s.store, dir)
+		entries, err := storage.ListIfExists(ctx, s.store, dir)
 		if err != nil {
 			return false, err
 		}
@@ -130,7 +129,7 @@ func (s *state) sizeExternal(ctx context.Context) error {
 			entries, listed := folders[dir]
 			if !listed {
 				var err error
-				if entries, err = table.ListIfExists(ctx, s.store, dir); err != nil {
+				if entries, err = storage.ListIfExists(ctx, s.store, dir); err != nil {
 					return err
 				}
 				folders[dir] = entries

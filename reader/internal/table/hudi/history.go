@@ -57,7 +57,7 @@ func (h *history) list(ctx context.Context) error {
 	h.listed = true
 	store, c := h.state.store, h.state.config
 	dir := path.Join(c.timelineDir, c.get("hoodie.timeline.history.path", "history"))
-	entries, err := table.ListIfExists(ctx, store, dir)
+	entries, err := storage.ListIfExists(ctx, store, dir)
 	if err != nil {
 		return err
 	}

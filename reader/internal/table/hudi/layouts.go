@@ -65,7 +65,7 @@ func (s *state) committedIDs(time string) (idSchema, error) {
 
 // schemaHistory reads the history that the newest commit saved. Each saves all of it.
 func (s *state) schemaHistory(ctx context.Context, since string) ([]idSchema, error) {
-	entries, err := table.ListIfExists(ctx, s.store, schemaFolder)
+	entries, err := storage.ListIfExists(ctx, s.store, schemaFolder)
 	if err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func (m *metadataTable) openPartition(ctx context.Context, name string) ([]*meta
 	if err := o.readCommits(ctx, data); err != nil {
 		return nil, err
 	}
-	entries, err := table.ListIfExists(ctx, m.store, name)
+	entries, err := storage.ListIfExists(ctx, m.store, name)
 	if err != nil {
 		return nil, err
 	}

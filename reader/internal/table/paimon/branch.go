@@ -86,7 +86,7 @@ func (b *branch) reload(ctx context.Context) (_ *branch, err error) {
 	now := &branch{env: b.env, store: b.store, name: b.name, schemas: b.schemas}
 	// Schemas are listed last, so that they include the one that the latest snapshot names.
 	err = storage.Together(ctx, b.store, now.findSnapshots, func(ctx context.Context) (err error) {
-		now.tags, err = table.ListIfExists(ctx, b.store, b.path("tag", ""))
+		now.tags, err = storage.ListIfExists(ctx, b.store, b.path("tag", ""))
 		return err
 	})
 	if err != nil {
@@ -137,7 +137,7 @@ func (b *branch) watchTags(ctx context.Context) {
 
 // listNumbered returns the files that are named after their folder and a number.
 func (b *branch) listNumbered(ctx context.Context, folder string) (files []numberedFile, err error) {
-	entries, err := table.ListIfExists(ctx, b.store, b.path(folder, ""))
+	entries, err := storage.ListIfExists(ctx, b.store, b.path(folder, ""))
 	for _, entry := range entries {
 		if number, ok := strings.CutPrefix(entry.Name, folder+"-"); ok {
 			if id, err := strconv.ParseUint(number, 10, 62); err == nil {
