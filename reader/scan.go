@@ -11,8 +11,8 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
-	"github.com/lakeflight/lakeflight/internal/memory"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/priority"
 	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader/internal/partread"
 	"github.com/lakeflight/lakeflight/reader/internal/resolve"
@@ -210,7 +210,7 @@ func (w worker) send(ctx context.Context, rows *roaring.Bitmap, from source) err
 }
 
 func (w worker) sendUntilStall(ctx context.Context, rows *roaring.Bitmap, from source) (unsent uint32, _ error) {
-	release, err := from.reserve(memory.Bulk(ctx), slices.Concat(w.tested, w.others))
+	release, err := from.reserve(priority.Bulk(ctx), slices.Concat(w.tested, w.others))
 	if err != nil {
 		return 0, err
 	}

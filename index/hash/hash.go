@@ -7,6 +7,7 @@ import (
 	"github.com/lakeflight/lakeflight/index/segment"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/memory"
+	"github.com/lakeflight/lakeflight/internal/priority"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
 )
@@ -22,7 +23,7 @@ func (Kind) Write(ctx context.Context, env *work.Env, w *segment.Writer, entries
 	const bytesPerRow, readBytes = 256, 16 << 20 // generous, as they only keep small builds small
 	sortBytes := min(env.Budget.Size()/4, int64(w.Rows()*bytesPerRow)+1<<20)
 	workers := int(min(int64(env.Workers), env.Budget.Size()/4/readBytes+1))
-	release, err := env.Budget.Reserve(memory.Bulk(ctx), sortBytes+int64(workers)*readBytes/2)
+	release, err := env.Budget.Reserve(priority.Bulk(ctx), sortBytes+int64(workers)*readBytes/2)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/priority"
 )
 
 // Budget shares a number of bytes among tasks. A task reserves before it allocates, and never waits
@@ -31,12 +32,6 @@ func NewBudget(size int64) *Budget {
 
 func bulkPart(size int64) int64 { return size - size/4 }
 
-type bulkKey struct{}
-
-// Bulk marks the work of a scan or a build. All such work together leaves a quarter of the budget, so
-// that a lookup never queues behind it.
-func Bulk(ctx context.Context) context.Context { return context.WithValue(ctx, bulkKey{}, true) }
-
 // Size returns the whole budget.
 func (b *Budget) Size() int64 { return b.size }
 
@@ -51,7 +46,7 @@ func (b *Budget) Wanted() bool { return b.waiting.Load() > 0 }
 func (b *Budget) Reserve(ctx context.Context, n int64) (release func(), err error) {
 	n = min(n, b.size)
 	var ofBulk int64
-	if ctx.Value(bulkKey{}) != nil {
+	if priority.IsBulk(ctx) {
 		n = min(n, bulkPart(b.size))
 		if err := b.acquire(ctx, b.bulk, n); err != nil {
 			return nil, err

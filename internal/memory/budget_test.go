@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/priority"
 )
 
 func reserve(t *testing.T, b *Budget, n int64) func() {
@@ -60,7 +61,7 @@ func TestWaitingEnds(t *testing.T) {
 func TestBulkWorkLeavesRoomForTheRest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := NewBudget(100)
-		ctx, cancel := context.WithCancel(Bulk(t.Context()))
+		ctx, cancel := context.WithCancel(priority.Bulk(t.Context()))
 		defer cancel()
 		for range 50 {
 			go b.Reserve(ctx, 1000) //nolint:errcheck // All but one wait until they are cancelled.

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/lakeflight/lakeflight/internal/column"
-	"github.com/lakeflight/lakeflight/internal/memory"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/priority"
 	"github.com/lakeflight/lakeflight/internal/sizing"
 	"github.com/lakeflight/lakeflight/reader/internal/partread"
 )
@@ -40,7 +40,7 @@ type LiveRows struct {
 // Stream resolves a split through its Streamer, and keeps the result. It shares the work with no other
 // call, which would have to wait for this sink.
 func Stream(ctx context.Context, parts plan.Parts, sink LiveSink) (*plan.Resolution, error) {
-	resolution, err := parts.Merger.(Streamer).Stream(memory.Bulk(ctx), parts, sink)
+	resolution, err := parts.Merger.(Streamer).Stream(priority.Bulk(ctx), parts, sink)
 	if resolution != nil && err == nil {
 		cached.Put(parts.Env.Cache, cacheKey(parts.Reading, parts.Digest), resolution, resolution.Size())
 	}
