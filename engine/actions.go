@@ -94,6 +94,9 @@ func (e *Engine) existingIndex(ctx context.Context, table *catalog.Table, on []s
 func (e *Engine) DropIndex(ctx context.Context, request wire.IndexRequest) error {
 	return e.Catalog.UseToIndex(ctx, request.Table, func(table *catalog.Table) error {
 		ix, err := e.existingIndex(ctx, table, request.On)
+		if err == nil && request.Include != nil {
+			err = checkIncluded(ctx, table, ix, request.Include)
+		}
 		if err != nil {
 			return err
 		}
@@ -102,6 +105,7 @@ func (e *Engine) DropIndex(ctx context.Context, request wire.IndexRequest) error
 }
 
 // SyncIndex brings an index in step with its table. With create set, it makes the index if need be.
+// An Include that is not nil replaces that of an existing index.
 func (e *Engine) SyncIndex(ctx context.Context, request wire.IndexRequest, create bool, progress func(wire.Progress)) (state wire.IndexState, err error) {
 	if request.Parts < 0 || request.Part < 0 || request.Part >= max(request.Parts, 1) {
 		return state, fault.New(fault.Invalid, "part must be at least 0 and below parts, not %d of %d", request.Part, request.Parts)
@@ -112,6 +116,9 @@ func (e *Engine) SyncIndex(ctx context.Context, request wire.IndexRequest, creat
 			ix, err = e.createIndex(ctx, table, request)
 		} else {
 			ix, err = e.existingIndex(ctx, table, request.On)
+		}
+		if err == nil && request.Include != nil {
+			err = setIncluded(ctx, table, ix, request)
 		}
 		if err != nil {
 			return err
@@ -136,7 +143,11 @@ func (e *Engine) createIndex(ctx context.Context, table *catalog.Table, request 
 	if err != nil {
 		return nil, err
 	}
-	ix, err := e.IndexFolder(table).Create(ctx, r.Snapshot(), column.Names(key))
+	include, err := includedColumns(r, request.Include)
+	if err != nil {
+		return nil, err
+	}
+	ix, err := e.IndexFolder(table).Create(ctx, r.Snapshot(), column.Names(key), include...)
 	if err != nil {
 		return nil, err
 	}

@@ -12,23 +12,32 @@ import (
 //
 // No answer depends on this choice, since segments know a part by the ids of the columns that were read.
 func (ix *Index) Columns(snapshot *plan.Snapshot) []string {
+	return currentNames(snapshot, ix.On, ix.IDs)
+}
+
+// currentNames returns a snapshot's names for columns that had these names and ids. Without ids, the names are the ids.
+func currentNames(snapshot *plan.Snapshot, names, ids []string) []string {
 	if snapshot == nil || snapshot.ColumnIDs == nil {
-		return ix.On
+		return names
 	}
-	names := slices.Clone(ix.On)
+	if len(ids) != len(names) {
+		ids = names
+	}
+	names = slices.Clone(names)
 	for name, id := range snapshot.ColumnIDs {
-		if at := slices.Index(ix.ids(), id); at >= 0 {
+		if at := slices.Index(ids, id); at >= 0 {
 			names[at] = name
 		}
 	}
 	return names
 }
 
-func (d definition) ids() []string {
-	if len(d.IDs) != len(d.On) {
-		return d.On
+func columnIDs(snapshot *plan.Snapshot, names []string) []string {
+	ids := make([]string, len(names))
+	for i, name := range names {
+		ids[i] = snapshot.ColumnID(name)
 	}
-	return d.IDs
+	return ids
 }
 
 // Find returns the index on these columns of a snapshot, in any order, or nil. The snapshot may be nil.

@@ -38,7 +38,11 @@ type definition struct {
 	// Generation starts the names of the index's segments, so that those of a dropped index, which
 	// a late sync may still add, belong to nothing.
 	Generation string `json:"generation"`
+	inclusion
 }
+
+// readable reports whether this release knows the definition's version.
+func (d definition) readable() bool { return d.Version >= 1 && d.Version <= segment.FormatVersion }
 
 // Folder is the indexes of one table. It is safe for concurrent use.
 type Folder struct {
@@ -130,31 +134,29 @@ func (f *Folder) load(ctx context.Context, dir string) (*Index, error) {
 		}
 		return err
 	})
-	if err != nil || d.Version != segment.FormatVersion || d.Generation == "" || len(d.On) == 0 || kinds[d.Kind] == nil {
+	if err != nil || !d.readable() || d.Generation == "" || len(d.On) == 0 || kinds[d.Kind] == nil {
 		return nil, err
 	}
-	ix := &Index{Folder: f, definition: d, kind: kinds[d.Kind], dir: dir, syncing: make(chan struct{}, 1)}
+	ix := &Index{Folder: f, definition: d, included: d.inclusion, kind: kinds[d.Kind], dir: dir, syncing: make(chan struct{}, 1)}
 	if isNew {
 		return ix, ix.adopt(ctx, entries)
 	}
 	if at := slices.IndexFunc(f.indexes, func(known *Index) bool { return known.Generation == d.Generation }); at >= 0 {
 		ix = f.indexes[at]
+		ix.setIncluded(d.inclusion)
 	}
 	return ix, ix.reload(ctx)
 }
 
-// Create returns the index on these columns of a snapshot, which is empty if it is new.
-func (f *Folder) Create(ctx context.Context, snapshot *plan.Snapshot, on []string) (*Index, error) {
+// Create returns the index on these columns of a snapshot, which is empty if it is new. A new one stores
+// the included columns.
+func (f *Folder) Create(ctx context.Context, snapshot *plan.Snapshot, on []string, include ...string) (*Index, error) {
 	indexes, err := f.List(ctx, 0)
 	if ix := Find(indexes, snapshot, on); ix != nil || err != nil {
 		return ix, err
 	}
-	ids := make([]string, len(on))
-	for i, name := range on {
-		ids[i] = snapshot.ColumnID(name)
-	}
-	began := time.Now()
-	if err := f.define(ctx, on, ids); err != nil {
+	ids, began := columnIDs(snapshot, on), time.Now()
+	if err := f.define(ctx, on, ids, inclusionOf(snapshot, include)); err != nil {
 		return nil, err
 	}
 	indexes, err = f.List(ctx, 0)
@@ -167,16 +169,16 @@ func (f *Folder) Create(ctx context.Context, snapshot *plan.Snapshot, on []strin
 	return ix, err
 }
 
-func (f *Folder) define(ctx context.Context, on, ids []string) error {
+func (f *Folder) define(ctx context.Context, on, ids []string, included inclusion) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	switch existing, err := f.readDefinition(ctx, f.dir(ids)); {
-	case err != nil || existing.Version == segment.FormatVersion:
+	case err != nil || existing.readable():
 		return err
 	case existing.Version > segment.FormatVersion:
 		return fault.New(fault.Unsupported, "the index on %q has format version %d, from a later release", on, existing.Version)
 	}
-	d := definition{Version: segment.FormatVersion, Table: f.table, On: on, Generation: rand.Text()[:12]}
+	d := definition{Version: segment.FormatVersion, Table: f.table, On: on, Generation: rand.Text()[:12], inclusion: included}
 	if !slices.Equal(ids, on) {
 		d.IDs = ids
 	}

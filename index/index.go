@@ -35,6 +35,7 @@ type Index struct {
 	compared time.Time
 
 	state     sync.Mutex
+	included  inclusion          // which takes the place of the definition's
 	segments  []*segment.Segment // the largest first; replaced, never changed
 	coverages []*Coverage
 	completed string
@@ -170,7 +171,7 @@ func (ix *Index) State(snapshot *plan.Snapshot) wire.IndexState {
 	}
 	ix.state.Lock()
 	defer ix.state.Unlock()
-	state := wire.IndexState{On: ix.Columns(snapshot), State: wire.Behind, Version: ix.completed, FilesTotal: len(files)}
+	state := wire.IndexState{On: ix.Columns(snapshot), Include: ix.included.names(snapshot), State: wire.Behind, Version: ix.completed, FilesTotal: len(files)}
 	for _, covered := range files {
 		if covered {
 			state.FilesIndexed++

@@ -32,8 +32,8 @@ type Stored struct {
 
 // StoredIndex is an index as its files show it.
 type StoredIndex struct {
-	On    []string
-	Bytes int64
+	On, Include []string
+	Bytes       int64
 
 	dir      string
 	segments []string
@@ -101,13 +101,13 @@ func (s *Stored) readIndex(ctx context.Context, dir string) error {
 		return err
 	}
 	files, err := storage.ListIfExists(ctx, s.store, dir)
-	if d.Version != segment.FormatVersion || FolderName(d.Table) != s.dir {
+	if !d.readable() || FolderName(d.Table) != s.dir {
 		if slices.ContainsFunc(files, func(e storage.Entry) bool { return path.Ext(e.Name) == segment.Suffix }) {
 			s.leftovers = append(s.leftovers, dir)
 		}
 		return err
 	}
-	ix := StoredIndex{On: d.On, dir: dir}
+	ix := StoredIndex{On: d.On, Include: d.Include, dir: dir}
 	for _, file := range files {
 		if d.owns(file.Name) {
 			ix.Bytes, ix.segments = ix.Bytes+file.Size, append(ix.segments, path.Join(dir, file.Name))

@@ -50,7 +50,7 @@ func (n *Names) UnmarshalJSON(data []byte) error {
 	}
 	var one string
 	if json.Unmarshal(data, &one) != nil {
-		return errors.New(`field "on" must be a column name or a list of names`)
+		return errors.New(`field "on" or "include" must be a column name or a list of names`)
 	}
 	*n = Names{one}
 	return nil
@@ -144,8 +144,11 @@ type ExplainedSplit struct {
 
 // IndexRequest is the body of the create_index, sync_index and drop_index actions.
 type IndexRequest struct {
-	Table   string `json:"table"`
-	On      Names  `json:"on,omitempty"`
+	Table string `json:"table"`
+	On    Names  `json:"on,omitempty"`
+	// Include names the columns that the index stores, or is ["*"]. Nil leaves those of an existing index as
+	// they are, and an empty list removes them.
+	Include Names  `json:"include,omitzero"`
 	Version string `json:"version,omitempty"`
 	Part    int    `json:"part,omitempty"`
 	Parts   int    `json:"parts,omitempty"`
@@ -165,6 +168,7 @@ type Progress struct {
 // IndexState says how much of a table an index covers.
 type IndexState struct {
 	On           []string `json:"on"`
+	Include      []string `json:"include,omitempty"`
 	State        string   `json:"state"`
 	Version      string   `json:"version"`
 	FilesIndexed int      `json:"files_indexed"`
