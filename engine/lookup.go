@@ -175,6 +175,7 @@ func (l *Lookup) indexRequired(ctx context.Context) error {
 func (l *Lookup) Answer(ctx context.Context, keys arrow.RecordBatch, emit func(Batch, *wire.Stats) error) (err error) {
 	defer func() { l.table.Doubt(err) }()
 	defer l.askToResolve()
+	ctx = l.pins.Attach(ctx)
 	if err := l.checkBatch(keys.NumRows()); err != nil {
 		return err
 	}

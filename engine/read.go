@@ -89,6 +89,7 @@ var errEnough = errors.New("the limit is reached")
 
 // Run hands the rows to emit, and returns what they cost.
 func (r *Read) Run(ctx context.Context, emit func(Batch) error) (*wire.Stats, error) {
+	ctx = r.pins.Attach(ctx)
 	scan, access, err := r.narrow(ctx)
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakeflight/lakeflight/catalog"
+	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
@@ -32,6 +33,8 @@ type bound struct {
 	schema  *arrow.Schema
 	// hitLimit is how many stored rows may be listed, as listHits sets it.
 	hitLimit int
+	// pins keeps large resolutions from one fetch, or one batch of keys, to the next.
+	pins cache.Pins
 }
 
 // Schema returns the schema of the answer.

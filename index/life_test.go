@@ -67,8 +67,7 @@ func TestSyncReadsOnlyNewFiles(t *testing.T) {
 	f := sample.NewFolder(t, 2)
 	indexDir := t.TempDir()
 	p, store, _ := enginetest.StartHooked(t, f.Dir, indexDir)
-	p.Describe()                 // which reads the footers
-	p.Engine.Env.Cache.HasRoom() // which waits until the cache shows them
+	p.Describe() // which reads the footers
 	var opens atomic.Int64
 	store.Set(func(_ context.Context, operation string) error {
 		if operation == "open" {
@@ -85,7 +84,6 @@ func TestSyncReadsOnlyNewFiles(t *testing.T) {
 	expect.Equal(t, "last version covered", behind.Version, created.Version)
 	expect.Equal(t, "access", p.CheckFolder(f, tableT).Access, enginetest.Access{Index: 2, Scan: 1})
 
-	p.Engine.Env.Cache.HasRoom()
 	opens.Store(0)
 	expect.Equal(t, "state", p.SyncIndex(tableT).Summary(), "ready 3/3")
 	expect.Equal(t, "files opened by the sync", opens.Load(), opensOfTwo/2)

@@ -3,7 +3,6 @@ package cache
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -13,8 +12,9 @@ import (
 // Kind is one sort of cached value, such as Parquet footers. A key means something only within its
 // kind, so the keys of two kinds never collide, and a key always gives a value of the kind's type.
 type Kind[T any] struct {
-	name string
-	seed uint64
+	name   string
+	seed   uint64
+	pinned bool
 }
 
 var kindNames sync.Map
@@ -24,72 +24,87 @@ func NewKind[T any](name string) Kind[T] {
 	if _, taken := kindNames.LoadOrStore(name, true); taken {
 		panic("two kinds of cached value are called " + name)
 	}
-	return Kind[T]{name, xxh3.HashString(name)}
+	return Kind[T]{name: name, seed: xxh3.HashString(name)}
 }
 
-// entry lies under one half of its key's 128-bit hash, and holds the other half.
-type entry struct {
-	check uint64
-	value any
+// NewPinnedKind is NewKind for values that can be large, and that a call needs again and again. Load adds them to
+// the context's Pins.
+func NewPinnedKind[T any](name string) Kind[T] {
+	k := NewKind[T](name)
+	k.pinned = true
+	return k
 }
 
-func (k Kind[T]) get(c *Cache, key string) (value T, ok bool) {
-	hash := xxh3.HashString128Seed(key, k.seed)
-	if held, ok := c.values.Get(hash.Lo); ok && held.check == hash.Hi {
-		return held.value.(T), true
+func (k Kind[T]) hash(key string) xxh3.Uint128 { return xxh3.HashString128Seed(key, k.seed) }
+
+// Has reports whether a value is under key just now. It counts as neither a hit nor a miss.
+func (k Kind[T]) Has(c *Cache, key string) bool { return c.entries.find(k.hash(key)) != nil }
+
+// Peek returns the value under key, if there is one just now.
+func (k Kind[T]) Peek(c *Cache, key string) (value T, ok bool) {
+	if e := c.use(k.hash(key)); e != nil {
+		return e.value.(T), true
 	}
 	return value, false
 }
 
-// Has reports whether a value is under key just now. It counts as neither a hit nor a miss.
-func (k Kind[T]) Has(c *Cache, key string) bool {
-	_, ok := k.get(c, key)
-	return ok
-}
-
-// Peek returns the value under key, if there is one just now.
-func (k Kind[T]) Peek(c *Cache, key string) (value T, ok bool) {
-	if value, ok = k.get(c, key); ok {
-		c.hits.Add(1)
-	} else {
+// use returns an entry or nil, and counts the hit or the miss.
+func (c *Cache) use(hash xxh3.Uint128) *entry {
+	e := c.entries.find(hash)
+	if e == nil {
 		c.misses.Add(1)
+		return nil
 	}
-	return value, ok
+	c.hits.Add(1)
+	e.touch()
+	return e
 }
 
-// Put offers a value that was made without Load.
+// Put adds a value that was made without Load.
 func (k Kind[T]) Put(c *Cache, key string, value T, size int) {
-	hash := xxh3.HashString128Seed(key, k.seed)
-	c.values.Set(hash.Lo, entry{hash.Hi, value}, int64(size+entryOverhead))
+	c.put(newEntry(k.hash(key), value, size))
 }
 
 // Load returns the value under key. On a miss it calls load, which also gives the value's size in
 // bytes. Concurrent callers share one load; if its caller gives up, another takes over.
-func (k Kind[T]) Load(ctx context.Context, c *Cache, key string, load func() (T, int, error)) (T, error) {
-	if value, ok := k.Peek(c, key); ok {
-		return value, nil
-	}
-	for {
-		mine := false
-		value, err, _ := c.loads.Do(k.name+"\x00"+key, func() (_ any, err error) {
-			defer fault.Recover(&err)
-			mine = true
-			began := time.Now()
-			value, size, err := load()
-			if err == nil {
-				// A value shows a moment after it is put. The next step must not pay for a slow load again.
-				if k.Put(c, key, value, size); time.Since(began) > time.Millisecond {
-					c.values.Wait()
-				}
-			}
+func (k Kind[T]) Load(ctx context.Context, c *Cache, key string, load func() (T, int, error)) (value T, err error) {
+	e := c.use(k.hash(key))
+	if e == nil {
+		if e, err = k.share(ctx, c, key, load); err != nil {
 			return value, err
+		}
+	}
+	if k.pinned {
+		c.pin(ctx, k.name, e)
+	}
+	return e.value.(T), nil
+}
+
+func (k Kind[T]) share(ctx context.Context, c *Cache, key string, load func() (T, int, error)) (*entry, error) {
+	for hash := k.hash(key); ; {
+		mine := false
+		loaded, err, _ := c.loads.Do(k.name+"\x00"+key, func() (_ any, err error) {
+			defer fault.Recover(&err)
+			if e := c.entries.find(hash); e != nil { // a load has ended since the miss
+				return e, nil
+			}
+			mine = true
+			value, size, err := load()
+			if err != nil {
+				return nil, err
+			}
+			e := newEntry(hash, value, size)
+			if k.pinned {
+				c.pin(ctx, k.name, e) // before another caller can miss it
+			}
+			c.put(e)
+			return e, nil
 		})
 		if err == nil {
-			return value.(T), nil
+			return loaded.(*entry), nil
 		}
 		if mine || !fault.IsCancellation(err) || ctx.Err() != nil {
-			var zero T
-			return zero, err
+			return nil, err
 		}
 	}
 }

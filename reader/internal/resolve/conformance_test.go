@@ -50,7 +50,6 @@ var ways = map[string]way{
 		if earlier := len(s.files) - 1; earlier > 0 {
 			if snapshot := s.plan(earlier); len(snapshot.Splits) > 0 {
 				must(reader.New(env, snapshot).Resolve(t.Context(), 0, true))
-				env.Cache.HasRoom() // which waits until the cache shows it
 			}
 		}
 		return keyByKey(t, env, s)

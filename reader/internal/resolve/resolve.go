@@ -11,7 +11,7 @@ import (
 // KeyReadBytes estimates what reading the key and ordering columns of one part holds.
 const KeyReadBytes = 12 << 20
 
-var cached = cache.NewKind[*plan.Resolution]("resolution")
+var cached = cache.NewPinnedKind[*plan.Resolution]("resolution")
 
 func cacheKey(r *plan.Reading, digest string) string { return r.Snapshot.Store.Location(".") + digest }
 
