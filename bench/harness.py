@@ -98,11 +98,15 @@ class Harness:
             yield Path(path)
 
     @contextlib.contextmanager
-    def serve(self, table: Path | str, *flags: str, index_dir: Path | str | None = None) -> Iterator[servers.Server]:
-        """A new lakeflight process. Unless it is given an index folder, nothing is left from an earlier one."""
-        with self.scratch() as empty:
-            flags = ("--listen", "127.0.0.1:0", "--index-dir", str(index_dir or empty), *flags)
-            with servers.running(self._binary, "serve", f"bench={table}", *flags) as server:
+    def serve(
+        self, table: Path | str, *flags: str, index_dir: Path | str | None = None, cache_home: Path | None = None
+    ) -> Iterator[servers.Server]:
+        """A new lakeflight process. Unless it is given folders, no index and no disk cache is left from an earlier one."""
+        with self.scratch() as no_indexes, self.scratch() as no_cache:
+            flags = ("--listen", "127.0.0.1:0", "--index-dir", str(index_dir or no_indexes), *flags)
+            # In place of --cache-dir, which an older baseline lacks.
+            program = ("env", f"XDG_CACHE_HOME={cache_home or no_cache}", self._binary)
+            with servers.running(*program, "serve", f"bench={table}", *flags) as server:
                 yield server
 
     def serve_indexed(self, *flags: str) -> contextlib.AbstractContextManager[servers.Server]:

@@ -48,7 +48,7 @@ func runWithServer(m *testing.M) error {
 	if err := demo.Extract(table); err != nil {
 		return err
 	}
-	s, err := server.New(server.Config{Tables: []string{table}, IndexDir: filepath.Join(dir, "indexes"), Logger: slog.New(slog.DiscardHandler)})
+	s, err := server.New(server.Config{Tables: []string{table}, IndexDir: filepath.Join(dir, "indexes"), CacheDir: dir, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return err
 	}

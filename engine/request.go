@@ -99,6 +99,7 @@ func (e *Engine) bind(ctx context.Context, request wire.Request) (b bound, err e
 	b = bound{engine: e, request: request}
 	err = e.Catalog.Use(ctx, request.Table, func(table *catalog.Table) (err error) {
 		b.table = table
+		e.Env.Disk.Note(TableSource(table))
 		b.reader, err = table.Open(ctx, view)
 		return err
 	})

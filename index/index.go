@@ -52,6 +52,14 @@ func (ix *Index) currentSegments() []*segment.Segment {
 	return ix.segments
 }
 
+// Files returns those of the segments in use.
+func (ix *Index) Files() (files []storage.Range) {
+	for _, s := range ix.currentSegments() {
+		files = append(files, s.File)
+	}
+	return files
+}
+
 // edit replaces the segments with what change makes of a copy of them.
 func (ix *Index) edit(change func([]*segment.Segment) []*segment.Segment) {
 	ix.state.Lock()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/diskcache"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader/internal/partread"
@@ -30,12 +31,19 @@ func checkRival(ctx context.Context, env *work.Env, snapshot *plan.Snapshot) err
 		columns := slices.DeleteFunc(slices.Sorted(maps.Keys(rival.Constants)), func(name string) bool { return split.Constants[name] != nil })
 		key := fmt.Sprint(snapshot.Store.Location("."), split.Digest, rival.Digest, theirs.snapshot.Mapping(&rival, columns))
 		same, err := cachedAgreements.Load(ctx, env.Cache, key, func() (bool, int, error) {
+			agreed := diskcache.Key{Source: snapshot.SplitSource(split.Digest), Name: "agrees-" + plan.Digest([]byte(key))}
+			var known bool
+			if env.Disk.Get(agreed, func([]byte) { known = true }); known {
+				return true, len(key), nil
+			}
 			err := sameLiveRecords(ctx, ours, theirs, number)
 			if err == nil && len(columns) > 0 {
 				err = ours.storesConstants(ctx, number, columns, rival.Constants)
 			}
 			if errors.Is(err, errRivalDiffers) {
 				return false, len(key), nil
+			} else if err == nil {
+				env.Disk.Put(agreed, nil)
 			}
 			return true, len(key), err
 		})

@@ -114,7 +114,7 @@ func TestNewRefusesABadConfig(t *testing.T) {
 			t.Errorf("%+v: got %v, want an error that mentions %s", config, err, mention)
 		}
 	}
-	s, err := New(Config{Tables: []string{root}, IndexDir: filepath.Join(root, "indexes")})
+	s, err := New(Config{Tables: []string{root}, IndexDir: filepath.Join(root, "indexes"), CacheDir: t.TempDir()})
 	expect.NoError(t, err)
 	expect.NoError(t, s.Shutdown(t.Context()))
 	if _, err := os.Stat(filepath.Join(root, "indexes")); err == nil {

@@ -68,7 +68,7 @@ func TestEachLimitRefusesByItsFlag(t *testing.T) {
 
 func TestLimitsOutOfRangeAreRefused(t *testing.T) {
 	for flag, limits := range map[string]Limits{"--max-streams": {MaxStreams: -1}, "--max-type-depth": {MaxTypeDepth: 65}, "--keepalive": {Keepalive: -1}} {
-		if _, err := New(Config{Limits: limits, IndexDir: t.TempDir()}); err == nil || !strings.Contains(err.Error(), flag) {
+		if _, err := New(Config{Limits: limits, IndexDir: t.TempDir(), CacheDisk: -1}); err == nil || !strings.Contains(err.Error(), flag) {
 			t.Errorf("%s: %v", flag, err)
 		}
 	}

@@ -53,6 +53,9 @@ func serveConfig(t *testing.T, config Config, tune ...func(*work.Env)) *peer {
 func serveOn(t *testing.T, n network, config Config, tune ...func(*work.Env)) *peer {
 	t.Helper()
 	env := enginetest.NewEnv(t, tune...)
+	if config.CacheDir == "" {
+		config.CacheDisk = -1
+	}
 	if config.IndexDir == "" {
 		config.IndexDir = t.TempDir()
 	}

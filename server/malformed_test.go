@@ -130,7 +130,7 @@ func fuzzService(f *testing.F) *service {
 	h := sample.NewHudi(f, 9)
 	h.Begin().Base("a/g", sample.Items(0, 10, 1)).Base("b/g", sample.Items(10, 20, 1)).Commit()
 	h.Begin().Log("a/g", sample.Upserts(5, 12, 2)).Commit()
-	s, err := New(Config{Tables: []string{h.Dir}, IndexDir: f.TempDir(), Memory: minMemory, NoBackgroundSync: true, Logger: slog.New(slog.DiscardHandler)})
+	s, err := New(Config{Tables: []string{h.Dir}, IndexDir: f.TempDir(), CacheDisk: -1, Memory: minMemory, NoBackgroundSync: true, Logger: slog.New(slog.DiscardHandler)})
 	expect.NoError(f, err)
 	f.Cleanup(func() { expect.NoError(f, s.Shutdown(context.Background())) })
 	return s.service

@@ -62,6 +62,12 @@ func addReadings(add promauto.Factory, u *upkeep.Upkeep, gate *gate) {
 	counter("cache_misses_total", "Values that had to be loaded.", nil, func() int64 { _, misses := cache.Counts(); return misses })
 	gauge("cache_bytes", "Bytes in the cache.", nil, cache.Used)
 	gauge("cache_limit_bytes", "The size of the cache.", nil, cache.Size)
+	disk := u.Env.Disk
+	counter("disk_cache_hits_total", "Entries opened in the disk cache.", nil, func() int64 { return disk.Stats().Hits })
+	counter("disk_cache_misses_total", "Entries that were missing or damaged.", nil, func() int64 { return disk.Stats().Misses })
+	gauge("disk_cache_bytes", "Bytes in the disk cache, of all processes that share it.", nil, func() int64 { return disk.Stats().Bytes })
+	gauge("disk_cache_limit_bytes", "The size of the disk cache.", nil, func() int64 { return disk.Stats().Limit })
+	gauge("disk_cache_pending", "Entries that wait to be made.", nil, func() int64 { return disk.Stats().Pending })
 	gauge("memory_reserved_bytes", "Bytes reserved by work in progress.", nil, budget.Used)
 	gauge("memory_budget_bytes", "Bytes that work in progress may reserve.", nil, budget.Size)
 	gauge("memory_backlog_bytes", "Bytes of input and of unread batches that are held for clients.", nil, u.Env.Backlog.Used)

@@ -50,6 +50,10 @@ type Config struct {
 	TableOptions []string
 	// IndexDir is where indexes are kept. The default is in the user's cache directory.
 	IndexDir string
+	// CacheDir is where the disk cache is kept. The default is in the user's cache directory.
+	CacheDir string
+	// CacheDisk is the most bytes that the disk cache takes, 10 GiB by default. A negative number turns it off.
+	CacheDisk int64
 	// Memory is the bytes for the cache and for work in progress, 2 GiB by default. A program that
 	// only serves should give debug.SetMemoryLimit the same figure.
 	Memory int64
@@ -69,8 +73,8 @@ type Config struct {
 	StorageConcurrency int
 	// NoBackgroundSync leaves indexes as they are until an action syncs them.
 	NoBackgroundSync bool
-	// PurgeAfter is the longest that an index keeps values from a file that has left its table, or from a table
-	// that is gone. The default is an hour, or with NoBackgroundSync no limit.
+	// PurgeAfter is the longest that an index or the disk cache keeps values from a file that has left its table, or
+	// from a table that is gone. The default is an hour, or with NoBackgroundSync no limit.
 	PurgeAfter time.Duration
 	// Warm loads the indexes into the cache before the server is Ready.
 	Warm bool
@@ -128,7 +132,11 @@ func newEngine(config Config, env *work.Env, buckets storage.Buckets) (*engine.E
 	if err := env.Limit(config.Limits); err != nil {
 		return nil, err
 	}
-	stores, err := storage.NewConnector(storage.Config{Allow: config.AllowLocations, Buckets: buckets})
+	var err error
+	if env.Disk, err = openDiskCache(config, env); err != nil {
+		return nil, err
+	}
+	stores, err := storage.NewConnector(storage.Config{Allow: config.AllowLocations, Buckets: buckets, Disk: env.Disk})
 	if err != nil {
 		return nil, err
 	}
@@ -175,6 +183,7 @@ func newServer(config Config, env *work.Env) (*Server, error) {
 	s.stop = sync.OnceFunc(func() {
 		s.closeHTTP()
 		background.Stop()
+		env.Disk.Close()
 		e.Close()
 		buckets.Close()
 		env.Cache.Close()
@@ -197,6 +206,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	cut := context.AfterFunc(ctx, s.grpc.Stop)
 	s.grpc.GracefulStop()
 	drained := cut()
+	s.upkeep.FinishCopies(ctx)
 	s.stop()
 	if !drained {
 		return ctx.Err()

@@ -19,7 +19,7 @@ import (
 
 // BenchmarkAttend measures what authentication, a grant, metrics and a log line add to a call.
 func BenchmarkAttend(b *testing.B) {
-	s, err := New(Config{IndexDir: b.TempDir(), Users: []User{account("ann", []string{"sales.*"}, nil)}, Logger: slog.New(slog.NewTextHandler(io.Discard, nil))})
+	s, err := New(Config{IndexDir: b.TempDir(), CacheDisk: -1, Users: []User{account("ann", []string{"sales.*"}, nil)}, Logger: slog.New(slog.NewTextHandler(io.Discard, nil))})
 	expect.NoError(b, err)
 	defer func() { expect.NoError(b, s.Shutdown(context.Background())) }()
 	password := basicHeader("ann", "secret-password-ann")

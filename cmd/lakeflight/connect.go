@@ -82,7 +82,7 @@ func (f *connectFlags) openTable(command *cobra.Command, table string) (*connect
 }
 
 func (f *connectFlags) dial(command *cobra.Command, table string) (*connection, error) {
-	for _, flag := range slices.Concat([]string{"index-dir", "memory", "catalog", "guess-iceberg-version", "table-format", "table-option"}, localLimits, storageFlagNames) {
+	for _, flag := range slices.Concat([]string{"index-dir", "cache-dir", "cache-disk", "memory", "catalog", "guess-iceberg-version", "table-format", "table-option"}, localLimits, storageFlagNames) {
 		if command.Flags().Changed(flag) {
 			return nil, usagef("--%s has no effect with --server; give it to serve", flag)
 		}

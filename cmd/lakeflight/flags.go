@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"os"
@@ -19,8 +20,8 @@ import (
 
 // engineFlags belong to every command that can open tables itself.
 type engineFlags struct {
-	indexDir            string
-	memory              byteSize
+	indexDir, cacheDir  string
+	memory, cacheDisk   byteSize
 	limits              server.Limits
 	catalogs            []string
 	guessIcebergVersion bool
@@ -30,8 +31,10 @@ type engineFlags struct {
 }
 
 func (f *engineFlags) register(command *cobra.Command) {
-	f.memory = 2 << 30
+	f.memory, f.cacheDisk = 2<<30, 10<<30
 	command.Flags().StringVar(&f.indexDir, "index-dir", "", "`location` of the indexes (default: the user's cache directory)")
+	command.Flags().StringVar(&f.cacheDir, "cache-dir", "", "`folder` of the disk cache (default: the user's cache directory)")
+	command.Flags().Var(sizeOrZero{&f.cacheDisk}, "cache-disk", "size of the disk cache; 0 turns it off")
 	command.Flags().Var(&f.memory, "memory", "memory for the cache, decoding, sorting and unsent batches")
 	f.storage.register(command.Flags())
 	command.Flags().StringArrayVar(&f.catalogs, "catalog", nil, "`NAME=URI` of an Iceberg REST catalog, whose tables are then NAME.NAMESPACE.TABLE")
@@ -50,6 +53,7 @@ var heapFloor []byte //nolint:unused // It only has to stay reachable.
 // newServer starts the one server of this process.
 func (f *engineFlags) newServer(config server.Config) (*server.Server, error) {
 	config.IndexDir, config.Memory, config.Limits = f.indexDir, int64(f.memory), f.limits
+	config.CacheDir, config.CacheDisk = f.cacheDir, cmp.Or(int64(f.cacheDisk), -1)
 	if err := f.storage.apply(&config); err != nil {
 		return nil, err
 	}
@@ -82,6 +86,17 @@ func (s *byteSize) Set(text string) error {
 	}
 	*s = byteSize(bytes)
 	return nil
+}
+
+// sizeOrZero is a byteSize that may be 0.
+type sizeOrZero struct{ *byteSize }
+
+func (s sizeOrZero) Set(text string) error {
+	if bytes, err := humanize.ParseBytes(text); err == nil && bytes == 0 {
+		*s.byteSize = 0
+		return nil
+	}
+	return s.byteSize.Set(text)
 }
 
 // registerVersion adds the flags that choose a version of the table.

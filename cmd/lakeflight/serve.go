@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net"
@@ -48,7 +49,7 @@ which are named by their paths: sales.db/orders is sales.orders. Nothing is ever
 	flags.BoolVar(&s.allowAnonymous, "allow-anonymous", false, "listen beyond loopback, letting anyone who can connect read and index every table")
 	flags.BoolVar(&s.backgroundSync, "background-sync", true, "keep indexes in step with new commits; =false leaves that to index calls")
 	flags.BoolVar(&s.watchStdin, "watch-stdin", false, "stop at once when standard input ends, as a pipe does when the parent dies")
-	flags.DurationVar(&s.purgeAfter, "purge-after", time.Hour, "the longest that an index keeps values from a file that has left its table, or from a table that is gone")
+	flags.DurationVar(&s.purgeAfter, "purge-after", time.Hour, "the longest that an index or the disk cache keeps values from a file that has left its table, or from a table that is gone")
 	flags.DurationVar(&s.maxStaleness, "max-staleness", 0, "how long a new commit may go unseen; by default a call sees all that was committed before it")
 	flags.Var(queryType(&s.queryType), "default-query-type", "snapshot or read_optimized, for reads that name none")
 	registerLimits(flags, &s.engine.limits, func(flag string) bool { return !slices.Contains(localLimits, flag) })
@@ -92,6 +93,7 @@ func (s *serveCommand) run(_ *cobra.Command, tables []string) error {
 		if s.engine.indexDir == "" {
 			s.engine.indexDir = filepath.Join(dir, "indexes")
 		}
+		s.engine.cacheDir = cmp.Or(s.engine.cacheDir, dir)
 	}
 	return s.serve(tables, signals)
 }

@@ -6,6 +6,7 @@
 package enginetest
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -32,7 +33,10 @@ type Config struct {
 	TableFormats        map[string]string
 	TableOptions        []string
 	// IndexDir defaults to a new folder.
-	IndexDir         string
+	IndexDir string
+	// CacheDir is empty for no disk cache.
+	CacheDir         string
+	CacheDisk        int64
 	MaxStaleness     time.Duration
 	DefaultQueryType string
 	Limits           limits.Limits
@@ -93,6 +97,7 @@ func TryStart(t *testing.T, config Config, tune ...func(*work.Env)) (*Harness, e
 	stop := sync.OnceFunc(func() {
 		cancel()
 		background.Stop()
+		env.Disk.Close()
 		e.Close()
 		env.Cache.Close()
 		expect.Eventually(t, "all memory is given back", func() bool { return env.Budget.Used() == 0 && env.Backlog.Used() == 0 })
@@ -116,7 +121,14 @@ func newEngine(config Config, env *work.Env, log *Log) (*engine.Engine, error) {
 	if err := env.Limit(config.Limits); err != nil {
 		return nil, err
 	}
-	stores, err := storage.NewConnector(storage.Config{Allow: config.AllowLocations, Buckets: config.Buckets})
+	logger := slog.New(slog.NewTextHandler(log, nil))
+	if config.CacheDir != "" {
+		var err error
+		if env.Disk, err = engine.NewDiskCache(env, config.CacheDir, cmp.Or(config.CacheDisk, 1<<30), logger); err != nil {
+			return nil, err
+		}
+	}
+	stores, err := storage.NewConnector(storage.Config{Allow: config.AllowLocations, Buckets: config.Buckets, Disk: env.Disk})
 	if err != nil {
 		return nil, err
 	}
@@ -124,7 +136,7 @@ func newEngine(config Config, env *work.Env, log *Log) (*engine.Engine, error) {
 		Env: env, Stores: stores, Tables: config.Tables, Catalogs: config.Catalogs, TableOptions: config.TableOptions,
 		Detection: reader.Settings{GuessVersion: config.GuessIcebergVersion, Formats: config.TableFormats},
 		IndexDir:  config.IndexDir, MaxStaleness: config.MaxStaleness, DefaultQueryType: config.DefaultQueryType,
-		StorageTimeout: config.StorageTimeout, PurgeAfter: config.PurgeAfter, Vantage: "test", Log: slog.New(slog.NewTextHandler(log, nil)),
+		StorageTimeout: config.StorageTimeout, PurgeAfter: config.PurgeAfter, Vantage: "test", Log: logger,
 		Guarded: slices.ContainsFunc(config.Users, func(u access.User) bool { return !u.MayReadEverything() }),
 	})
 }

@@ -5,6 +5,7 @@ package upkeep
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/lakeflight/lakeflight/engine"
 )
@@ -13,7 +14,7 @@ import (
 type Config struct {
 	// Sync keeps the indexes in step with their tables, and makes the Upkeep the engine's Background.
 	Sync bool
-	// Purge takes out of the indexes what has left the tables.
+	// Purge takes out of the indexes and the disk cache what has left the tables.
 	Purge bool
 	// Warm loads the indexes into the cache, once.
 	Warm bool
@@ -25,6 +26,7 @@ type Upkeep struct {
 	// Ready is closed once warming, if any, is over.
 	Ready <-chan struct{}
 
+	config       Config
 	observations observations
 	// wake asks the sync to look now.
 	wake chan struct{}
@@ -39,7 +41,7 @@ type Upkeep struct {
 func Start(e *engine.Engine, config Config) *Upkeep {
 	ctx, cancel := context.WithCancel(context.Background())
 	ready := make(chan struct{})
-	u := &Upkeep{Engine: e, Ready: ready, wake: make(chan struct{}, 1), proofs: make(queue, 1), resolving: make(queue, 1), cancel: cancel}
+	u := &Upkeep{Engine: e, config: config, Ready: ready, wake: make(chan struct{}, 1), proofs: make(queue, 1), resolving: make(queue, 1), cancel: cancel}
 	if config.Sync {
 		e.Background = u
 		u.running.Go(func() { u.keepInStep(ctx) })
@@ -48,6 +50,7 @@ func Start(e *engine.Engine, config Config) *Upkeep {
 	}
 	if config.Purge {
 		u.running.Go(func() { u.keepPurging(ctx) })
+		u.running.Go(func() { u.keepPurgingCache(ctx) })
 	}
 	if !config.Warm {
 		close(ready)
@@ -58,6 +61,16 @@ func Start(e *engine.Engine, config Config) *Upkeep {
 		close(ready)
 	})
 	return u
+}
+
+// FinishCopies gives the disk cache a moment to make what it was offered. A program that runs for one call, and so
+// does not purge, has a user waiting.
+func (u *Upkeep) FinishCopies(ctx context.Context) {
+	if u.config.Purge {
+		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+		defer cancel()
+		u.Env.Disk.Flush(ctx)
+	}
 }
 
 // Stop ends the work, and waits until it has.

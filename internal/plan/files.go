@@ -3,6 +3,7 @@ package plan
 import (
 	"iter"
 
+	"github.com/lakeflight/lakeflight/internal/diskcache"
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
@@ -57,6 +58,25 @@ func (s *Snapshot) EachFile(yield func(storage.Range) bool) {
 	}
 	for _, name := range s.Consulted {
 		if !yield(storage.Range{Path: name}) {
+			return
+		}
+	}
+}
+
+// SplitSource names, for the disk cache, the split with a digest.
+func (s *Snapshot) SplitSource(digest string) diskcache.Source {
+	return diskcache.SourceOf(s.Store.Location(".") + "\x00" + digest)
+}
+
+// EachSource yields all that the disk cache may keep entries of for as long as the snapshot is its table's latest.
+func (s *Snapshot) EachSource(yield func(diskcache.Source) bool) {
+	for file := range s.EachFile {
+		if !yield(file.Source(s.Store)) {
+			return
+		}
+	}
+	for i := range s.Splits {
+		if s.Splits[i].Merger != nil && !yield(s.SplitSource(s.Splits[i].Digest)) {
 			return
 		}
 	}

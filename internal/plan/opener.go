@@ -11,6 +11,7 @@ import (
 )
 
 // Opener is the decoder of a file format, set up by a table format to read as the table's own reader does.
+// It is a plain value, and the disk cache takes two that print alike to read alike.
 type Opener interface {
 	Open(ctx context.Context, in *Input) (File, error)
 	// Zoning describes, for digests, how time zones bear on the values that it gives for a type. It is mostly empty.
@@ -70,3 +71,6 @@ type OffsetRecorder interface {
 	// RecordOffsets says where the records lie, once the cursor has passed the last.
 	RecordOffsets() []byte
 }
+
+// LogBlock is a File that stores a few whole records one after another, so that a scan is faster on a copy by columns.
+type LogBlock interface{ IsLogBlock() }

@@ -51,6 +51,10 @@ const (
 // at once. It never changes what a read gives, and on local disk it does nothing. The result, which may be
 // nil, holds memory until it or the Reader is closed.
 func (r *Reader) Expect(ctx context.Context, order Order, spans ...Span) *Ahead {
+	return r.request(ctx, order, r.notKept(ctx, order, spans)...)
+}
+
+func (r *Reader) request(ctx context.Context, order Order, spans ...Span) *Ahead {
 	if !r.Remote() || len(spans) == 0 {
 		return nil
 	}

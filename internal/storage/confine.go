@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/lakeflight/lakeflight/internal/diskcache"
 	"github.com/lakeflight/lakeflight/internal/fault"
 )
 
@@ -70,6 +71,7 @@ type mount struct {
 type confined struct {
 	Store
 	mounts []mount
+	disk   *diskcache.Cache
 }
 
 func (c *confined) route(name string) (Store, string, error) {
@@ -95,7 +97,19 @@ func (c *confined) Remote(name string) (Object, *Allowance) {
 	if err != nil {
 		return nil, nil // Open says why
 	}
-	return store.Remote(name)
+	object, allowance := store.Remote(name)
+	if object != nil && c.disk != nil {
+		object = keptObject{object, c.disk}
+	}
+	return object, allowance
+}
+
+// Remove also deletes what the disk cache has of the file.
+func (c *confined) Remove(ctx context.Context, name string) error {
+	if object, _ := c.Store.Remote(name); object != nil {
+		defer c.disk.Drop(Range{Path: name}.Source(c))
+	}
+	return c.Store.Remove(ctx, name)
 }
 
 func (c *confined) Location(name string) string {

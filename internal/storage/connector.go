@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lakeflight/lakeflight/internal/diskcache"
 	"github.com/lakeflight/lakeflight/internal/fault"
 )
 
@@ -20,6 +21,8 @@ type Config struct {
 	Allow []string
 	// Buckets is nil where only local folders are wanted.
 	Buckets Buckets
+	// Disk is nil, or keeps the indexes and the metadata that are read from them.
+	Disk *diskcache.Cache
 }
 
 // Buckets opens object stores. Package cloud does, and is apart so that only a server links its libraries.
@@ -32,11 +35,12 @@ type Buckets interface {
 type Connector struct {
 	buckets Buckets
 	allowed []mount
+	disk    *diskcache.Cache
 }
 
 // NewConnector checks the configuration. It makes no request.
 func NewConnector(config Config) (*Connector, error) {
-	c := &Connector{buckets: config.Buckets}
+	c := &Connector{buckets: config.Buckets, disk: config.Disk}
 	for _, location := range config.Allow {
 		mounts, err := c.mount(location)
 		if err != nil {
@@ -53,7 +57,7 @@ func (c *Connector) Open(location string) (Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &confined{mounts[0].store, append(mounts, c.allowed...)}, nil
+	return &confined{mounts[0].store, append(mounts, c.allowed...), c.disk}, nil
 }
 
 // mount returns a folder under its address, and under the one that it has without symbolic links or odd segments.

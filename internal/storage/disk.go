@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"math"
 	"path/filepath"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
@@ -59,4 +60,12 @@ func (w *guardedWriter) Write(p []byte) (int, error) {
 		return 0, err
 	}
 	return w.Writer.Write(p)
+}
+
+// Spare returns how many bytes a folder's disk can take and still leave keepFree. It is negative if it has less.
+func Spare(dir string, keepFree int64) int64 {
+	if free, known := freeBytes(dir); known {
+		return free - keepFree
+	}
+	return math.MaxInt64 / 2
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/lakeflight/lakeflight/internal/diskcache"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/memory"
 )
@@ -48,6 +49,7 @@ type Reader struct {
 
 	// The rest is for an object store.
 	remote    Object
+	disk      *diskcache.Cache
 	allowance *Allowance
 	whole     sync.Once
 	mu        sync.Mutex
@@ -58,18 +60,27 @@ type Reader struct {
 func NewReader(store Store, r Range, class Class) *Reader {
 	reader := &Reader{Range: r, store: store, class: class}
 	reader.remote, reader.allowance = store.Remote(r.Path)
+	if kept, ok := reader.remote.(keptObject); ok {
+		reader.disk = kept.disk
+	}
 	return reader
 }
 
-// OpenReader is NewReader for a whole file of unknown size. A missing one matches fs.ErrNotExist.
-func OpenReader(ctx context.Context, store Store, path string, class Class) (*Reader, error) {
+// OpenReader is NewReader for a whole file of unknown size. A missing one matches fs.ErrNotExist. The file never
+// changes, and identity tells it from others that have had its name.
+func OpenReader(ctx context.Context, store Store, path, identity string, class Class) (*Reader, error) {
+	r := NewReader(store, Range{Path: path, Tag: identity}, class)
+	if r.recallLength() {
+		return r, nil
+	}
 	object, err := store.Open(ctx, path)
 	if err != nil {
 		return nil, err
 	}
-	r := NewReader(store, Range{Path: path, Length: object.Stat().Size}, class)
+	r.Length = object.Stat().Size
 	if r.once.Do(func() { r.object = object }); r.Remote() {
 		r.remote = object // which has the first bytes already
+		r.keepLength()
 	}
 	return r, nil
 }
@@ -95,7 +106,11 @@ func (r *Reader) Damaged(offset int64, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fault.At(r.store.Location(r.Path), r.Offset+offset, err)
+	err = fault.At(r.store.Location(r.Path), r.Offset+offset, err)
+	if r.disk != nil && fault.KindOf(err) == fault.Corrupt {
+		r.disk.Drop(r.Source(r.store)) // or the damage would outlast its repair
+	}
+	return err
 }
 
 // ReadAt fills p from an offset that counts from the range's start.
@@ -107,7 +122,9 @@ func (r *Reader) ReadAt(ctx context.Context, p []byte, offset int64) error {
 		copy(p, r.head[offset:])
 		return nil
 	}
-	if r.Remote() {
+	if r.keeps(ctx) {
+		return r.readKept(ctx, p, offset)
+	} else if r.Remote() {
 		return r.readRemote(ctx, p, offset)
 	}
 	r.once.Do(func() { r.err = r.open(ctx) })

@@ -45,7 +45,7 @@ func (r *Reader) readRemote(ctx context.Context, p []byte, offset int64) error {
 		return nil
 	}
 	if r.Length <= smallFile {
-		r.whole.Do(func() { r.Expect(ctx, Repeatedly, Span{0, r.Length}) })
+		r.whole.Do(func() { r.request(ctx, Repeatedly, Span{0, r.Length}) })
 	}
 	if l, at := r.laneOf(Span{offset, offset + int64(len(p))}); l != nil {
 		if served, err := l.read(ctx, at, p, offset); served {

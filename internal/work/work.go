@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lakeflight/lakeflight/internal/cache"
+	"github.com/lakeflight/lakeflight/internal/diskcache"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/limits"
 	"github.com/lakeflight/lakeflight/internal/memory"
@@ -18,7 +19,9 @@ import (
 // Env is the process's resources. None of its settings changes an answer, only the cost of it.
 type Env struct {
 	limits.Limits
-	Cache   *cache.Cache
+	Cache *cache.Cache
+	// Disk is nil if there is no disk cache.
+	Disk    *diskcache.Cache
 	Budget  *memory.Budget
 	Backlog *memory.Backlog
 	// Builds holds a token for each index build, so that builds leave memory for calls.

@@ -20,6 +20,14 @@ def binary(tmp_path_factory):
     return os.environ["LAKEFLIGHT_BINARY"]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _cache_home(binary, tmp_path_factory):
+    """Keeps the servers of the tests out of the user's own disk cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def url(binary, tmp_path_factory):
     """The URL of a server that has every case. A test that makes an index there drops it."""

@@ -45,7 +45,7 @@ func (p *Part) SystemCursor(columns []string, systemFields ...string) (*Cursor, 
 }
 
 func (p *Part) cursorAt(origins []origin, sparse bool) *Cursor {
-	return &Cursor{Part: p, origins: origins, sparse: sparse, stored: p.file.Cursor(storedAt(origins), sparse)}
+	return &Cursor{Part: p, origins: origins, sparse: sparse, stored: p.storedCursor(storedAt(origins), sparse)}
 }
 
 // OpenCursor opens a part for one cursor, which closes it in turn.
@@ -135,7 +135,7 @@ func (c *Cursor) Read(ctx context.Context, rows []uint32, room *column.Allowance
 func (c *Cursor) goBack() {
 	if stored, ok := c.stored.(interface{ CanGoBack() bool }); !ok || !stored.CanGoBack() {
 		c.stored.Close()
-		c.stored = c.Part.file.Cursor(storedAt(c.origins), c.sparse)
+		c.stored = c.Part.storedCursor(storedAt(c.origins), c.sparse)
 	}
 }
 

@@ -126,7 +126,7 @@ func (o *overlaid) Cursor(fields []int, sparse bool) plan.Cursor {
 	var cursors overlaidCursor
 	for i, part := range o.files {
 		if own, places := o.share(i, fields); own != nil {
-			cursors = append(cursors, fileCursor{part.file.Cursor(own, sparse), places})
+			cursors = append(cursors, fileCursor{part.storedCursor(own, sparse), places})
 		}
 	}
 	return cursors

@@ -12,7 +12,9 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/copies"
 )
 
 // Part is an open part.
@@ -46,10 +48,18 @@ func Open(ctx context.Context, r *plan.Reading, number int) (*Part, error) {
 
 func (p *Part) openFile(ctx context.Context) (err error) {
 	p.OpenSource(p.Part.Range)
-	if p.file, err = p.Part.File.Open(ctx, &p.Input); err == nil {
+	if p.file, err = p.Part.File.Open(storage.ForFooter(ctx), &p.Input); err == nil {
 		p.fields = p.Part.Layout.Rename(p.file.Fields())
 	}
 	return err
+}
+
+// storedCursor reads some of the file's fields, from the disk cache where it can. Each overlay has copies of its own.
+func (p *Part) storedCursor(fields []int, sparse bool) plan.Cursor {
+	if joined, ok := p.file.(*overlaid); ok {
+		return joined.Cursor(fields, sparse)
+	}
+	return copies.Cursor(&p.Input, p.file, fields, sparse)
 }
 
 // Close comes after that of the part's cursors.

@@ -43,6 +43,7 @@ func Stream(ctx context.Context, parts plan.Parts, sink LiveSink) (*plan.Resolut
 	resolution, err := parts.Merger.(Streamer).Stream(priority.Bulk(ctx), parts, sink)
 	if resolution != nil && err == nil {
 		cached.Put(parts.Env.Cache, cacheKey(parts.Reading, parts.Digest), resolution, resolution.Size())
+		store(parts, resolution)
 	}
 	return resolution, err
 }

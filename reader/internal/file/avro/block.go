@@ -29,6 +29,9 @@ type Block struct {
 // Fields returns the records' fields.
 func (b *Block) Fields() []arrow.Field { return b.Schema.fields }
 
+// IsLogBlock makes it a plan.LogBlock.
+func (b *Block) IsLogBlock() {}
+
 // Rows returns the number of records.
 func (b *Block) Rows() int { return b.Records }
 

@@ -239,7 +239,7 @@ func FuzzManifest(f *testing.F) {
 	id := &field{id: 1, name: "id", scalar: scalarType("long")}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		runs++ // what is cached under a name is never read again
-		r, err := manifest.Read(t.Context(), env, fake.FileOf(data), fmt.Sprint(runs))
+		r, err := manifest.Read(t.Context(), env, fake.FileOf(data), fmt.Sprint(runs), "")
 		if err != nil {
 			if fault.KindOf(err) == fault.Internal {
 				t.Error(err)

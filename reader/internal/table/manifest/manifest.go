@@ -35,9 +35,10 @@ type origin struct {
 	header func(key string) string
 }
 
-// Read tells Avro from ORC by the first bytes, since Paimon's manifests have no extension.
-func Read(ctx context.Context, env *work.Env, store storage.Store, name string) (Records, error) {
-	src, err := storage.OpenReader(ctx, store, name, storage.Metadata)
+// Read tells Avro from ORC by the first bytes, since Paimon's manifests have no extension. The identity is that of
+// storage.OpenReader.
+func Read(ctx context.Context, env *work.Env, store storage.Store, name, identity string) (Records, error) {
+	src, err := storage.OpenReader(ctx, store, name, identity, storage.Metadata)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Records{}, fault.Expired("%s is gone", store.Location(name))
 	} else if err != nil {
@@ -74,7 +75,7 @@ func Read(ctx context.Context, env *work.Env, store storage.Store, name string) 
 // Load reads and decodes a manifest of any kind. Such files never change, so the result is cached under key.
 func Load[T any](ctx context.Context, env *work.Env, kind cache.Kind[T], key string, store storage.Store, name string, decode func(Records) T) (T, error) {
 	return kind.Load(ctx, env.Cache, key, func() (decoded T, _ int, _ error) {
-		r, err := Read(ctx, env, store, name)
+		r, err := Read(ctx, env, store, name, key)
 		if err != nil {
 			return decoded, 0, err
 		}

@@ -92,7 +92,7 @@ func FuzzManifest(f *testing.F) {
 			t.Fatal(err)
 		}
 		defer os.Remove(filepath.Join(dir, name))
-		r, err := manifest.Read(context.Background(), env, storage.Local(dir), name)
+		r, err := manifest.Read(context.Background(), env, storage.Local(dir), name, "")
 		if err == nil {
 			decodeManifestList(r)
 			decodeManifest(r)
