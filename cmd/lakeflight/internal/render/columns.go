@@ -33,7 +33,7 @@ func columnsOf(schema *arrow.Schema, spread string) []column {
 type cells struct {
 	outer, values arrow.Array
 	hasNulls      bool
-	text          appender
+	text          func(dst []byte, row int) []byte
 }
 
 func (c *cells) isNull(row int) bool {
