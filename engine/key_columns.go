@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/coerce"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/wire"
 )
 
 // CheckKeys takes the schema of the batches to come, and refuses one that does not suit the columns. Without
@@ -23,6 +25,26 @@ func (l *Lookup) CheckKeys(schema *arrow.Schema) (err error) {
 		}
 	}
 	return nil
+}
+
+// On returns the key's columns, which must not be changed.
+func (l *Lookup) On() []arrow.Field { return l.on }
+
+// Answer hands one or more batches to emit. The last of them comes with stats.
+func (l *Lookup) Answer(ctx context.Context, keys arrow.RecordBatch, emit func(Batch, *wire.Stats) error) error {
+	if err := l.checkBatch(keys.NumRows()); err != nil { // before any is converted
+		return err
+	}
+	values := make([]*column.Vector, len(l.on))
+	defer func() { column.Free(values...) }()
+	for i, field := range l.on {
+		converted, err := coerce.Keys(l.keyArray(keys, i), field)
+		if err != nil {
+			return fmt.Errorf("keys for column %q: %w", field.Name, err)
+		}
+		values[i] = column.FromArray(converted)
+	}
+	return l.AnswerValues(ctx, values, emit)
 }
 
 // keyArray returns the column of a batch that holds the values of one of on.

@@ -13,7 +13,6 @@ import (
 
 	"github.com/lakeflight/lakeflight/catalog"
 	"github.com/lakeflight/lakeflight/index"
-	"github.com/lakeflight/lakeflight/internal/coerce"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
@@ -171,12 +170,12 @@ func (l *Lookup) indexRequired(ctx context.Context) error {
 		state.On, state.State, state.FilesIndexed, state.FilesTotal, state.Error)
 }
 
-// Answer hands one or more batches to emit. The last of them comes with stats.
-func (l *Lookup) Answer(ctx context.Context, keys arrow.RecordBatch, emit func(Batch, *wire.Stats) error) (err error) {
+// AnswerValues is Answer for keys that have the types of On. It leaves them to the caller.
+func (l *Lookup) AnswerValues(ctx context.Context, values []*column.Vector, emit func(Batch, *wire.Stats) error) (err error) {
 	defer func() { l.table.Doubt(err) }()
 	defer l.askToResolve()
 	ctx = l.pins.Attach(ctx)
-	if err := l.checkBatch(keys.NumRows()); err != nil {
+	if err := l.checkBatch(int64(values[0].Len)); err != nil {
 		return err
 	}
 	if l.request.Follow {
@@ -186,15 +185,6 @@ func (l *Lookup) Answer(ctx context.Context, keys arrow.RecordBatch, emit func(B
 	}
 	if err := l.table.Admit(ctx, l.reader); err != nil { // a file may have become a link since the stream began
 		return err
-	}
-	values := make([]*column.Vector, len(l.on))
-	defer func() { column.Free(values...) }()
-	for i, field := range l.on {
-		converted, err := coerce.Keys(l.keyArray(keys, i), field)
-		if err != nil {
-			return fmt.Errorf("keys for column %q: %w", field.Name, err)
-		}
-		values[i] = column.FromArray(converted)
 	}
 	var rows int64
 	return l.answer(ctx, values, func(batch Batch, last bool) error {

@@ -40,6 +40,9 @@ type bound struct {
 // Schema returns the schema of the answer.
 func (b *bound) Schema() *arrow.Schema { return b.schema }
 
+// Version returns the version that answers.
+func (b *bound) Version() string { return b.reader.Snapshot().Version }
+
 func checkRequest(r *wire.Request) error {
 	err := cmp.Or(
 		fault.OneOf("query_type", r.QueryType, wire.Snapshot, wire.ReadOptimized),

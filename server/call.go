@@ -96,9 +96,13 @@ func (c *call) checkProgress() {
 	case left > 0:
 		c.watchdog.Reset(left)
 	default:
-		c.stalled = status.Newf(codes.DeadlineExceeded, "the client has neither read nor written for %v; raise --stall-timeout", c.env.StallTimeout)
+		c.stalled = stalled(c.env.StallTimeout)
 		_ = c.raw.WriteStatus(c.stalled) // which also ends the context, and any wait
 	}
+}
+
+func stalled(timeout time.Duration) *status.Status {
+	return status.Newf(codes.DeadlineExceeded, "the client has neither read nor written for %v; raise --stall-timeout", timeout)
 }
 
 // SendMsg counts a message's bytes in the backlog until gRPC has written them.

@@ -57,11 +57,19 @@ func (g *gate) service(attend func(string, grpc.ServerStream, func(grpc.ServerSt
 
 func (g *gate) pass(stream grpc.ServerStream, handle func(*call) error) error {
 	raw, conn := transportOf(stream.Context())
-	if g.streams.Add(1) > g.env.MaxStreams {
-		g.streams.Add(-1)
-		return fault.New(fault.Exhausted, "the server has its limit of %d streams open; try again, or raise --max-streams", g.env.MaxStreams)
+	if err := g.enter(); err != nil {
+		return err
 	}
 	c := beginCall(stream, raw, conn)
 	defer c.end()
 	return c.outcome(handle(c))
+}
+
+// enter counts one more open stream, which the caller must take off again.
+func (g *gate) enter() error {
+	if g.streams.Add(1) > g.env.MaxStreams {
+		g.streams.Add(-1)
+		return fault.New(fault.Exhausted, "the server has its limit of %d streams open; try again, or raise --max-streams", g.env.MaxStreams)
+	}
+	return nil
 }

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -14,7 +16,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 )
 
-// ServeStatus answers HTTP on a listener, which it closes: /metrics, /healthz, /readyz and the status
+// ServeStatus answers HTTP on a listener, which it closes: /v1/lookup, /metrics, /healthz, /readyz and the status
 // page. With TLS it takes both HTTP and HTTPS. It returns nil after Shutdown.
 func (s *Server) ServeStatus(listener net.Listener) error {
 	if certificates := s.service.guard.certificates; certificates != nil {
@@ -63,6 +65,9 @@ func (s *Server) newHTTP(debug http.Handler) *http.Server {
 		}
 		fmt.Fprintln(w, phase)
 	})
+	s.lookups = newHTTPLookups(s)
+	routes.Handle(lookupPath, s.lookups)
+	routes.HandleFunc("GET /v1/openapi.json", serveOpenAPI)
 	s.page = &statusPage{server: s, turn: make(chan struct{}, 1)}
 	routes.Handle("GET /{$}", s.admitting(s.page))
 	if debug != nil {
@@ -77,7 +82,22 @@ func (s *Server) newHTTP(debug http.Handler) *http.Server {
 	return &http.Server{
 		Handler: routes, ErrorLog: slog.NewLogLogger(s.service.engine.Log.Handler(), slog.LevelDebug), MaxHeaderBytes: 64 << 10,
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: time.Minute, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		BaseContext: func(l net.Listener) context.Context { return s.service.guard.noteListener(s.lookups.ctx, l) },
 	}
+}
+
+//go:embed openapi.json
+var openAPI []byte
+
+func serveOpenAPI(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", jsonType)
+	_, _ = w.Write(openAPI) // only the client can fail
+}
+
+const challenge = `Basic realm="lakeflight", charset="UTF-8"`
+
+func credentialsIn(r *http.Request) acl.Credentials {
+	return acl.Credentials{Authorization: r.Header.Get("Authorization"), Certificate: verified(r.TLS), Address: r.RemoteAddr}
 }
 
 // admitting authenticates an HTTP request as a Flight call would be, and passes it on with its user.
@@ -88,8 +108,11 @@ func (s *Server) admitting(next http.Handler) http.Handler {
 			http.Redirect(w, r, "https://"+r.Host+r.URL.RequestURI(), http.StatusTemporaryRedirect)
 			return
 		}
-		shown := acl.Credentials{Authorization: r.Header.Get(authorization), Certificate: verified(r.TLS), Address: r.RemoteAddr}
-		user, err := guard.admit(r.Context(), shown)
+		if err := checkHost(r); err != nil {
+			http.Error(w, err.Error(), http.StatusForbidden)
+			return
+		}
+		user, err := guard.admit(r.Context(), credentialsIn(r))
 		if err == nil {
 			next.ServeHTTP(w, r.WithContext(acl.WithUser(r.Context(), user)))
 			return
@@ -99,13 +122,30 @@ func (s *Server) admitting(next http.Handler) http.Handler {
 			http.Error(w, err.Error(), http.StatusTooManyRequests)
 			return
 		}
-		w.Header().Set("WWW-Authenticate", `Basic realm="lakeflight", charset="UTF-8"`)
+		w.Header().Set("WWW-Authenticate", challenge)
 		http.Error(w, err.Error(), http.StatusUnauthorized)
 	})
 }
 
+// drainHTTP refuses new lookups, and waits for the running ones until ctx ends. Probes are answered until
+// awaitFlight has returned too.
+func (s *Server) drainHTTP(ctx context.Context, awaitFlight func()) {
+	defer context.AfterFunc(ctx, s.cutHTTP)()
+	s.lookups.close()
+	awaitFlight()
+	// net/http ends a chunked answer after its handler has returned. Other requests are not worth a long wait.
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_ = s.http.Shutdown(ctx) // closeHTTP cuts what is left
+}
+
+func (s *Server) cutHTTP() {
+	s.lookups.cancel()
+	_ = s.http.Close() // the error is that of closing a listener
+}
+
 // closeHTTP cuts all requests, and waits for a page that is being made, as that uses the cache.
 func (s *Server) closeHTTP() {
-	_ = s.http.Close() // the error is that of closing a listener
+	s.cutHTTP()
 	s.page.close()
 }

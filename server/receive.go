@@ -81,7 +81,7 @@ func (c *call) readInto(size int64, write func([]byte) error) error {
 
 // fitsInMemory reports whether a message is small enough to be received into memory. Larger ones go to disk,
 // so that a client that writes slowly, or never reads, holds no memory that other calls wait for.
-func (c *call) fitsInMemory(size int64) bool { return size <= 4*c.env.Backlog.Share() }
+func fitsInMemory(backlog *memory.Backlog, size int64) bool { return size <= 4*backlog.Share() }
 
 // RecvMsg takes a message once there is memory for it, and holds that until the next call of RecvMsg or SendMsg.
 func (c *call) RecvMsg(message any) (err error) {
@@ -99,7 +99,7 @@ func (c *call) RecvMsg(message any) (err error) {
 	var data mem.BufferSlice
 	disk := storage.Scratch{KeepFree: c.env.MinFreeDisk}
 	defer disk.Close()
-	if c.fitsInMemory(size) {
+	if fitsInMemory(c.env.Backlog, size) {
 		c.env.Backlog.Add(size)
 		defer c.env.Backlog.Add(-size)
 		data, err = c.read(size)

@@ -30,15 +30,17 @@ func decode[T any](data []byte) (value T, err error) {
 		return value, fault.New(fault.Invalid, "unknown field %q%s", name, fault.Hint(name, fieldNames(reflect.TypeFor[T]())))
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-		return value, fault.New(fault.Invalid, "the field %q cannot be a JSON %s; it is of type %s", mismatch.Field, mismatch.Value, mismatch.Type)
+		name := strings.TrimPrefix(mismatch.Field, "Request.") // which is the Go name of an embedded wire.Request
+		return value, fault.New(fault.Invalid, "the field %q cannot be a JSON %s; it is of type %s", name, mismatch.Value, mismatch.Type)
 	}
 	return value, fault.New(fault.Invalid, `the request must be a JSON object such as {"table": "name"}: %w`, err)
 }
 
 func fieldNames(t reflect.Type) (names []string) {
-	for field := range t.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		names = append(names, name)
+	for _, field := range reflect.VisibleFields(t) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); !field.Anonymous {
+			names = append(names, name)
+		}
 	}
 	return names
 }

@@ -1,5 +1,5 @@
-// Package server serves key lookups and merged reads of lakehouse tables over Arrow Flight.
-// docs/protocol.md describes what clients see.
+// Package server serves key lookups and merged reads of lakehouse tables over Arrow Flight, and lookups over HTTP.
+// docs/protocol.md and docs/http.md describe what clients see.
 package server
 
 import (
@@ -100,6 +100,7 @@ type Server struct {
 	grpc     *grpc.Server
 	http     *http.Server
 	page     *statusPage
+	lookups  *httpLookups
 	gate     *gate
 	service  *service
 	upkeep   *upkeep.Upkeep
@@ -204,7 +205,9 @@ func (s *Server) Serve(listener net.Listener) error {
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.Drain()
 	cut := context.AfterFunc(ctx, s.grpc.Stop)
-	s.grpc.GracefulStop()
+	var calls sync.WaitGroup
+	calls.Go(s.grpc.GracefulStop)
+	s.drainHTTP(ctx, calls.Wait)
 	drained := cut()
 	s.upkeep.FinishCopies(ctx)
 	s.stop()

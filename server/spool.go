@@ -117,7 +117,7 @@ func (s *spool) place(size int64) (toDisk bool, err error) {
 	switch {
 	case s.err != nil:
 		return false, s.err
-	case s.tail == 0 && s.call.fitsInMemory(s.inMemory+size) && (alone || s.inMemory+size <= min(spoolMemory, limit)):
+	case s.tail == 0 && fitsInMemory(s.call.env.Backlog, s.inMemory+size) && (alone || s.inMemory+size <= min(spoolMemory, limit)):
 		return false, nil
 	case !alone && s.tail+size > limit:
 		s.drop()

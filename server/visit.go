@@ -18,6 +18,7 @@ import (
 
 // visit is a call as the log and the metrics see it.
 type visit struct {
+	// ServerStream and ctx are nil over HTTP.
 	grpc.ServerStream
 	ctx     context.Context
 	metrics *metrics
@@ -58,8 +59,13 @@ func (s *service) attend(method string, stream grpc.ServerStream, handle func(gr
 	if v.user, err = s.guard.admit(ctx, shown); err != nil {
 		return err
 	}
-	v.ctx = acl.WithUser(audit.WithRecord(context.WithValue(ctx, visitKey{}, v), &v.record), v.user)
+	v.ctx = v.within(context.WithValue(ctx, visitKey{}, v))
 	return handle(v)
+}
+
+// within returns a context whose work is done as the visit's user, and noted for its line in the log.
+func (v *visit) within(ctx context.Context) context.Context {
+	return acl.WithUser(audit.WithRecord(ctx, &v.record), v.user)
 }
 
 func (s *service) report(v *visit, took time.Duration, outcome *status.Status) {

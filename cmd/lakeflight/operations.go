@@ -34,7 +34,7 @@ func (f *operationFlags) register(command *cobra.Command) {
 	f.logFormat, f.logLevel = "text", "info"
 	flags := command.Flags()
 	flags.StringVar(&f.config, "config", "", "YAML `file` with tables, users and any of these flags; the command line wins")
-	flags.StringVar(&f.http, "http", "", "`HOST:PORT` for /metrics, /healthz, /readyz and a status page")
+	flags.StringVar(&f.http, "http", "", "`HOST:PORT` for /v1/lookup, /metrics, /healthz, /readyz and a status page")
 	flags.StringVar(&f.tls.Cert, "tls-cert", "", "PEM `file` with the server's certificate chain; a new one is used without a restart")
 	flags.StringVar(&f.tls.Key, "tls-key", "", "PEM `file` with the key of --tls-cert")
 	flags.StringVar(&f.tls.ClientCA, "tls-client-ca", "", "PEM `file` of authorities; clients need a certificate from one of them")

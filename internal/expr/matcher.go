@@ -16,8 +16,11 @@ type Matcher struct {
 }
 
 // NewMatcher returns a matcher for a column.
-func NewMatcher(field arrow.Field) *Matcher {
-	return &Matcher{newReference(field), column.New(field.Type)}
+func NewMatcher(field arrow.Field) *Matcher { return NewMatcherInto(field, column.New(field.Type)) }
+
+// NewMatcherInto returns a matcher that appends to a vector of the column's type.
+func NewMatcherInto(field arrow.Field, values *column.Vector) *Matcher {
+	return &Matcher{newReference(field), values}
 }
 
 // Null adds NULL.
