@@ -66,6 +66,7 @@ type Engine struct {
 
 	// listingMany is a lock, held by the one call that may list many hits.
 	listingMany chan struct{}
+	layouts     layouts
 
 	mu      sync.Mutex
 	folders map[string]*index.Folder

@@ -26,11 +26,9 @@ const indexWait = 3 * time.Second
 // Lookup answers batches of keys from one snapshot or, if it follows the table, each from the latest. It is for one goroutine.
 type Lookup struct {
 	bound
-	on []arrow.Field
+	*layout
 	// sources holds the place of each of on among a batch's columns. Nil stands for the same order.
 	sources []int
-	// row is nil unless columns were asked for.
-	row *arrow.StructType
 	// index is nil if there is none to use.
 	index *index.Index
 	// inputs counts the keys of earlier batches.
@@ -56,28 +54,14 @@ func (e *Engine) Lookup(ctx context.Context, request wire.Request) (*Lookup, err
 		return nil, err
 	}
 	l := &Lookup{bound: b}
-	if l.on, err = e.keyFields(ctx, b.table, b.reader, request.On); err != nil {
+	on, err := e.keyNames(ctx, b.table, b.reader, request.On)
+	if err != nil {
 		return nil, err
 	}
-	key := l.on[0]
-	if key.Name = "key"; len(l.on) > 1 {
-		key = column.Field(key.Name, arrow.StructOf(l.on...))
+	if l.layout, err = l.layOut(on); err != nil {
+		return nil, err
 	}
-	answer := []arrow.Field{
-		key, column.Field("file", arrow.BinaryTypes.String), column.Field("position", arrow.PrimitiveTypes.Int64),
-	}
-	if len(request.Columns) > 0 {
-		chosen, err := fields(b.reader, "columns", request.Columns)
-		if err != nil {
-			return nil, err
-		}
-		l.row = arrow.StructOf(chosen...)
-		answer = append(answer, column.Field("row", l.row))
-	}
-	if request.Align {
-		answer = append(answer, column.Field("input", arrow.PrimitiveTypes.Int64))
-	}
-	l.setSchema(answer)
+	l.schema = l.answerSchema
 	if l.chooseIndex(ctx); request.RequireIndex {
 		return l, l.awaitIndex(ctx)
 	}
@@ -85,7 +69,7 @@ func (e *Engine) Lookup(ctx context.Context, request wire.Request) (*Lookup, err
 }
 
 func (l *Lookup) chooseIndex(ctx context.Context) {
-	l.index = index.Find(l.ownIndexes(ctx, l.anyKeys), l.reader.Snapshot(), column.Names(l.on))
+	l.index = index.Find(l.ownIndexes(ctx, l.anyKeys), l.reader.Snapshot(), l.onNames)
 }
 
 // anyKeys stands for the batches to come, to ask which of the table's own indexes suit them.
@@ -94,11 +78,20 @@ func (l *Lookup) anyKeys() plan.Wanted {
 	for i, field := range l.on {
 		values[i] = column.New(field.Type)
 	}
-	return l.wanted(column.Names(l.on), values)
+	return l.wanted(l.onNames, values)
 }
 
-// keyFields resolves the columns of a key. The default is the table's own key, or its only index.
+// keyFields resolves the columns of a key.
 func (e *Engine) keyFields(ctx context.Context, table *catalog.Table, r *reader.Reader, on []string) ([]arrow.Field, error) {
+	on, err := e.keyNames(ctx, table, r, on)
+	if err != nil {
+		return nil, err
+	}
+	return resolveKey(r, on)
+}
+
+// keyNames returns on or, if that is empty, the columns of the table's own key or of its only index.
+func (e *Engine) keyNames(ctx context.Context, table *catalog.Table, r *reader.Reader, on []string) ([]string, error) {
 	if len(on) == 0 {
 		on = r.Snapshot().Key
 	}
@@ -111,6 +104,10 @@ func (e *Engine) keyFields(ctx context.Context, table *catalog.Table, r *reader.
 		}
 		on = indexes[0].Columns(r.Snapshot())
 	}
+	return on, nil
+}
+
+func resolveKey(r *reader.Reader, on []string) ([]arrow.Field, error) {
 	chosen, err := fields(r, "on", on)
 	if err != nil {
 		return nil, err
@@ -129,7 +126,7 @@ func (l *Lookup) awaitIndex(ctx context.Context) error {
 	}
 	for began := time.Now(); !covered(); {
 		indexes, err := l.engine.IndexFolder(l.table).List(ctx, 0)
-		if l.index = index.Find(indexes, snapshot, column.Names(l.on)); covered() {
+		if l.index = index.Find(indexes, snapshot, l.onNames); covered() {
 			break
 		} else if err != nil {
 			return err
@@ -163,7 +160,7 @@ func (l *Lookup) indexRequired(ctx context.Context) error {
 		if locators := l.locators(ctx, l.anyKeys()); len(locators) > 0 {
 			native = fmt.Sprintf(", and its own %s does not cover every file of this version", locators[0].Name)
 		}
-		return cmp.Or(ctx.Err(), fault.New(fault.Precondition, "index required: table %q has no index on %q%s", l.table.Name, column.Names(l.on), native))
+		return cmp.Or(ctx.Err(), fault.New(fault.Precondition, "index required: table %q has no index on %q%s", l.table.Name, l.onNames, native))
 	}
 	state := l.index.State(l.reader.Snapshot())
 	return fault.New(fault.Precondition, "index required: the index on %q is %s, with %d of %d files %s",
@@ -238,7 +235,7 @@ func (l *Lookup) answer(ctx context.Context, values []*column.Vector, emit emitt
 
 // keyOrder returns the key's columns in the order in which they are encoded, which is the index's.
 func (l *Lookup) keyOrder(values []*column.Vector) ([]string, []*column.Vector) {
-	names := column.Names(l.on)
+	names := l.onNames
 	if l.index == nil {
 		return names, values
 	}
