@@ -57,6 +57,16 @@ test-stores: $(FAKE_GCS) $(AZURITE) $(NODE)
 test-python: build .tools/pytest/ready
 	LAKEFLIGHT_BINARY="$(CURDIR)/lakeflight" .tools/pytest/bin/pytest client/python/tests $(PYTEST_FLAGS)
 
+# deploy/nginx.conf, with the real nginx in front of three servers. bench/balancer.py names the same release.
+NGINX = .tools/nginx-1.30.0/sbin/nginx
+.PHONY: test-balancer
+test-balancer: build .tools/pytest/ready $(NGINX)
+	LAKEFLIGHT_BINARY="$(CURDIR)/lakeflight" .tools/pytest/bin/python -m pytest deploy $(PYTEST_FLAGS)
+
+bench: $(NGINX)
+$(NGINX): | .tools/rattler/ready
+	$(CONDA_INSTALL) .tools/nginx-1.30.0 nginx=1.30.0
+
 # WRITERS=deltalake picks writers, and WRITERS_FLAGS='--seeds 0-99' histories. The slowest start first.
 WRITERS = duckdb pyiceberg polars pypaimon2 deltalake pypaimon1 pandas
 .PHONY: test-writers

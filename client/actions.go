@@ -19,28 +19,29 @@ func (c *Client) Describe(ctx context.Context, table, version string) (Descripti
 
 // DescribeWith is Describe with a request's options, such as a Paimon branch.
 func (c *Client) DescribeWith(ctx context.Context, table, version string, options map[string]string) (Description, error) {
-	return ask[Description](ctx, c, wire.ActionDescribe, wire.DescribeRequest{Table: table, Version: version, Options: options}, nil)
+	return ask[Description](WithRoute(ctx, table), c, wire.ActionDescribe, wire.DescribeRequest{Table: table, Version: version, Options: options}, nil)
 }
 
 // Explain says which files a read would touch, and by which access path.
 func (c *Client) Explain(ctx context.Context, request Request) (Explanation, error) {
-	return ask[Explanation](ctx, c, wire.ActionExplain, request, nil)
+	return ask[Explanation](WithRoute(ctx, request.Table), c, wire.ActionExplain, request, nil)
 }
 
 // CreateIndex builds an index and returns its state. If progress is not nil, it is called on the
 // caller's goroutine as the build advances.
 func (c *Client) CreateIndex(ctx context.Context, request IndexRequest, progress func(Progress)) (IndexState, error) {
-	return ask[IndexState](ctx, c, wire.ActionCreateIndex, request, progress)
+	return ask[IndexState](WithRoute(ctx, request.Table), c, wire.ActionCreateIndex, request, progress)
 }
 
 // SyncIndex brings an index up to date with its table, and reports as CreateIndex does.
 func (c *Client) SyncIndex(ctx context.Context, request IndexRequest, progress func(Progress)) (IndexState, error) {
-	return ask[IndexState](ctx, c, wire.ActionSyncIndex, request, progress)
+	return ask[IndexState](WithRoute(ctx, request.Table), c, wire.ActionSyncIndex, request, progress)
 }
 
 // DropIndex deletes an index. Lookups give the same answers without it, at a higher cost.
 func (c *Client) DropIndex(ctx context.Context, request IndexRequest) error {
-	_, err := c.act(ctx, wire.ActionDropIndex, request, nil)
+	// It is not repeated, since a second try could not tell whether there had been an index.
+	_, err := c.act(WithRoute(ctx, request.Table), wire.ActionDropIndex, request, nil)
 	return err
 }
 
@@ -49,10 +50,10 @@ func (c *Client) ServerStats(ctx context.Context) (ServerStats, error) {
 	return ask[ServerStats](ctx, c, wire.ActionServerStats, struct{}{}, nil)
 }
 
-// ask runs an action and decodes its result.
+// ask runs an action that is safe to repeat, and decodes its result.
 func ask[T any](ctx context.Context, c *Client, action string, request any, progress func(Progress)) (T, error) {
 	var result T
-	body, err := c.act(ctx, action, request, progress)
+	body, err := retrying(ctx, func() ([]byte, error) { return c.act(ctx, action, request, progress) })
 	if err != nil {
 		return result, err
 	}

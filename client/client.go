@@ -2,6 +2,9 @@
 //
 // An error from a call keeps its gRPC code, which [google.golang.org/grpc/status.Code] returns.
 // docs/protocol.md lists the codes and the meaning of each request field.
+//
+// A call whose server is lost is tried twice more, which behind a load balancer reaches another replica. That
+// ends once a [Reader] has given a row: the error is then Unavailable, and the caller may start again.
 package client
 
 import (

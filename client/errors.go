@@ -16,10 +16,15 @@ type callError struct {
 
 // plain strips gRPC's framing from the text of an error and keeps its code.
 func plain(err error) error {
-	if s, ok := status.FromError(err); ok && err != nil {
-		return &callError{s}
+	s, ok := status.FromError(err)
+	if !ok || err == nil {
+		return err
 	}
-	return err
+	if s.Code() == codes.Internal && strings.HasPrefix(s.Message(), "stream terminated by RST_STREAM") {
+		// This is how a balancer ends the calls of a replica that has died.
+		s = status.New(codes.Unavailable, "the server was lost during the call: "+s.Message())
+	}
+	return &callError{s}
 }
 
 func (e *callError) Error() string {

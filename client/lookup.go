@@ -19,44 +19,36 @@ import (
 // sends them from a goroutine of its own while the caller reads, so there may be any
 // number. An error from keys ends the answer with that error. Nil keys give the answer's schema alone.
 func (c *Client) Lookup(ctx context.Context, request Request, keys array.RecordReader) (*Reader, error) {
-	descriptor, err := command(request)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	exchange, err := c.flight.DoExchange(ctx)
-	if err == nil {
-		err = exchange.Send(&flight.FlightData{FlightDescriptor: descriptor})
-	}
-	if err != nil && !errors.Is(err, io.EOF) { // after EOF, receiving gives the server's reason
-		cancel()
-		return nil, plain(err)
-	}
-
-	answer := &answerStream{source: exchange, cancel: cancel}
+	call := &exchange{flight: c.flight, request: request, opened: make(chan struct{})}
+	r := &Reader{source: call, follows: request.Follow}
+	r.ctx, r.cancel = context.WithCancelCause(WithRoute(ctx, request.Table))
+	call.ended = r.ctx.Done()
 	if keys == nil {
-		_ = exchange.CloseSend() // always nil
-		return newReader(answer)
+		call.closed.Store(true)
+		return r.start()
 	}
 	keys.Retain()
 	go func() {
 		defer keys.Release()
-		if err := sendKeys(exchange, keys); err != nil {
+		if err := sendKeys(call, keys); err != nil {
 			// Closing instead would make the answer to some keys pass for the answer to all.
-			answer.keysErr.Store(&err)
-			cancel()
+			r.cancel(&keysError{err})
 		}
 	}()
-	return newReader(answer)
+	return r.start()
 }
 
+// keysError is the cause for which a lookup is cancelled when its keys cannot be read or sent.
+type keysError struct{ error }
+
 // sendKeys returns nil if the call ends first, because the receiving side then has the reason.
-func sendKeys(exchange flight.FlightService_DoExchangeClient, keys array.RecordReader) error {
-	writer := flight.NewRecordWriter(exchange, ipc.WithSchema(keys.Schema()))
+func sendKeys(call *exchange, keys array.RecordReader) error {
+	writer := flight.NewRecordWriter(call, ipc.WithSchema(keys.Schema()))
 	for keys.Next() {
 		if err := writer.Write(keys.RecordBatch()); err != nil {
 			return unlessEnded(err)
 		}
+		call.batches.Add(1)
 	}
 	if err := keys.Err(); err != nil {
 		return err
@@ -64,7 +56,8 @@ func sendKeys(exchange flight.FlightService_DoExchangeClient, keys array.RecordR
 	if err := writer.Close(); err != nil {
 		return unlessEnded(err)
 	}
-	return exchange.CloseSend()
+	call.closeSend()
+	return nil
 }
 
 func unlessEnded(sendErr error) error {

@@ -14,22 +14,27 @@ import (
 
 // Read streams the rows of one snapshot of a table, in no defined order. Release the reader when done.
 func (c *Client) Read(ctx context.Context, request Request) (*Reader, error) {
-	ticket, err := json.Marshal(request)
+	return newReader(WithRoute(ctx, request.Table), &read{c.flight, func(version string) ([]byte, error) {
+		return json.Marshal(pinned(request, version))
+	}})
+}
+
+// read is a source whose rows come from one DoGet.
+type read struct {
+	flight flight.FlightServiceClient
+	ticket func(version string) ([]byte, error)
+}
+
+func (r *read) open(ctx context.Context, version string) (flight.DataStreamReader, error) {
+	ticket, err := r.ticket(version)
 	if err != nil {
 		return nil, err
 	}
-	return c.get(ctx, ticket)
+	return r.flight.DoGet(ctx, &flight.Ticket{Ticket: ticket})
 }
 
-func (c *Client) get(ctx context.Context, ticket []byte) (*Reader, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	stream, err := c.flight.DoGet(ctx, &flight.Ticket{Ticket: ticket})
-	if err != nil {
-		cancel()
-		return nil, plain(err)
-	}
-	return newReader(&answerStream{source: stream, cancel: cancel})
-}
+func (*read) commit()                  {}
+func (*read) endsAfter(stats int) bool { return stats == 1 }
 
 // Schema returns the schema that Read would return.
 func (c *Client) Schema(ctx context.Context, request Request) (*arrow.Schema, error) {
@@ -37,9 +42,10 @@ func (c *Client) Schema(ctx context.Context, request Request) (*arrow.Schema, er
 	if err != nil {
 		return nil, err
 	}
-	result, err := c.flight.GetSchema(ctx, descriptor)
+	ctx = WithRoute(ctx, request.Table)
+	result, err := retrying(ctx, func() (*flight.SchemaResult, error) { return c.flight.GetSchema(ctx, descriptor) })
 	if err != nil {
-		return nil, plain(err)
+		return nil, err
 	}
 	return flight.DeserializeSchema(result.GetSchema(), memory.DefaultAllocator)
 }
@@ -51,18 +57,23 @@ func (c *Client) Size(ctx context.Context, request Request) (rows, bytes int64, 
 	if err != nil {
 		return 0, 0, err
 	}
-	info, err := c.flight.GetFlightInfo(ctx, descriptor)
+	ctx = WithRoute(ctx, request.Table)
+	info, err := retrying(ctx, func() (*flight.FlightInfo, error) { return c.flight.GetFlightInfo(ctx, descriptor) })
 	if err != nil {
-		return 0, 0, plain(err)
+		return 0, 0, err
 	}
 	return info.GetTotalRecords(), info.GetTotalBytes(), nil
 }
 
 // Tables returns the names of the server's tables.
 func (c *Client) Tables(ctx context.Context) ([]string, error) {
+	return retrying(ctx, func() ([]string, error) { return c.listTables(ctx) })
+}
+
+func (c *Client) listTables(ctx context.Context) ([]string, error) {
 	stream, err := c.flight.ListFlights(ctx, &flight.Criteria{})
 	if err != nil {
-		return nil, plain(err)
+		return nil, err
 	}
 	var names []string
 	for {
@@ -71,7 +82,7 @@ func (c *Client) Tables(ctx context.Context) ([]string, error) {
 			return names, nil
 		}
 		if err != nil {
-			return nil, plain(err)
+			return nil, err
 		}
 		names = append(names, strings.Join(info.GetFlightDescriptor().GetPath(), "."))
 	}

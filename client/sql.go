@@ -9,7 +9,7 @@ import (
 )
 
 // SQL runs one statement of docs/sql.md and streams its result. Release the reader when done.
-// For parameters, use a Flight SQL driver.
+// For parameters, use a Flight SQL driver. Behind a load balancer, name the statement's table with [WithRoute].
 func (c *Client) SQL(ctx context.Context, statement string) (*Reader, error) {
 	packed, err := anypb.New(&pb.CommandStatementQuery{Query: statement})
 	if err != nil {
@@ -19,5 +19,5 @@ func (c *Client) SQL(ctx context.Context, statement string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.get(ctx, ticket)
+	return newReader(ctx, &read{c.flight, func(string) ([]byte, error) { return ticket, nil }})
 }

@@ -36,11 +36,18 @@ type Result struct {
 	// Rows and Bytes are as in a FlightInfo.
 	Rows, Bytes int64
 	// Tickets cuts the result into at least one endpoint and at most limit.
-	Tickets func(limit int) ([][]byte, error)
+	Tickets func(limit int) ([]Endpoint, error)
 	// Run hands the rows to emit. It returns no stats unless they are a table's.
 	Run func(ctx context.Context, emit func(engine.Batch) error) (*wire.Stats, error)
 	// Record takes the place of Run for types that vectors cannot hold.
 	Record arrow.RecordBatch
+}
+
+// Endpoint is a part of a result.
+type Endpoint struct {
+	Ticket []byte
+	// Route is the wire.RouteHeader that suits the ticket, if any does.
+	Route string
 }
 
 // Owns reports whether a command or a ticket is for this package, and not a JSON request or its ticket.
@@ -123,7 +130,7 @@ func (s *Service) Plan(ctx context.Context, command []byte) (result Result, err 
 		return result, err
 	} else if h == nil {
 		result, err = s.browse(ctx, message)
-		result.Tickets = func(int) ([][]byte, error) { return [][]byte{command}, nil }
+		result.Tickets = func(int) ([]Endpoint, error) { return []Endpoint{{Ticket: command}}, nil }
 		return result, err
 	}
 	c, err := s.start(ctx, h)

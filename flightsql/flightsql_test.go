@@ -101,7 +101,7 @@ func FuzzHandle(f *testing.F) {
 	} {
 		text := must(h.encode())
 		f.Add(text)
-		f.Add(must(must(service.Plan(f.Context(), text)).Tickets(1))[0])
+		f.Add(must(must(service.Plan(f.Context(), text)).Tickets(1))[0].Ticket)
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		ctx := storage.WithMeter(context.Background())

@@ -161,7 +161,7 @@ func (s *selection) plan(ctx context.Context) (Result, error) {
 }
 
 // tickets returns the read's own, wrapped only if the select list changes its columns.
-func (e *execution) tickets(limit int) (tickets [][]byte, err error) {
+func (e *execution) tickets(limit int) (tickets []Endpoint, err error) {
 	for _, native := range e.read.Tickets(limit) {
 		var ticket []byte
 		if e.shape.native {
@@ -174,7 +174,7 @@ func (e *execution) tickets(limit int) (tickets [][]byte, err error) {
 		if err != nil {
 			return nil, err
 		}
-		tickets = append(tickets, ticket)
+		tickets = append(tickets, Endpoint{Ticket: ticket, Route: e.read.Route(native)})
 	}
 	if len(tickets) == 0 {
 		return e.oneTicket(1) // JDBC learns the columns of a result only from a stream

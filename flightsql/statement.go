@@ -71,9 +71,9 @@ func (c *call) plan(ctx context.Context) (Result, error) {
 	return result, err
 }
 
-func (c *call) oneTicket(int) ([][]byte, error) {
+func (c *call) oneTicket(int) ([]Endpoint, error) {
 	ticket, err := c.handle.encode()
-	return [][]byte{ticket}, err
+	return []Endpoint{{Ticket: ticket}}, err
 }
 
 // splitName returns the schema and the table that a table's name has in SQL.

@@ -77,13 +77,13 @@ func (s *service) planResult(ctx context.Context, descriptor *flight.FlightDescr
 	if err != nil {
 		return flightsql.Result{}, err
 	}
-	cut := func(limit int) (tickets [][]byte, err error) {
+	cut := func(limit int) (tickets []flightsql.Endpoint, err error) {
 		for _, ticket := range read.Tickets(limit) {
 			text, err := json.Marshal(ticket)
 			if err != nil {
 				return nil, err
 			}
-			tickets = append(tickets, text)
+			tickets = append(tickets, flightsql.Endpoint{Ticket: text, Route: read.Route(ticket)})
 		}
 		return tickets, nil
 	}
@@ -92,7 +92,7 @@ func (s *service) planResult(ctx context.Context, descriptor *flight.FlightDescr
 
 // addEndpoints cuts a result into as many as fit in one message. Each ticket repeats the request, so a
 // long filter leaves room for fewer of them.
-func (s *service) addEndpoints(info *flight.FlightInfo, requestBytes int, cut func(limit int) ([][]byte, error)) error {
+func (s *service) addEndpoints(info *flight.FlightInfo, requestBytes int, cut func(limit int) ([]flightsql.Endpoint, error)) error {
 	for limit := int(s.engine.Env.MaxEndpoints); ; limit = max(len(info.Endpoint)/2, 1) {
 		tickets, err := cut(min(limit, max(maxMessageBytes/(requestBytes+1), 1)))
 		if err != nil {
@@ -101,9 +101,15 @@ func (s *service) addEndpoints(info *flight.FlightInfo, requestBytes int, cut fu
 		info.Endpoint = nil
 		size := len(info.Schema) + len(info.FlightDescriptor.Cmd)
 		for _, ticket := range tickets {
-			const framing = 16
-			size += len(ticket) + framing
-			info.Endpoint = append(info.Endpoint, &flight.FlightEndpoint{Ticket: &flight.Ticket{Ticket: ticket}})
+			endpoint := &flight.FlightEndpoint{Ticket: &flight.Ticket{Ticket: ticket.Ticket}}
+			if ticket.Route != "" {
+				if endpoint.AppMetadata, err = json.Marshal(wire.EndpointMetadata{Route: ticket.Route}); err != nil {
+					return err
+				}
+			}
+			const framing = 20
+			size += len(ticket.Ticket) + len(endpoint.AppMetadata) + framing
+			info.Endpoint = append(info.Endpoint, endpoint)
 		}
 		if size < maxMessageBytes || len(info.Endpoint) <= 1 {
 			return nil

@@ -3,6 +3,7 @@ package server
 import (
 	"strings"
 
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -39,5 +40,12 @@ func toStatus(err error) error {
 	if len(message) > maxErrorBytes {
 		message = message[:maxErrorBytes] + "..."
 	}
-	return status.Error(code, strings.ToValidUTF8(message, "\ufffd"))
+	s := status.New(code, strings.ToValidUTF8(message, "\ufffd"))
+	if code == codes.Unavailable {
+		// Clients repeat a call whose server was lost. The detail tells them that this one has answered.
+		if detailed, err := s.WithDetails(&errdetails.ErrorInfo{Domain: "lakeflight", Reason: "STORAGE"}); err == nil {
+			s = detailed
+		}
+	}
+	return s.Err()
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 	"google.golang.org/grpc/metadata"
 
+	"github.com/lakeflight/lakeflight/client"
 	"github.com/lakeflight/lakeflight/flightsql/sql"
 	"github.com/lakeflight/lakeflight/internal/expr"
 )
@@ -66,6 +67,9 @@ func (s *sqlCommand) run(command *cobra.Command, args []string) error {
 	}
 	defer c.close()
 	ctx := command.Context()
+	if parsed, err := sql.Parse(statement, math.MaxInt32); err == nil { // the server reports any error
+		ctx = client.WithRoute(ctx, strings.TrimSuffix(parsed.Table.String(), sql.OptimizedSuffix))
+	}
 	if s.queryType != "" {
 		ctx = metadata.AppendToOutgoingContext(ctx, "query_type", s.queryType)
 	}

@@ -112,7 +112,7 @@ func bind(h *enginetest.Harness, handle []byte, parameters []arrow.RecordBatch) 
 }
 
 func execute(h *enginetest.Harness, command []byte) (a Answer, err error) {
-	var tickets [][]byte
+	var tickets []flightsql.Endpoint
 	err = enginetest.Call(h.Ctx, func(ctx context.Context) error {
 		result, err := flightsql.New(h.Engine).Plan(ctx, command)
 		if err != nil {
@@ -126,7 +126,7 @@ func execute(h *enginetest.Harness, command []byte) (a Answer, err error) {
 	})
 	for i := 0; i < len(tickets) && err == nil; i++ {
 		var part enginetest.Answer
-		if part, err = a.fetch(h, tickets[i]); err == nil {
+		if part, err = a.fetch(h, tickets[i].Ticket); err == nil {
 			expect.Equal(h.T, "the schema of an endpoint", rows.Shape(part.Schema.Fields()...), rows.Shape(a.Schema.Fields()...))
 			a.Rows = append(a.Rows, part.Rows...)
 		}

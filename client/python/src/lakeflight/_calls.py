@@ -13,7 +13,7 @@ from typing import Any, ClassVar, TypeVar
 
 from pyarrow import flight
 
-from lakeflight._errors import FLIGHT_ERRORS, translate
+from lakeflight._errors import FLIGHT_ERRORS, is_lost, translate
 
 T = TypeVar("T")
 
@@ -108,12 +108,17 @@ def run(job: Callable[[Scope], T]) -> T:
 
 
 def run_here(job: Callable[[Scope], T]) -> T | None:
-    """Is `run` on this thread, for a job with a deadline that Ctrl-C can wait for. Past that it returns None."""
+    """Is `run` on this thread, for a job with a deadline that Ctrl-C can wait for.
+
+    It returns None past that deadline, or if the server was lost and the deadline left no time to try again.
+    """
     try:
         return job(Scope())
     except flight.FlightTimedOutError:
         return None
     except FLIGHT_ERRORS as error:
+        if is_lost(error):
+            return None
         raise translate(error) from None
 
 

@@ -8,9 +8,11 @@ import os
 import re
 import threading
 from collections.abc import Callable, Generator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, TypeVar
 from urllib.parse import urlsplit
 
 import pyarrow as pa
@@ -19,7 +21,9 @@ from pyarrow import flight
 from lakeflight import _fork
 from lakeflight._calls import Scope
 from lakeflight._errors import FLIGHT_ERRORS, Error, InvalidArgumentError
+from lakeflight._replicas import ROUTE_HEADER, Endpoint, Tries, route
 
+T = TypeVar("T")
 Names = str | Sequence[str]
 Pem = str | bytes | os.PathLike[str]
 Request = dict[str, Any]
@@ -145,11 +149,10 @@ class Connection:
         self._client: flight.FlightClient | None = None
         self._closed, self._connecting = False, threading.Lock()
         # Flight's buffers may lie anywhere in a message, and pyarrow's own compute functions warn about that.
-        aligned = None
+        self._aligned = None
         if hasattr(pa.ipc, "Alignment"):
-            aligned = pa.ipc.IpcReadOptions(ensure_alignment=pa.ipc.Alignment.DataTypeSpecific)
-        self._options = flight.FlightCallOptions(settings.timeout, headers=settings.headers(), read_options=aligned)
-        self._brief = flight.FlightCallOptions(_BRIEF_SECONDS, headers=settings.headers(), read_options=aligned)
+            self._aligned = pa.ipc.IpcReadOptions(ensure_alignment=pa.ipc.Alignment.DataTypeSpecific)
+        self._headers = settings.headers()
         # A second try must not come on top of the user's own deadline.
         self.allows_brief = settings.timeout is None
 
@@ -182,24 +185,50 @@ class Connection:
             generic_options=[("grpc.enable_http_proxy", 0)] if local else [],
         )
 
+    def _options(self, route: str, timeout: float | None) -> flight.FlightCallOptions:
+        headers = [*self._headers, (ROUTE_HEADER, route.encode())] if route else self._headers
+        return flight.FlightCallOptions(timeout, headers=headers, read_options=self._aligned)
+
+    def _call(self, route: str, attempt: Callable[[flight.FlightCallOptions], T], timeout: float | None = None) -> T:
+        """Makes a call that is safe to repeat."""
+        return Tries(timeout or self.settings.timeout).call(lambda left: attempt(self._options(route, left)))
+
     def tables(self) -> list[str]:
-        listed = self._flight.list_flights(options=self._options)
+        listed = self._call("", lambda options: list(self._flight.list_flights(options=options)))
         return [b".".join(info.descriptor.path).decode() for info in listed]
 
     def schema(self, request: Request) -> pa.Schema:
-        return self._flight.get_schema(_descriptor(request), self._options).schema
+        return self._call(route(request["table"]), partial(self._flight.get_schema, _descriptor(request))).schema
 
     def plan(self, request: Request) -> flight.FlightInfo:
-        return self._flight.get_flight_info(_descriptor(request), self._options)
+        return self._call(route(request["table"]), partial(self._flight.get_flight_info, _descriptor(request)))
 
     def action(self, name: str, body: Request) -> Generator[dict[str, Any]]:
+        """An action that is repeated reports its progress from the start."""
         client = self._flight
-        for result in client.do_action((name, json.dumps(body).encode()), self._options):
-            yield json.loads(result.body.to_pybytes())
 
-    def get(self, ticket: bytes, scope: Scope) -> Generator[pa.RecordBatch]:
+        def attempt(timeout: float | None) -> Generator[dict[str, Any]]:
+            options = self._options(route(body.get("table", "")), timeout)
+            for result in client.do_action((name, json.dumps(body).encode()), options):
+                yield json.loads(result.body.to_pybytes())
+
+        if name == "drop_index":  # A second try could not tell whether there had been an index.
+            return attempt(self.settings.timeout)
+        return Tries(self.settings.timeout).stream(attempt, may_repeat_items=True)
+
+    def get(self, endpoint: Endpoint, scope: Scope) -> Generator[pa.RecordBatch]:
+        """Gives the batches as they come, so it cannot be repeated after the first."""
+        return Tries(self.settings.timeout).stream(
+            lambda left: self._get(endpoint, scope, self._options(endpoint.route, left))
+        )
+
+    def get_whole(self, endpoint: Endpoint, scope: Scope) -> Generator[pa.RecordBatch]:
+        """Gives the batches once all have come, so it can be repeated until then."""
+        yield from self._call(endpoint.route, lambda options: list(self._get(endpoint, scope, options)))
+
+    def _get(self, endpoint: Endpoint, scope: Scope, options: flight.FlightCallOptions) -> Generator[pa.RecordBatch]:
         client = self._flight
-        reader = client.do_get(flight.Ticket(ticket), self._options)
+        reader = client.do_get(flight.Ticket(endpoint.ticket), options)
         with scope.holding(reader):
             yield from (chunk.data for chunk in reader if chunk.data.num_rows)
 
@@ -207,8 +236,14 @@ class Connection:
         self, request: Request, keys: Sequence[pa.RecordBatch], scope: Scope, *, brief: bool = False
     ) -> pa.Table:
         """Answers one or more batches of keys, from one snapshot unless the request has `follow`."""
+        attempt = partial(self._exchange, request, keys, scope)
+        return self._call(route(request["table"]), attempt, _BRIEF_SECONDS if brief else None)
+
+    def _exchange(
+        self, request: Request, keys: Sequence[pa.RecordBatch], scope: Scope, options: flight.FlightCallOptions
+    ) -> pa.Table:
         client = self._flight
-        writer, reader = client.do_exchange(_descriptor(request), self._brief if brief else self._options)
+        writer, reader = client.do_exchange(_descriptor(request), options)
         try:
             with scope.holding(reader):
                 answer = _answer(writer, reader, keys, follow=request.get("follow", False))
@@ -226,13 +261,7 @@ def _answer(
     """Writes one batch ahead of the answers, which keeps the server busy and its spool short."""
     writer.begin(keys[0].schema)
     writer.write_batch(keys[0])
-    earlier = []
-    for batch in keys[1:]:
-        writer.write_batch(batch)
-        for chunk in reader:
-            earlier.append(chunk.data)
-            if json.loads(chunk.app_metadata.to_pybytes())["last"]:
-                break
+    earlier = [answer for batch in keys[1:] for answer in _read_while_writing(writer, reader, batch)]
     writer.done_writing()
     # Not read_all, which takes a cancelled call for Ctrl-C and interrupts the main thread a second time.
     rest = list(reader)
@@ -240,6 +269,25 @@ def _answer(
     if follow:  # The schema has the version at the stream's start.
         latest = json.loads(rest[-1].app_metadata.to_pybytes())["stats"]["version"]
         return answer.replace_schema_metadata(answer.schema.metadata | {_VERSION: latest.encode()})
+    return answer
+
+
+def _read_while_writing(
+    writer: flight.FlightStreamWriter, reader: flight.FlightStreamReader, ahead: pa.RecordBatch
+) -> list[pa.RecordBatch]:
+    """Reads the answer to one batch. Writing the next first could hang, as nginx takes no keys while an answer waits."""
+    answer = []
+    with ThreadPoolExecutor(1) as pool:
+        written = pool.submit(writer.write_batch, ahead)
+        try:
+            for chunk in reader:
+                answer.append(chunk.data)
+                if json.loads(chunk.app_metadata.to_pybytes())["last"]:
+                    break
+        except BaseException:
+            reader.cancel()
+            raise
+    written.result()
     return answer
 
 

@@ -78,10 +78,18 @@ _PREFIX = re.compile(r"(?:Unknown error: )?(?:Flight|gRPC) returned ([a-z -]+) e
 _SUFFIX = re.compile(r"\. (?:gRPC client debug context|Client context|Detail): ")
 
 
+def is_lost(error: Exception) -> bool:
+    """Whether the server died or could not be reached. One that reports a failure of its storage adds a detail."""
+    if isinstance(error, flight.FlightUnavailableError):
+        return not error.extra_info
+    # This is how a balancer ends the calls of a replica that has died.
+    return isinstance(error, flight.FlightInternalError) and "RST_STREAM" in _SUFFIX.split(str(error), maxsplit=1)[0]
+
+
 def translate(error: Exception) -> Error:
     """Gives one of FLIGHT_ERRORS its type, and the server's own message."""
     message = str(error.args[0]) if len(error.args) == 1 else str(error)
-    kind = _BY_CLASS.get(type(error), Error)
+    kind = UnavailableError if is_lost(error) else _BY_CLASS.get(type(error), Error)
     if prefix := _PREFIX.match(message):
         kind, message = _BY_WORDS.get(prefix[1], kind), message[prefix.end() :]
     if kind is SnapshotExpiredError and message.startswith("index required"):

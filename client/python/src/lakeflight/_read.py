@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from lakeflight import _calls, _frames, _html
+from lakeflight import _calls, _frames, _html, _replicas
 from lakeflight._connection import Connection, Request, pinned, version_of
 
 if TYPE_CHECKING:
@@ -28,16 +28,17 @@ class Read:
         self.schema: pa.Schema = plan.schema
         self.version: str = version_of(self.schema)
         self._connection, self._request, self._parallelism = connection, pinned(request, self.schema), parallelism
-        self._tickets = [endpoint.ticket.ticket for endpoint in plan.endpoints]
+        self._endpoints = _replicas.endpoints(plan)
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
-        return _calls.merged([partial(self._connection.get, ticket) for ticket in self._tickets], self._parallelism)
+        return _calls.merged([partial(self._connection.get, each) for each in self._endpoints], self._parallelism)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return pa.RecordBatchReader.from_batches(self.schema, iter(self)).__arrow_c_stream__(requested_schema)
 
     def to_arrow(self) -> pa.Table:
-        return pa.Table.from_batches(list(self), self.schema)
+        sources = [partial(self._connection.get_whole, each) for each in self._endpoints]
+        return pa.Table.from_batches(list(_calls.merged(sources, self._parallelism)), self.schema)
 
     def to_pandas(self) -> "pandas.DataFrame":
         """Integers and booleans get pandas' nullable types, and nested columns Arrow's."""
@@ -55,7 +56,8 @@ class Read:
         limit = min(_SHOWN_ROWS + 1, self._request.get("limit", _SHOWN_ROWS + 1))
         # Python's times hold no nanoseconds.
         ticket = json.dumps({"timestamp_unit": "us"} | self._request | {"limit": limit}).encode()
-        batches = _calls.merged([partial(self._connection.get, ticket)])
+        endpoint = _replicas.Endpoint(ticket, _replicas.route(self._request["table"]))
+        batches = _calls.merged([partial(self._connection.get_whole, endpoint)])
         rows = [row for batch in batches for row in zip(*(map(_shown, column) for column in batch.columns))]
         extent = f"{_SHOWN_ROWS} of its rows" if len(rows) > _SHOWN_ROWS else "all of its rows"
         caption = f"{self._request['table']}, version {self.version}: {extent}"

@@ -18,7 +18,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.datasource import DataSource, DataSourceReader, InputPartition
 from pyspark.sql.types import StructType
 
-from lakeflight import _calls
+from lakeflight import _calls, _replicas
 from lakeflight._client import Client, connect
 from lakeflight._connection import Connection, Names, Request, Settings, View, pinned, request
 from lakeflight._errors import InvalidArgumentError
@@ -112,7 +112,7 @@ class _Reader(DataSourceReader):
     def partitions(self) -> list[InputPartition]:
         with contextlib.closing(Connection(self._settings)) as connection:
             plan = _calls.run(lambda _: connection.plan(self._request))
-        return [InputPartition(endpoint.ticket.ticket) for endpoint in plan.endpoints]
+        return [InputPartition(endpoint) for endpoint in _replicas.endpoints(plan)]
 
     def read(self, partition: InputPartition | None) -> Iterator[pa.RecordBatch]:
         if partition is None:  # what Spark makes of no partitions

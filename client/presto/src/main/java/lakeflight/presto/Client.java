@@ -23,7 +23,6 @@ import org.apache.arrow.flight.Criteria;
 import org.apache.arrow.flight.FlightCallHeaders;
 import org.apache.arrow.flight.FlightClient;
 import org.apache.arrow.flight.FlightDescriptor;
-import org.apache.arrow.flight.FlightEndpoint;
 import org.apache.arrow.flight.FlightGrpcUtils;
 import org.apache.arrow.flight.FlightInfo;
 import org.apache.arrow.flight.FlightRuntimeException;
@@ -43,17 +42,13 @@ final class Client {
             () -> new ErrorCode(FIRST_ERROR_CODE + 1, "LAKEFLIGHT_UNAVAILABLE", ErrorType.EXTERNAL, true);
 
     private final URI url;
-    private final CallOption headers;
+    private final String token;
     private final ManagedChannel channel;
     private final FlightClient flight;
 
     Client(Settings settings) {
         url = settings.url();
-        FlightCallHeaders sent = new FlightCallHeaders();
-        if (settings.token() != null) {
-            sent.insert("authorization", "Bearer " + settings.token());
-        }
-        headers = new HeaderCallOption(sent);
+        token = settings.token();
         channel = channel(settings);
         flight = FlightGrpcUtils.createFlightClientWithSharedChannel(new RootAllocator(), channel);
     }
@@ -79,10 +74,21 @@ final class Client {
         }
     }
 
+    private CallOption headers(String route) {
+        FlightCallHeaders sent = new FlightCallHeaders();
+        if (token != null) {
+            sent.insert("authorization", "Bearer " + token);
+        }
+        if (!route.isEmpty()) {
+            sent.insert(Replicas.ROUTE_HEADER, route);
+        }
+        return new HeaderCallOption(sent);
+    }
+
     List<String> tables() {
-        return call(() -> {
+        return repeatable(() -> {
             List<String> names = new ArrayList<>();
-            for (FlightInfo info : flight.listFlights(Criteria.ALL, headers)) {
+            for (FlightInfo info : flight.listFlights(Criteria.ALL, headers(""))) {
                 names.add(String.join(".", info.getDescriptor().getPath()));
             }
             return names;
@@ -90,8 +96,9 @@ final class Client {
     }
 
     /** Returns nothing if there is no such table. */
-    Optional<Schema> schema(String request) {
-        return call(() -> {
+    Optional<Schema> schema(String table, String request) {
+        CallOption headers = headers(Replicas.route(table));
+        return repeatable(() -> {
             try {
                 return Optional.of(flight.getSchema(descriptor(request), headers).getSchema());
             } catch (FlightRuntimeException e) {
@@ -103,12 +110,20 @@ final class Client {
         });
     }
 
-    List<FlightEndpoint> endpoints(String request) {
-        return call(() -> flight.getInfo(descriptor(request), headers).getEndpoints());
+    List<Handles.Split> splits(Handles.Read read) {
+        CallOption headers = headers(Replicas.route(read.table()));
+        return repeatable(() -> flight.getInfo(descriptor(read.request()), headers)).getEndpoints().stream()
+                .map(endpoint -> new Handles.Split(endpoint.getTicket().getBytes(), Replicas.route(endpoint)))
+                .toList();
     }
 
-    FlightStream stream(byte[] ticket) {
-        return call(() -> flight.getStream(new Ticket(ticket), headers));
+    FlightStream stream(Handles.Split split) {
+        return call(() -> flight.getStream(new Ticket(split.ticket()), headers(split.route())));
+    }
+
+    /** Is {@link #call} for one that may be made again if its server is lost. */
+    <T> T repeatable(Supplier<T> call) {
+        return call(() -> Replicas.retrying(call));
     }
 
     /** Turns a failure of Flight into one of Presto, with the server's words. */
@@ -120,7 +135,7 @@ final class Client {
                 case UNIMPLEMENTED -> StandardErrorCode.NOT_SUPPORTED;
                 case UNAUTHENTICATED, UNAUTHORIZED -> StandardErrorCode.PERMISSION_DENIED;
                 case UNAVAILABLE -> UNAVAILABLE;
-                default -> READ_FAILED;
+                default -> Replicas.isLost(e) ? UNAVAILABLE : READ_FAILED;
             };
             // gRPC says only "io exception" when it cannot connect.
             String cause = e.getCause() == null ? "" : ": " + Throwables.getRootCause(e).getMessage();

@@ -53,7 +53,8 @@ public final class Handles {
     }
 
     /** A read request in the server's JSON, which is also what EXPLAIN shows. */
-    public record Read(@JsonProperty("request") String request) implements ConnectorTableLayoutHandle {
+    public record Read(@JsonProperty("table") String table, @JsonProperty("request") String request)
+            implements ConnectorTableLayoutHandle {
         @JsonCreator
         public Read {}
 
@@ -63,8 +64,9 @@ public final class Handles {
         }
     }
 
-    /** The ticket of one endpoint. */
-    public record Split(@JsonProperty("ticket") byte[] ticket) implements ConnectorSplit {
+    /** The ticket of one endpoint, and what a load balancer should hash on for it. */
+    public record Split(@JsonProperty("ticket") byte[] ticket, @JsonProperty("route") String route)
+            implements ConnectorSplit {
         @JsonCreator
         public Split {}
 

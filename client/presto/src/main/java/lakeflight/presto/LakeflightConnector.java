@@ -90,9 +90,7 @@ final class LakeflightConnector implements Connector, ConnectorPageSourceProvide
     @Override
     public ConnectorSplitManager getSplitManager() {
         return (transaction, session, layout, scheduling) ->
-                new FixedSplitSource(client.endpoints(((Handles.Read) layout).request()).stream()
-                        .map(endpoint -> new Handles.Split(endpoint.getTicket().getBytes()))
-                        .toList());
+                new FixedSplitSource(client.splits((Handles.Read) layout));
     }
 
     @Override

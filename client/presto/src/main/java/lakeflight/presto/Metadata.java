@@ -92,7 +92,7 @@ final class Metadata implements ConnectorMetadata {
     }
 
     private Optional<Handles.Table> open(View view, String name) {
-        return client.schema(request(name, view.queryType()).toString())
+        return client.schema(name, request(name, view.queryType()).toString())
                 .map(schema -> new Handles.Table(
                         view.table(),
                         name,
@@ -121,7 +121,7 @@ final class Metadata implements ConnectorMetadata {
         new Filters(WallClock.of(session)).of(constraint.getSummary()).ifPresent(text -> request.put("filter", text));
         // Presto is told that nothing was enforced, so it applies the whole predicate again.
         return new ConnectorTableLayoutResult(
-                getTableLayout(session, new Handles.Read(request.toString())), constraint.getSummary());
+                getTableLayout(session, new Handles.Read(table.name(), request.toString())), constraint.getSummary());
     }
 
     @Override

@@ -13,9 +13,11 @@ import org.apache.arrow.vector.VectorSchemaRoot;
 /** Reads one split: a page for each batch of one DoGet. */
 final class PageSource implements ConnectorPageSource {
     private final Client client;
-    private final FlightStream stream;
+    private final Handles.Split split;
     private final List<Handles.Column> columns;
     private final Blocks blocks;
+    private FlightStream stream;
+    private boolean broken;
     private boolean finished;
     private long rows;
     private long bytes;
@@ -24,7 +26,8 @@ final class PageSource implements ConnectorPageSource {
 
     PageSource(Client client, Handles.Split split, List<Handles.Column> columns, Blocks blocks) {
         this.client = client;
-        this.stream = client.stream(split.ticket());
+        this.split = split;
+        this.stream = client.stream(split);
         this.columns = columns;
         this.blocks = blocks;
     }
@@ -32,7 +35,7 @@ final class PageSource implements ConnectorPageSource {
     @Override
     public Page getNextPage() {
         long start = System.nanoTime();
-        finished = finished || !client.call(stream::next);
+        finished = finished || !(rows == 0 ? client.repeatable(this::nextOrRestart) : client.call(stream::next));
         nanos += System.nanoTime() - start;
         if (finished) {
             return null;
@@ -43,6 +46,22 @@ final class PageSource implements ConnectorPageSource {
         batchBytes = page.getSizeInBytes();
         bytes += batchBytes;
         return page;
+    }
+
+    /** Until Presto has a row, another replica can take the ticket. Later it would repeat rows. */
+    private boolean nextOrRestart() {
+        if (broken) {
+            try {
+                stream.close();
+            } catch (Exception e) {
+                // It is the failure that led here, once more.
+            }
+            stream = client.stream(split);
+        }
+        broken = true;
+        boolean more = stream.next();
+        broken = false;
+        return more;
     }
 
     /** Goes by name, because Presto may order or drop columns after the request is made. */
