@@ -16,6 +16,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/priority"
 	"github.com/lakeflight/lakeflight/internal/wire"
 	"github.com/lakeflight/lakeflight/reader"
 )
@@ -172,6 +173,7 @@ func (l *Lookup) AnswerValues(ctx context.Context, values []*column.Vector, emit
 	defer func() { l.table.Doubt(err) }()
 	defer l.askToResolve()
 	ctx = l.pins.Attach(ctx)
+	priority.NoteLookup()
 	if err := l.checkBatch(int64(values[0].Len)); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/priority"
 	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader"
 )
@@ -106,6 +107,7 @@ func (ix *Index) write(ctx context.Context, b *build) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	ctx = priority.Bulk(ctx)
 	began := time.Now()
 	w := segment.NewWriter(ix.store, path.Join(ix.dir, ix.Generation+"-"+rand.Text()+segment.Suffix), b.Contents, ix.env.MinFreeDisk)
 	defer w.Close()

@@ -13,6 +13,7 @@ import (
 	"github.com/lakeflight/lakeflight/index/segment"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/priority"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/wire"
 	"github.com/lakeflight/lakeflight/internal/work"
@@ -78,6 +79,7 @@ func (ix *Index) syncOnce(ctx context.Context, sync Sync) (*reader.Reader, error
 	if err := CheckColumns(r.Snapshot(), ix.Columns(r.Snapshot())); err != nil {
 		return r, err
 	}
+	ctx = priority.Bulk(ctx) // only now, as lookups may share the check for commits
 	if err := ix.extend(ctx, r, sync); err != nil {
 		return r, err
 	}

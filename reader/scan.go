@@ -94,6 +94,11 @@ func (r *Reader) ScanInto(ctx context.Context, scan Scan, newSink func() Sink) e
 	if scan.Ordered {
 		workers = 1
 	}
+	if scan.Only == nil {
+		ctx = priority.Bulk(ctx)
+	} else {
+		priority.NoteLookup()
+	}
 	return work.Each(ctx, workers, len(tasks), func(ctx context.Context, i int) error {
 		w := s.newWorker()
 		defer w.retire()
@@ -182,7 +187,8 @@ func (w worker) part(ctx context.Context, part int, share work.Share, keepLive f
 	}
 	sparse := only != nil && int(rows.GetCardinality()) <= p.Rows()/sparseBelow
 	return w.send(ctx, rows, source{
-		open: func(columns []string) plan.RowCursor { return p.Cursor(columns, sparse) },
+		sparse: sparse,
+		open:   func(columns []string) plan.RowCursor { return p.Cursor(columns, sparse) },
 		reserve: func(ctx context.Context, columns []string) (func(), error) {
 			return p.Env.Budget.Reserve(ctx, p.Footprint(columns)+4*partread.BatchBytes)
 		},
@@ -191,12 +197,17 @@ func (w worker) part(ctx context.Context, part int, share work.Share, keepLive f
 
 // source is where rows come from: a part, or the composer of a split.
 type source struct {
+	// sparse says that the rows are few, as those of a lookup are.
+	sparse  bool
 	reserve func(ctx context.Context, columns []string) (release func(), err error)
 	open    func(columns []string) plan.RowCursor
 }
 
 // send hands some rows to the sink. Whenever that stalls, it lets go of its memory and waits.
 func (w worker) send(ctx context.Context, rows *roaring.Bitmap, from source) error {
+	if !from.sparse {
+		ctx = priority.Bulk(ctx)
+	}
 	for {
 		unsent, err := w.sendUntilStall(ctx, rows, from)
 		if !errors.Is(err, ErrStalled) {
@@ -210,7 +221,7 @@ func (w worker) send(ctx context.Context, rows *roaring.Bitmap, from source) err
 }
 
 func (w worker) sendUntilStall(ctx context.Context, rows *roaring.Bitmap, from source) (unsent uint32, _ error) {
-	release, err := from.reserve(priority.Bulk(ctx), slices.Concat(w.tested, w.others))
+	release, err := from.reserve(ctx, slices.Concat(w.tested, w.others))
 	if err != nil {
 		return 0, err
 	}

@@ -32,7 +32,8 @@ func (w worker) composed(ctx context.Context, parts plan.Parts, composer plan.Co
 	}
 	sparse := w.Only != nil && int(numbers.GetCardinality()) <= len(all.Rows)/sparseBelow
 	return w.send(ctx, numbers, source{
-		open: func(columns []string) plan.RowCursor { return composer.Rows(parts, all, columns, sparse) },
+		sparse: sparse,
+		open:   func(columns []string) plan.RowCursor { return composer.Rows(parts, all, columns, sparse) },
 		reserve: func(ctx context.Context, columns []string) (func(), error) {
 			recordsPerRow := int64(len(all.Places)/len(all.Rows) + 1)
 			return reserveComposing(ctx, parts, columns, (3+recordsPerRow)*partread.BatchBytes)

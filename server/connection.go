@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lakeflight/lakeflight/flightsql"
+	"github.com/lakeflight/lakeflight/internal/priority"
 )
 
 // gateListener wraps each connection that it accepts, so that its unsent bytes can be counted.
@@ -27,6 +28,8 @@ func (l gateListener) Accept() (net.Conn, error) {
 type connection struct {
 	net.Conn
 	gate *gate
+	// pacer is that of the goroutine that writes.
+	pacer priority.Pacer
 
 	startSQL sync.Once
 	sql      *flightsql.Service
@@ -47,6 +50,15 @@ type connectionAddr struct {
 }
 
 func (c *connection) LocalAddr() net.Addr { return connectionAddr{c.Conn.LocalAddr(), c} }
+
+// Write gives way to lookups between the pieces of a large answer, which can keep a core busy.
+func (c *connection) Write(p []byte) (int, error) {
+	const large = 128 << 10
+	if len(p) >= large {
+		c.pacer.Yield()
+	}
+	return c.Conn.Write(p)
+}
 
 func (c *connection) Close() error {
 	c.mu.Lock()

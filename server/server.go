@@ -157,6 +157,7 @@ func newServer(config Config, env *work.Env) (*Server, error) {
 	}
 	buckets, err := cloud.New(cloud.Config{
 		Timeout: config.StorageTimeout, Retries: config.StorageRetries, Concurrency: config.StorageConcurrency, ReadAhead: config.Memory / 8,
+		Borrow: env.Cache.Cede,
 	})
 	if err != nil {
 		return nil, err

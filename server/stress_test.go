@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -94,7 +95,8 @@ func (p *program) checkHealth() {
 	}
 	const spare = 3 // for the request that asks
 	expect.Eventually(p.T, "goroutines end", func() bool { return p.metric("go_goroutines") <= p.goroutines+spare })
-	expect.Eventually(p.T, "files are closed", func() bool { return p.metric("process_open_fds") <= p.files+spare })
+	pipes := float64(runtime.NumCPU()/2 + 2) // through which bulk work yields
+	expect.Eventually(p.T, "files are closed", func() bool { return p.metric("process_open_fds") <= p.files+pipes+spare })
 	peak := enginetest.Act[struct {
 		Bytes int64 `json:"peak_rss_bytes"`
 	}](p.peer, "server_stats", enginetest.Request{}).Bytes

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/lakeflight/lakeflight/catalog"
@@ -26,6 +27,8 @@ const (
 
 // schedule is when the background sync next tends one index.
 type schedule struct {
+	// While syncing is set, the rest belongs to the goroutine that syncs.
+	syncing       atomic.Bool
 	upkeep, retry time.Time
 	backoff       time.Duration
 }
@@ -81,9 +84,10 @@ func (u *Upkeep) syncAll(ctx context.Context, schedules map[*index.Index]*schedu
 	return unlisted
 }
 
-// tend syncs an index if it is behind or due for upkeep. After a failure it waits ever longer.
+// tend starts a sync if an index is behind or due for upkeep. It does not wait for the end, so a large build holds
+// up no other index.
 func (u *Upkeep) tend(ctx context.Context, table *catalog.Table, ix *index.Index, s *schedule) {
-	if time.Now().Before(s.retry) || ix.Syncing() {
+	if s.syncing.Load() || time.Now().Before(s.retry) || ix.Syncing() {
 		return
 	}
 	seen := wire.IndexState{State: wire.Failed}
@@ -93,14 +97,31 @@ func (u *Upkeep) tend(ctx context.Context, table *catalog.Table, ix *index.Index
 	if u.observations.see(ix, seen); seen.State == wire.Ready && time.Now().Before(s.upkeep) {
 		return
 	}
-	r, err := u.Sync(ctx, table, ix, "", index.Sync{KeepGone: u.grace()})
-	if err != nil {
+	select {
+	case u.syncs <- struct{}{}:
+	case <-ctx.Done():
+		return
+	}
+	s.syncing.Store(true)
+	u.running.Go(func() {
+		defer func() { <-u.syncs }()
+		defer s.syncing.Store(false)
+		if u.syncOne(ctx, table, ix) == nil {
+			s.upkeep, s.backoff = time.Now().Add(upkeepInterval), 0
+			return
+		}
 		seen.State = wire.Failed
 		u.observations.see(ix, seen)
 		s.backoff = min(2*s.backoff+syncInterval, upkeepInterval)
 		s.retry = time.Now().Add(s.backoff)
-		return
+	})
+}
+
+func (u *Upkeep) syncOne(ctx context.Context, table *catalog.Table, ix *index.Index) (err error) {
+	defer fault.Recover(&err)
+	r, err := u.Sync(ctx, table, ix, "", index.Sync{KeepGone: u.grace()})
+	if err == nil {
+		u.observations.see(ix, ix.State(r.Snapshot()))
 	}
-	u.observations.see(ix, ix.State(r.Snapshot()))
-	*s = schedule{upkeep: time.Now().Add(upkeepInterval)}
+	return err
 }

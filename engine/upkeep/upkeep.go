@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lakeflight/lakeflight/engine"
+	"github.com/lakeflight/lakeflight/internal/priority"
 )
 
 // Config says which work goes on in the background.
@@ -30,6 +31,8 @@ type Upkeep struct {
 	observations observations
 	// wake asks the sync to look now.
 	wake chan struct{}
+	// syncs holds a token for each sync that runs in the background.
+	syncs chan struct{}
 	// Each queue has a goroutine of its own, as a long proof must not hold up resolving.
 	proofs, resolving queue
 
@@ -43,9 +46,9 @@ func Start(e *engine.Engine, config Config) *Upkeep {
 	ready := make(chan struct{})
 	u := &Upkeep{Engine: e, config: config, Ready: ready, wake: make(chan struct{}, 1), proofs: make(queue, 1), resolving: make(queue, 1), cancel: cancel}
 	if config.Sync {
-		e.Background = u
+		e.Background, u.syncs = u, make(chan struct{}, e.Env.MaxBuilds)
 		u.running.Go(func() { u.keepInStep(ctx) })
-		u.running.Go(func() { u.proofs.serve(ctx) })
+		u.running.Go(func() { u.proofs.serve(priority.Bulk(ctx)) })
 		u.running.Go(func() { u.resolving.serve(ctx) })
 	}
 	if config.Purge {
@@ -57,7 +60,7 @@ func Start(e *engine.Engine, config Config) *Upkeep {
 		return u
 	}
 	u.running.Go(func() {
-		u.warmAll(ctx)
+		u.warmAll(priority.Step(ctx))
 		close(ready)
 	})
 	return u

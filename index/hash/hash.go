@@ -23,7 +23,8 @@ func (Kind) Write(ctx context.Context, env *work.Env, w *segment.Writer, entries
 	const bytesPerRow, readBytes = 256, 16 << 20 // generous, as they only keep small builds small
 	sortBytes := min(env.Budget.Size()/4, int64(w.Rows()*bytesPerRow)+1<<20)
 	workers := int(min(int64(env.Workers), env.Budget.Size()/4/readBytes+1))
-	release, err := env.Budget.Reserve(priority.Bulk(ctx), sortBytes+int64(workers)*readBytes/2)
+	const widestUsualRow = 64 << 10 // which spares a small commit the wait for a large build
+	release, err := env.Budget.Reserve(priority.Bulk(ctx), sortBytes+min(int64(workers)*readBytes/2, int64(w.Rows())*widestUsualRow))
 	if err != nil {
 		return err
 	}
@@ -89,7 +90,9 @@ func writePages(ctx context.Context, w *segment.Writer, sorted *sorter, workers 
 		}
 		sorted.expect(bucket + 2*workers)
 		err := sorted.sortBucket(sorting, bucket, func(r *run) error {
+			priority.Yield(sorting)
 			data, pages := encodePages(r)
+			priority.Yield(sorting)
 			defer memory.Free(data)
 			if err := awaitTurn(); err != nil {
 				return err

@@ -23,7 +23,7 @@ func reserve(t *testing.T, b *Budget, n int64) func() {
 func TestOversizedTaskRunsAlone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := NewBudget(100)
-		first, second := reserve(t, b, 60), reserve(t, b, 40)
+		first, second := reserve(t, b, 40), reserve(t, b, 30)
 		granted := make(chan error, 1)
 		go func() {
 			_, err := b.Reserve(t.Context(), 1000)
@@ -45,12 +45,12 @@ func TestWaitingEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := NewBudget(100)
 		release := reserve(t, b, 100)
-		if _, err := b.Reserve(t.Context(), 1); fault.KindOf(err) != fault.Exhausted {
+		if _, err := b.Reserve(t.Context(), 50); fault.KindOf(err) != fault.Exhausted {
 			t.Errorf("after the queue's timeout: %v", err)
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), b.Timeout/2)
 		defer cancel()
-		if _, err := b.Reserve(ctx, 1); !errors.Is(err, context.DeadlineExceeded) {
+		if _, err := b.Reserve(ctx, 50); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("after the caller's deadline: %v", err)
 		}
 		release()
@@ -67,7 +67,7 @@ func TestBulkWorkLeavesRoomForTheRest(t *testing.T) {
 			go b.Reserve(ctx, 1000) //nolint:errcheck // All but one wait until they are cancelled.
 		}
 		synctest.Wait()
-		if reserve(t, b, 25); b.Used() != 100 || !b.Wanted() {
+		if reserve(t, b, 15); b.Used() != 90 || !b.Wanted() {
 			t.Errorf("%d bytes are used, and Wanted is %v", b.Used(), b.Wanted())
 		}
 	})

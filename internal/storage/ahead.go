@@ -7,8 +7,6 @@ import (
 	"sort"
 	"sync"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/memory"
 )
@@ -21,16 +19,6 @@ const (
 	// leadBytes and leadPieces bound how far requests run ahead of reading.
 	leadBytes, leadPieces = 32 << 20, 64
 )
-
-// Allowance is the memory for bytes that are fetched before they are needed. Nothing waits for it:
-// without it, a piece is fetched when it is read.
-type Allowance struct {
-	size int64
-	free *semaphore.Weighted
-}
-
-// NewAllowance returns an allowance of size bytes.
-func NewAllowance(size int64) *Allowance { return &Allowance{size, semaphore.NewWeighted(size)} }
 
 // Span is the bytes of a Reader from Start up to End.
 type Span struct{ Start, End int64 }
@@ -142,10 +130,11 @@ type lane struct {
 type piece struct {
 	Span
 	// done is nil until the request starts, and is closed once data or err is final.
-	done    chan struct{}
-	data    []byte
-	err     error
-	allowed int64
+	done chan struct{}
+	data []byte
+	err  error
+	// giveBack is nil for a piece beyond the allowance.
+	giveBack func()
 }
 
 // start requests a piece if the allowance has room, or else if it is needed now.
@@ -154,9 +143,7 @@ func (l *lane) start(at int, needed bool) bool {
 	if p.done != nil {
 		return true
 	}
-	if size := p.End - p.Start; l.reader.allowance.free.TryAcquire(size) {
-		p.allowed = size
-	} else if !needed {
+	if p.giveBack = l.reader.allowance.take(l.ctx, p.End-p.Start); p.giveBack == nil && !needed {
 		return false
 	}
 	p.done, p.data = make(chan struct{}), memory.Resize([]byte(nil), int(p.End-p.Start))
@@ -181,8 +168,9 @@ func (l *lane) drop(before int) {
 		if p := &l.pieces[l.dropped]; p.done != nil {
 			<-p.done
 			memory.Free(p.data)
-			l.reader.allowance.free.Release(p.allowed)
-			p.data = nil
+			if p.data = nil; p.giveBack != nil {
+				p.giveBack()
+			}
 		}
 	}
 }
@@ -219,9 +207,9 @@ func (l *lane) read(ctx context.Context, at int, p []byte, offset int64) (bool, 
 		}
 		n := copy(p, current.data[offset-current.Start:])
 		switch p, offset = p[n:], offset+int64(n); {
-		case current.allowed == 0 && offset == current.End: // memory beyond the allowance goes as soon as it can
+		case current.giveBack == nil && offset == current.End: // memory beyond the allowance goes as soon as it can
 			l.drop(at + 1)
-		case current.allowed == 0 || !l.keep:
+		case current.giveBack == nil || !l.keep:
 			l.drop(at)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/priority"
 )
 
 // distant makes a local file seem to be in an object store, and counts the requests.
@@ -27,7 +28,7 @@ func newDistant(t *testing.T, allowance int64) (*distant, []byte) {
 	must(t, err)
 	d := &distant{Store: store, object: object, allowance: NewAllowance(allowance)}
 	t.Cleanup(func() {
-		if must(t, object.Close()); !d.allowance.free.TryAcquire(allowance) {
+		if must(t, object.Close()); d.allowance.bytes.Used() != 0 {
 			t.Error("the allowance was not given back")
 		}
 	})
@@ -104,5 +105,32 @@ func TestPanicInAPrefetchFailsItsReadAlone(t *testing.T) {
 	r.Expect(t.Context(), InTurn, Span{0, 100})
 	if err := r.ReadAt(t.Context(), make([]byte, 1), 0); err == nil || fault.KindOf(err) != fault.Internal {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestScansLeaveLookupsRoomToReadAheadAndBorrowTheirs(t *testing.T) {
+	const size = 16 << 20
+	store, data := newDistant(t, size)
+	var borrowed int64
+	store.allowance.Borrow = func(bytes int64) { borrowed += bytes }
+	whole := Range{Path: "file", Length: int64(len(data))}
+	var readers []*Reader
+	for range 20 {
+		readers = append(readers, NewReader(store, whole, Data))
+		readers[len(readers)-1].Expect(priority.Bulk(t.Context()), InTurn, Span{0, whole.Length})
+	}
+	if borrowed != size*3/4 {
+		t.Errorf("the scans borrowed %d bytes", borrowed)
+	}
+	lookup, before := NewReader(store, whole, Data), store.allowance.bytes.Used()
+	lookup.Expect(t.Context(), Repeatedly, Span{0, 500_000}, Span{2e6, 2_500_000}, Span{4e6, 4_500_000})
+	if started := store.allowance.bytes.Used() - before; started != 1_500_000 {
+		t.Errorf("the lookup's requests for %d bytes were started", started)
+	}
+	for _, r := range append(readers, lookup) {
+		r.Close()
+	}
+	if borrowed != 0 {
+		t.Errorf("%d bytes were not given back", borrowed)
 	}
 }

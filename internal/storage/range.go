@@ -14,6 +14,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/diskcache"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/memory"
+	"github.com/lakeflight/lakeflight/internal/priority"
 )
 
 // Range names bytes of a file that do not change.
@@ -122,6 +123,7 @@ func (r *Reader) ReadAt(ctx context.Context, p []byte, offset int64) error {
 		copy(p, r.head[offset:])
 		return nil
 	}
+	priority.Yield(ctx)
 	if r.keeps(ctx) {
 		return r.readKept(ctx, p, offset)
 	} else if r.Remote() {

@@ -14,6 +14,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/limits"
 	"github.com/lakeflight/lakeflight/internal/memory"
+	"github.com/lakeflight/lakeflight/internal/priority"
 )
 
 // Env is the process's resources. None of its settings changes an answer, only the cost of it.
@@ -99,6 +100,7 @@ func Each(ctx context.Context, workers, n int, do func(ctx context.Context, i in
 			if err := ctx.Err(); err != nil {
 				return err
 			}
+			priority.Yield(ctx)
 			if err := do(ctx, int(i)); err != nil {
 				return err
 			}
@@ -110,7 +112,7 @@ func Each(ctx context.Context, workers, n int, do func(ctx context.Context, i in
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for range min(workers, n) {
-		group.Go(func() error { return drain(ctx) })
+		group.Go(func() error { return drain(priority.Fork(ctx)) })
 	}
 	return group.Wait()
 }

@@ -12,9 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/priority"
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
@@ -28,6 +27,8 @@ type Config struct {
 	Concurrency int
 	// ReadAhead is the memory for bytes that are fetched before they are needed, 256 MiB by default.
 	ReadAhead int64
+	// Borrow, if set, is told how much more of that memory is in use, or less.
+	Borrow func(bytes int64)
 }
 
 // Client opens buckets, which share its connections and limits. It is safe for concurrent use.
@@ -48,7 +49,7 @@ func New(config Config) (*Client, error) {
 		return nil, fault.New(fault.Invalid, "--storage-timeout and --storage-concurrency cannot be negative")
 	}
 	timeout, concurrency := cmp.Or(config.Timeout, 30*time.Second), cmp.Or(config.Concurrency, 128)
-	t := &transport{timeout: timeout, slots: semaphore.NewWeighted(int64(concurrency))}
+	t := &transport{timeout: timeout, slots: priority.NewSemaphore(int64(concurrency))}
 	// This speaks HTTP/1.1, which gives each request a connection's whole bandwidth.
 	t.connections = &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
@@ -58,8 +59,10 @@ func New(config Config) (*Client, error) {
 		MaxIdleConnsPerHost: concurrency,
 		IdleConnTimeout:     time.Minute,
 	}
+	allowance := storage.NewAllowance(cmp.Or(config.ReadAhead, 256<<20))
+	allowance.Borrow = config.Borrow
 	return &Client{
-		retries: max(cmp.Or(config.Retries, 8), 0), longestPause: timeout / 6, allowance: storage.NewAllowance(cmp.Or(config.ReadAhead, 256<<20)),
+		retries: max(cmp.Or(config.Retries, 8), 0), longestPause: timeout / 6, allowance: allowance,
 		transport: t, http: &http.Client{Transport: t, CheckRedirect: noRedirect}, buckets: map[string]*bucket{},
 	}, nil
 }

@@ -7,29 +7,29 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
+	"github.com/lakeflight/lakeflight/internal/priority"
 )
 
 // largestDocument bounds a listing or an error, which the SDKs read whole.
 const largestDocument = 64 << 20
 
-// transport carries the requests of all the SDKs. It limits how many run at once, and ends those that fall silent.
+// transport carries the requests of all the SDKs. It limits how many run at once, with lookups first, and ends
+// those that fall silent.
 type transport struct {
 	connections *http.Transport
-	slots       *semaphore.Weighted
+	slots       *priority.Semaphore
 	timeout     time.Duration
 }
 
 // RoundTrip holds a slot until the response is closed or has been silent for too long.
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if err := t.slots.Acquire(request.Context(), 1); err != nil {
+	release, err := t.slots.Acquire(request.Context(), 1)
+	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancelCause(request.Context())
-	release := sync.OnceFunc(func() { t.slots.Release(1) })
 	silence := time.AfterFunc(t.timeout, func() {
 		cancel(fmt.Errorf("the store was silent for %v, which is --storage-timeout", t.timeout))
 		release()

@@ -1,10 +1,13 @@
 package partread
 
 import (
+	"context"
+
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/memory"
+	"github.com/lakeflight/lakeflight/internal/priority"
 	"github.com/lakeflight/lakeflight/internal/sizing"
 	"github.com/lakeflight/lakeflight/internal/work"
 )
@@ -15,6 +18,8 @@ const (
 	BatchBytes = 2 << 20
 	// firstBatchRows is small, as nothing is known yet of how wide the rows are.
 	firstBatchRows = 256
+	// yieldingRows take a merge or a build a fraction of a millisecond.
+	yieldingRows = 4096
 )
 
 // NewSizer sizes batches that stay in the process.
@@ -32,6 +37,8 @@ type Batcher struct {
 	rows roaring.ManyIntIterable
 	// pending is the end of buffer, which no batch has taken yet.
 	buffer, pending []uint32
+	// yielding keeps batches to yieldingRows.
+	yielding bool
 }
 
 // NewBatcher returns a batcher of a bitmap's rows, which must be closed.
@@ -53,9 +60,16 @@ func (b *Batcher) More() bool {
 	return len(b.pending) > 0
 }
 
+// pace makes batches short while the work has to yield between them.
+func (b *Batcher) pace(ctx context.Context) { b.yielding = priority.Yielding(ctx) }
+
 // Next has build make the next batch, as Sizer.Next does, and returns its rows. They are valid until More is called.
 func (b *Batcher) Next(build func(rows []uint32, room *column.Allowance) (bytes int, err error)) ([]uint32, error) {
-	n, err := b.sizes.Next(len(b.pending), func(n int, room *column.Allowance) (int, error) { return build(b.pending[:n], room) })
+	left := len(b.pending)
+	if b.yielding {
+		left = min(left, yieldingRows)
+	}
+	n, err := b.sizes.Next(left, func(n int, room *column.Allowance) (int, error) { return build(b.pending[:n], room) })
 	rows := b.pending[:n]
 	b.pending = b.pending[n:]
 	return rows, err

@@ -9,6 +9,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/priority"
 	"github.com/lakeflight/lakeflight/internal/work"
 )
 
@@ -89,6 +90,8 @@ func (c *Cursor) Read(ctx context.Context, rows []uint32, room *column.Allowance
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	priority.Yield(ctx)
+	defer priority.Yield(ctx)
 	values := make([]*column.Vector, len(c.origins))
 	stored := make([]*column.Vector, 0, len(c.origins))
 	for i, o := range c.origins {
@@ -158,6 +161,7 @@ func (p *Part) Fetch(ctx context.Context, rows []uint32, columns []string, room 
 
 // ReadBatch reads the next of some batches.
 func (c *Cursor) ReadBatch(ctx context.Context, batches *Batcher) (rows []uint32, values []*column.Vector, err error) {
+	batches.pace(ctx)
 	rows, err = batches.Next(func(rows []uint32, room *column.Allowance) (_ int, err error) {
 		values, err = c.Read(ctx, rows, room)
 		return column.Size(values), err

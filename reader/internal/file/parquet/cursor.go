@@ -10,6 +10,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/priority"
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
@@ -67,6 +68,7 @@ func (c *Cursor) Read(ctx context.Context, rows []uint32, dst []*column.Vector) 
 func (c *Cursor) readGroup(ctx context.Context, rows []uint32, dst []*column.Vector) error {
 	defer c.expectPages(ctx, rows).Close()
 	for i, root := range c.roots {
+		priority.Yield(ctx)
 		want := dst[i].Len + len(rows)
 		if _, err := c.assemble(ctx, root, dst[i], rows); err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/priority"
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
@@ -101,6 +102,8 @@ func (s *streamPager) body(ctx context.Context, header *format.PageHeader, decod
 		return err
 	}
 	s.window.Skip(int64(size))
+	priority.Yield(ctx)
+	defer priority.Yield(ctx)
 	return s.file.src.Damaged(start, decode(data[:size]))
 }
 

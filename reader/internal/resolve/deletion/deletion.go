@@ -10,6 +10,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/priority"
 	"github.com/lakeflight/lakeflight/reader/internal/partread"
 	"github.com/lakeflight/lakeflight/reader/internal/resolve"
 )
@@ -38,6 +39,7 @@ func (v *Vector) AppendIdentity(dst []byte, _ *plan.Snapshot, _ *plan.Split) []b
 
 // Resolve implements plan.Merger.
 func (v *Vector) Resolve(ctx context.Context, parts plan.Parts, _ int) (*plan.Resolution, error) {
+	ctx = priority.Step(ctx)
 	release, err := parts.Env.Budget.Reserve(ctx, resolve.KeyReadBytes)
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/priority"
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
@@ -107,5 +108,6 @@ func (m *merger) Ranges() []storage.Range {
 }
 
 func (m *merger) Resolve(ctx context.Context, parts plan.Parts, workers int) (*plan.Resolution, error) {
+	ctx = priority.Step(ctx)
 	return (&resolver{merger: m, Parts: parts, workers: workers}).resolve(ctx)
 }

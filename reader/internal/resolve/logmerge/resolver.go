@@ -101,7 +101,7 @@ func (res *resolver) attempt(ctx context.Context) (*plan.Resolution, error) {
 	if res.composes() {
 		bytes += changes * bytesPerLink
 	}
-	res.passes = uint64(bytes/(res.Env.Budget.Size()/2+1)) + 1
+	res.passes = uint64(bytes/(res.Env.Budget.Size()*3/8+1)) + 1 // so that a pass fits beside a build
 	res.keyRoom = 2*changes*res.keyBytes/int64(res.passes) + min(resolve.KeyReadBytes, res.Env.Budget.Size())/2
 	release, err := res.Env.Budget.Reserve(ctx, bytes/int64(res.passes)+int64(res.workers)*resolve.KeyReadBytes+res.extraBytes)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/priority"
 	"github.com/lakeflight/lakeflight/merge/runs"
 	"github.com/lakeflight/lakeflight/reader/internal/partread"
 	"github.com/lakeflight/lakeflight/reader/internal/resolve/deletion"
@@ -117,6 +118,7 @@ func (m *merger) AppendIdentity(dst []byte, snapshot *plan.Snapshot, split *plan
 }
 
 func (m *merger) Resolve(ctx context.Context, parts plan.Parts, _ int) (*plan.Resolution, error) {
+	ctx = priority.Step(ctx)
 	s := split{m, parts}
 	if len(m.runs) == 1 {
 		return s.resolveOneRun(ctx)

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package priority
+
+import "runtime"
+
+func offerCore() { runtime.Gosched() }
