@@ -73,7 +73,7 @@ func (l *Lookup) arrange(f *findings) ([]match, error) {
 }
 
 // send builds the answer a window at a time, so that the first rows travel while later ones are made.
-func (l *Lookup) send(ctx context.Context, keys []*column.Vector, matches []match, emit emitter) error {
+func (l *Lookup) send(ctx context.Context, keys []*column.Vector, matches []match, copied copies, emit emitter) error {
 	// The first window is small, as the width of its rows is not known yet.
 	windowBytes, firstRows := 1<<20, 2048
 	if l.row != nil {
@@ -90,7 +90,7 @@ func (l *Lookup) send(ctx context.Context, keys []*column.Vector, matches []matc
 	for sizes := sizing.NewForClient(l.engine.Env, windowBytes, firstRows); len(matches) > 0; {
 		var columns []*column.Vector
 		n, err := sizes.Next(len(matches), func(n int, room *column.Allowance) (_ int, err error) {
-			columns, err = l.columns(ctx, keys, window{matches[:n], room, fetcher})
+			columns, err = l.columns(ctx, keys, window{matches[:n], room, fetcher, copied})
 			return column.Size(columns), err
 		})
 		if err != nil {
@@ -113,6 +113,13 @@ type window struct {
 	matches []match
 	room    *column.Allowance
 	fetcher *reader.Fetcher
+	copies  copies
+}
+
+// of returns a window on other matches.
+func (w window) of(matches []match) window {
+	w.matches = matches
+	return w
 }
 
 func (l *Lookup) columns(ctx context.Context, keys []*column.Vector, w window) ([]*column.Vector, error) {
@@ -139,7 +146,7 @@ func (l *Lookup) columns(ctx context.Context, keys []*column.Vector, w window) (
 		copy(position.LastValid(n), valid)
 	}
 	if l.row != nil {
-		row, err := l.fetch(ctx, keys, w)
+		row, err := l.rows(ctx, keys, w)
 		if err != nil {
 			return nil, err
 		}
@@ -168,7 +175,7 @@ func (l *Lookup) withInput(columns []*column.Vector, inputs []uint32) []*column.
 	return append(columns, input)
 }
 
-// fetch returns the window's rows. Each stored row is read once, and each part's in order.
+// fetch returns the window's rows from their files. Each stored row is read once, and each part's in order.
 func (l *Lookup) fetch(ctx context.Context, keys []*column.Vector, w window) (*column.Vector, error) {
 	distinct := slices.DeleteFunc(slices.Clone(w.matches), func(m match) bool { return m.part == none })
 	slices.SortFunc(distinct, byPlace)
@@ -194,7 +201,7 @@ func (l *Lookup) fetch(ctx context.Context, keys []*column.Vector, w window) (*c
 		}
 	}
 	if len(names) > 0 {
-		if err := l.fetchParts(ctx, window{distinct, w.room, w.fetcher}, rows, starts, names, targets); err != nil {
+		if err := l.fetchParts(ctx, w.of(distinct), rows, starts, names, targets); err != nil {
 			return nil, err
 		}
 	}

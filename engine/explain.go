@@ -13,10 +13,15 @@ func (r *Read) Explain(ctx context.Context) (wire.Explanation, error) {
 	snapshot := r.reader.Snapshot()
 	explanation := wire.Explanation{Version: snapshot.Version, Splits: []wire.ExplainedSplit{}}
 	scan, paths, err := r.choosePaths(ctx)
+	defer scan.copies.Free()
 	rows := scan.Only
 	for i, path := range paths {
 		split := &snapshot.Splits[scan.Splits[i]]
 		explained := wire.ExplainedSplit{Files: snapshot.Files(split), Access: path, Ranges: map[string][][2]int64{}}
+		explained.Included = path == wire.AccessIndex && scan.copies != nil
+		for part := split.First; explained.Included && part < split.End; part++ {
+			_, explained.Included = scan.copies.Records(part)
+		}
 		for part := split.First; part < split.End; part++ {
 			if rows[part] == nil {
 				continue

@@ -7,7 +7,6 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/lakeflight/lakeflight/index"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
 	"github.com/lakeflight/lakeflight/internal/keyset"
@@ -22,6 +21,7 @@ type findings struct {
 	keys   *keyset.Batch
 	hits   []plan.Hit
 	access wire.Access
+	copies copies
 }
 
 func distinctKeys(values []*column.Vector) *keyset.Batch {
@@ -30,7 +30,7 @@ func distinctKeys(values []*column.Vector) *keyset.Batch {
 	return keyset.NewBatch(keys)
 }
 
-func (l *Lookup) find(ctx context.Context, values []*column.Vector, keyBytes int64) (*findings, error) {
+func (l *Lookup) find(ctx context.Context, values []*column.Vector, keyBytes int64) (_ *findings, err error) {
 	env := l.engine.Env
 	release, err := env.Budget.Reserve(ctx, keyBytes)
 	if err != nil {
@@ -44,17 +44,23 @@ func (l *Lookup) find(ctx context.Context, values []*column.Vector, keyBytes int
 	}
 	route, err := l.route(ctx, goal{
 		wanted: func() plan.Wanted { return l.wanted(names, values) },
-		probe: func() (*index.Coverage, []plan.Hit, error) {
+		probe: func() (probed, error) {
 			defer release() // what follows makes reservations of its own
 			if l.index == nil {
-				return nil, nil, nil
+				return probed{}, nil
 			}
-			return l.probe(ctx, l.index, f.keys)
+			return l.probe(ctx, l.index, values, f.keys, l.rowColumns())
 		},
 	})
 	if err != nil {
 		return nil, err
 	}
+	f.copies.rows = route.copies
+	defer func() {
+		if err != nil {
+			route.copies.Free()
+		}
+	}()
 	snapshot := l.reader.Snapshot()
 	if f.hits = route.hits; route.coverage != nil {
 		f.access.Index = len(snapshot.Splits) - len(splitsOf(snapshot, route.unindexed))

@@ -33,7 +33,7 @@ func TestLookupsFollowEachCommit(t *testing.T) {
 			}
 			h.commit(first)
 			p := enginetest.StartConfig(t, enginetest.Config{Tables: []string{h.table.Dir}, NoBackgroundSync: seed%5 > 0})
-			createRandomIndexes(p)
+			r.createIndexes(p)
 			for range 10 {
 				h.step()
 				want := h.table.Snapshot(tables.Latest)

@@ -35,7 +35,7 @@ func setIncluded(ctx context.Context, table *catalog.Table, ix *index.Index, req
 	if err != nil {
 		return err
 	}
-	return ix.Include(ctx, r.Snapshot(), names)
+	return ix.ChangeIncluded(ctx, r.Snapshot(), names)
 }
 
 // checkIncluded refuses an index that stores other columns than the named ones.

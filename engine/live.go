@@ -55,7 +55,8 @@ func (l *Lookup) keepLive(ctx context.Context, f *findings, names []string, reco
 		}
 	}
 	slices.SortFunc(candidates, byPlace)
-	return l.checkCandidates(ctx, f, slices.Compact(candidates), names)
+	f.copies.composed = slices.Compact(candidates)
+	return l.checkCandidates(ctx, f, f.copies.composed, names)
 }
 
 // composedAt returns where a composed row lies, given the first part of its split.

@@ -215,6 +215,7 @@ type emitter func(batch Batch, last bool) error
 func (l *Lookup) answer(ctx context.Context, values []*column.Vector, emit emitter) error {
 	n := values[0].Len
 	var matches []match
+	var copied copies
 	err := l.listHits(ctx, n, func() error {
 		found, err := l.find(ctx, values, int64(n)*bytesPerKey)
 		if err != nil {
@@ -222,7 +223,10 @@ func (l *Lookup) answer(ctx context.Context, values []*column.Vector, emit emitt
 		}
 		defer found.keys.Free()
 		l.access = found.access
-		matches, err = l.arrange(found)
+		if matches, err = l.arrange(found); err != nil {
+			found.copies.rows.Free()
+		}
+		copied = found.copies
 		return err
 	})
 	if errors.Is(err, plan.ErrTooManyHits) {
@@ -230,7 +234,8 @@ func (l *Lookup) answer(ctx context.Context, values []*column.Vector, emit emitt
 	} else if err != nil {
 		return err
 	}
-	err = l.send(ctx, values, matches, emit)
+	defer copied.rows.Free()
+	err = l.send(ctx, values, matches, copied, emit)
 	l.inputs += int64(n)
 	return err
 }

@@ -26,7 +26,7 @@ func TestLegacyHudiAnswersMatchTheModel(t *testing.T) {
 			h.log(first, "b/g1")
 			h.commit(first)
 			p := enginetest.StartConfig(t, enginetest.Config{Tables: []string{h.table.Dir}, NoBackgroundSync: true})
-			createRandomIndexes(p)
+			r.createIndexes(p)
 			for range 8 {
 				h.step()
 				if r.oneIn(2) {

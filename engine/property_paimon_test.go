@@ -79,7 +79,7 @@ func TestMergedRunsMatchTheModel(t *testing.T) {
 			config.IndexDir = indexDir
 			early := enginetest.StartConfig(t, config)
 			for _, on := range indexes {
-				early.CreateIndex(tableT.With("on", on))
+				early.CreateIndex(tableT.With("on", on, "include", oneOf(r, []string{}, []string{"*"}, []string{"*"}, []string{"ts", "tags"})))
 			}
 			early.Stop()
 			table.Commit(files[len(files)/2:]...)
@@ -97,7 +97,7 @@ func TestMergedRunsMatchTheModel(t *testing.T) {
 				p := enginetest.StartConfig(t, config, s.Apply)
 				for _, on := range indexes {
 					if state == "complete" {
-						expect.Equal(t, "state of the index", p.SyncIndex(tableT.With("on", on)).State, "ready")
+						expect.Equal(t, "state of the index", p.SyncIndex(tableT.With("on", on, "include", oneOf(r, []string{}, []string{"*"}, []string{"*"}))).State, "ready")
 					}
 				}
 				for _, ask := range questions {

@@ -31,7 +31,7 @@ func TestAnswersMatchTheModel(t *testing.T) {
 			dir, earlyIndexes := filepath.Join(t.TempDir(), "t"), t.TempDir()
 			midway := func() {
 				p := enginetest.StartConfig(t, enginetest.Config{Tables: []string{dir}, IndexDir: earlyIndexes, NoBackgroundSync: true}, enginetest.WithBudget(spillingBudget))
-				createRandomIndexes(p)
+				r.createIndexes(p)
 				p.Stop()
 			}
 			var table randomTable
@@ -70,7 +70,7 @@ func TestAnswersMatchTheModel(t *testing.T) {
 				t.Logf("index %s, %+v", state, s)
 				p := enginetest.StartConfig(t, config, s.Apply)
 				if state == "complete" {
-					createRandomIndexes(p)
+					r.createIndexes(p)
 					p.CheckIDs(tableT.With("require_index", true), 0, 1, nil)
 				}
 				for _, ask := range questions {
@@ -82,10 +82,12 @@ func TestAnswersMatchTheModel(t *testing.T) {
 	}
 }
 
-func createRandomIndexes(p *enginetest.Harness) {
+// createIndexes may change what existing ones include.
+func (r *random) createIndexes(p *enginetest.Harness) {
 	p.T.Helper()
 	for _, on := range randomIndexes {
-		expect.Equal(p.T, "state of a new index", p.CreateIndex(tableT.With("on", on)).State, "ready")
+		include := oneOf(r, []string{}, []string{"*"}, []string{"*"}, []string{"note", "ts", "point"})
+		expect.Equal(p.T, "state of a new index", p.CreateIndex(tableT.With("on", on, "include", include)).State, "ready")
 	}
 }
 

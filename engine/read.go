@@ -94,10 +94,11 @@ func (r *Read) Run(ctx context.Context, emit func(Batch) error) (*wire.Stats, er
 	if err != nil {
 		return nil, err
 	}
+	defer scan.copies.Free()
 	var sent int64
 	limit := r.request.Limit
 	if limit == nil || *limit > 0 {
-		err = r.reader.Scan(ctx, scan, func(rows int, values []*column.Vector) error {
+		err = r.reader.Scan(ctx, scan.Scan, func(rows int, values []*column.Vector) error {
 			batch, err := r.finish(rows, values)
 			if err != nil {
 				return err

@@ -19,8 +19,15 @@ import (
 // maxFilterKeys bounds the keys that several IN lists multiply to.
 const maxFilterKeys = 1 << 20
 
+// narrowed is a scan, and the copies in it.
+type narrowed struct {
+	reader.Scan
+	copies *index.Rows
+}
+
 // narrow returns the read's scan less what indexes rule out, and how its splits are served.
-func (r *Read) narrow(ctx context.Context) (scan reader.Scan, access wire.Access, err error) {
+// Its copies must be freed.
+func (r *Read) narrow(ctx context.Context) (scan narrowed, access wire.Access, err error) {
 	scan, paths, err := r.choosePaths(ctx)
 	for _, path := range paths {
 		switch path {
@@ -36,17 +43,20 @@ func (r *Read) narrow(ctx context.Context) (scan reader.Scan, access wire.Access
 }
 
 // choosePaths returns the narrowed scan, and the access path of each of its splits.
-func (r *Read) choosePaths(ctx context.Context) (scan reader.Scan, paths []string, err error) {
-	scan = r.scan
+func (r *Read) choosePaths(ctx context.Context) (scan narrowed, paths []string, err error) {
+	scan.Scan = r.scan
 	snapshot := r.reader.Snapshot()
 	if scan.Filter == nil || r.request.Access == wire.AccessScan {
 		return scan, slices.Repeat([]string{wire.AccessScan}, len(scan.Splits)), nil
 	}
-	route, err := r.route(ctx, goal{splits: append([]int{}, scan.Splits...), wanted: r.wanted, probe: func() (*index.Coverage, []plan.Hit, error) {
+	route, err := r.route(ctx, goal{splits: append([]int{}, scan.Splits...), wanted: r.wanted, probe: func() (probed, error) {
 		return r.probeFilter(ctx, &scan.OnlyJoint)
 	}})
 	if err != nil {
 		return scan, nil, err
+	}
+	if scan.copies = route.copies; scan.copies != nil {
+		scan.Copies = scan.copies
 	}
 	indexed, unindexed, read := route.coverage != nil, splitsOf(snapshot, route.unindexed), splitsOf(snapshot, route.partsToRead())
 	scan.Only, scan.Splits = route.rows(snapshot, scan.Splits), nil
@@ -78,27 +88,32 @@ func (r *Read) wanted() plan.Wanted {
 }
 
 // probeFilter asks the index that fits the filter best, if any does, and sets joint to Scan.OnlyJoint.
-func (r *Read) probeFilter(ctx context.Context, joint *bool) (coverage *index.Coverage, hits []plan.Hit, _ error) {
+func (r *Read) probeFilter(ctx context.Context, joint *bool) (found probed, _ error) {
 	var best *index.Index
+	var values []*column.Vector
 	var keys *keyset.Batch
 	snapshot := r.reader.Snapshot()
 	for _, ix := range r.ownIndexes(ctx, r.wanted) {
-		if set := r.filterKeys(ix.Columns(snapshot)); set != nil && (best == nil || len(ix.On) > len(best.On) || len(ix.On) == len(best.On) && set.Len() < keys.Len()) {
-			best, keys = ix, set
+		allowed := r.filterValues(ix.Columns(snapshot), maxFilterKeys)
+		if allowed == nil {
+			continue
+		}
+		if set := distinctKeys(allowed); best == nil || len(ix.On) > len(best.On) || len(ix.On) == len(best.On) && set.Len() < keys.Len() {
+			best, values, keys = ix, allowed, set
 		}
 	}
 	if best == nil {
-		return nil, nil, nil
+		return found, nil
 	}
 	err := r.listHits(ctx, keys.Len(), func() (err error) {
-		coverage, hits, err = r.probe(ctx, best, keys)
+		found, err = r.probe(ctx, best, values, keys, slices.Concat(r.scan.Columns, r.scan.Filter.Columns()))
 		return err
 	})
 	if errors.Is(err, plan.ErrTooManyHits) {
-		return nil, nil, nil // a scan streams them
+		return probed{}, nil // a scan streams them
 	}
-	*joint = coverage != nil && snapshot.Joint(best.Columns(snapshot))
-	return coverage, hits, err
+	*joint = found.coverage != nil && snapshot.Joint(best.Columns(snapshot))
+	return found, err
 }
 
 // rows returns, for those parts of some splits that need no scan, the only records that can be wanted.
@@ -122,14 +137,6 @@ func (r *route) rows(snapshot *plan.Snapshot, splits []int) map[int]*roaring.Bit
 		}
 	}
 	return rows
-}
-
-// filterKeys returns the keys that a row must have to pass the filter, or nil if they are not few.
-func (r *Read) filterKeys(on []string) *keyset.Batch {
-	if values := r.filterValues(on, maxFilterKeys); values != nil {
-		return distinctKeys(values)
-	}
-	return nil
 }
 
 // filterValues returns the combinations of values that can pass the filter, or nil if they are more than limit.

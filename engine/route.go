@@ -21,16 +21,23 @@ type goal struct {
 	// splits are those to look in, which partition values have left. Nil stands for all, unjudged.
 	splits []int
 	// probe asks an index of ours. It returns a nil coverage if none serves.
-	probe func() (*index.Coverage, []plan.Hit, error)
+	probe func() (probed, error)
 	// wanted is called only if that leaves some parts.
 	wanted func() plan.Wanted
 }
 
-// route says how to reach the wanted rows.
-type route struct {
-	// hits are the records that our index found, in the parts that coverage covers. That is nil without an index.
+// probed is what an index of ours found.
+type probed struct {
+	// hits are the records that hold the keys, in the parts that coverage covers. That is nil without an index.
 	coverage *index.Coverage
 	hits     []plan.Hit
+	// copies is nil unless the index includes columns. It must be freed.
+	copies *index.Rows
+}
+
+// route says how to reach the wanted rows.
+type route struct {
+	probed
 	// wanted is set if there are other parts.
 	wanted plan.Wanted
 	// unindexed lists the other parts, and matching those of them that partition values have left.
@@ -44,7 +51,7 @@ type route struct {
 // route is the one planner of access paths. It offers each part to an index of ours, to its partition's values,
 // to the table's own indexes and to the table's statistics, in that order. What is left is to be scanned.
 func (b *bound) route(ctx context.Context, g goal) (r route, err error) {
-	if r.coverage, r.hits, err = g.probe(); err != nil {
+	if r.probed, err = g.probe(); err != nil {
 		return r, err
 	}
 	snapshot := b.reader.Snapshot()
@@ -121,19 +128,26 @@ func (b *bound) ownIndexes(ctx context.Context, wanted func() plan.Wanted) []*in
 }
 
 // probe starts over whenever a segment fails, and gives up on the index, with a nil coverage, if that goes on.
-func (b *bound) probe(ctx context.Context, ix *index.Index, keys *keyset.Batch) (*index.Coverage, []plan.Hit, error) {
+// The keys are those in values. It keeps copies of the hits where the index has all of some columns, unless those are nil.
+func (b *bound) probe(ctx context.Context, ix *index.Index, values []*column.Vector, keys *keyset.Batch, columns []string) (probed, error) {
 	const attempts = 8
 	for range attempts {
-		coverage := ix.Cover(b.reader.Snapshot())
-		b.reader.UseRecordOffsets(&coverage.RecordOffsets)
-		hits, err := coverage.Probe(ctx, keys, b.hitLimit)
-		if !errors.Is(err, index.ErrSegment) {
-			return coverage, hits, err
+		p := probed{coverage: ix.Cover(b.reader.Snapshot())}
+		b.reader.UseRecordOffsets(&p.coverage.RecordOffsets)
+		if columns != nil {
+			p.copies = p.coverage.NewRows(b.reader, columns, values, keys)
+		}
+		var err error
+		if p.hits, err = p.coverage.Probe(ctx, keys, b.hitLimit, p.copies); err == nil {
+			return p, nil
+		}
+		if p.copies.Free(); !errors.Is(err, index.ErrSegment) {
+			return probed{}, err
 		}
 		b.engine.Indexes(ctx, b.table, 0) // another segment may have taken its place
 		b.engine.syncSoon()
 	}
-	return nil, nil, nil
+	return probed{}, nil
 }
 
 // splitsOf returns the splits of ascending parts.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"path"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,45 +23,81 @@ type build struct {
 	segment.Entries
 }
 
+// newPart is a part of a snapshot that is to be indexed.
+type newPart struct {
+	segment.Part
+	number int
+	shape  *shape
+	// valueBytes is a guess at the size of all its values, and readBytes at the memory for reading them.
+	valueBytes, readBytes int64
+}
+
+func measurePart(ctx context.Context, r *reader.Reader, number int, covered *coveredPart, on []string) (p newPart, err error) {
+	rows, err := r.Rows(ctx, number)
+	p = newPart{Part: segment.Part{ID: covered.id, Rows: int64(rows), Shape: covered.shape.name}, number: number, shape: covered.shape}
+	if err != nil || len(p.shape.columns) == 0 {
+		return p, err
+	}
+	if p.readBytes, err = r.Footprint(ctx, number, union(on, p.shape.columns)); fault.KindOf(err) == fault.Unsupported {
+		p.KeysOnly = true // its rows can still be found, and a fetch of them says what is wrong
+		return p, nil
+	}
+	p.valueBytes = p.Rows * p.shape.guessBytes(r.Snapshot())
+	if len(on)+len(p.shape.columns) >= len(r.Snapshot().Fields) { // a file is seldom larger than its values
+		p.valueBytes = max(p.valueBytes, r.Snapshot().Parts[number].Length)
+	}
+	return p, err
+}
+
+// union returns some names, and then those of the others that are not among them.
+func union(names, others []string) []string {
+	return append(slices.Clone(names), slices.DeleteFunc(slices.Clone(others), func(name string) bool { return slices.Contains(names, name) })...)
+}
+
 // fromParts returns the build of a segment that covers the given parts of a snapshot.
-func (ix *Index) fromParts(r *reader.Reader, parts []int, covered []segment.Part, advance func(rows int)) *build {
-	b := &build{segment.Contents{Parts: covered}, segment.Entries{Advance: advance}}
-	starts, on := b.RowStarts(), ix.Columns(r.Snapshot())
-	columns, recordKeysMatch := on, r.Snapshot().MayBeRecordKey(on)
-	if recordKeysMatch && on[0] != r.Snapshot().RecordKey {
-		columns = []string{on[0], r.Snapshot().RecordKey}
+func (ix *Index) fromParts(r *reader.Reader, parts []newPart, advance func(rows int)) *build {
+	snapshot, on := r.Snapshot(), ix.Columns(r.Snapshot())
+	b := &build{Entries: segment.Entries{Advance: advance}}
+	keyColumns, recordKeysMatch := on, snapshot.MayBeRecordKey(on)
+	if recordKeysMatch {
+		keyColumns = union(on, []string{snapshot.RecordKey})
 	}
-	var noting sync.Mutex
 	places := make([]int, len(parts))
-	for i := range places {
-		places[i], covered[i].RecordKeysMatch = i, recordKeysMatch
+	for i, part := range parts {
+		places[i], part.RecordKeysMatch = i, recordKeysMatch
+		b.addPart(part.Part, part.shape.ids)
+		b.Bytes, b.TaskBytes = b.Bytes+part.valueBytes, max(b.TaskBytes, part.readBytes)
 	}
-	tasks := r.Divide(places, work.Share{}, func(i int) int64 { return r.Snapshot().Parts[parts[i]].Length })
+	starts := b.RowStarts()
+	var noting sync.Mutex
+	tasks := r.Divide(places, work.Share{}, func(i int) int64 { return snapshot.Parts[parts[i].number].Length })
 	b.Tasks = len(tasks)
 	b.Feed = func(ctx context.Context, task int, add segment.Add) error {
 		place := tasks[task].Item
-		offsets, err := r.Visit(ctx, work.Task{Item: parts[place], Share: tasks[task].Share}, columns, nil, func(rows []uint32, values []*column.Vector) error {
-			if recordKeysMatch && !plan.RecordKeysMatch(values[0], values[len(values)-1]) {
+		stored := parts[place].shape.columns
+		if parts[place].KeysOnly {
+			stored = nil
+		}
+		columns, included := union(keyColumns, stored), make([]*column.Vector, len(stored))
+		sources := make([]int, len(stored))
+		for i, name := range stored {
+			sources[i] = slices.Index(columns, name)
+		}
+		offsets, err := r.Visit(ctx, work.Task{Item: parts[place].number, Share: tasks[task].Share}, columns, nil, func(rows []uint32, values []*column.Vector) error {
+			if recordKeysMatch && !plan.RecordKeysMatch(values[0], values[len(keyColumns)-1]) {
 				noting.Lock()
-				covered[place].RecordKeysMatch = false
+				b.Parts[place].RecordKeysMatch = false
 				noting.Unlock()
 			}
-			keys := ix.kind.Keys(values[:len(on)])
-			defer column.Free(keys)
-			for i, row := range rows {
-				if keys.IsNull(i) {
-					continue
-				}
-				if err := add(keys.Bytes(i), starts[place]+uint64(row)); err != nil {
-					return err
-				}
+			for i, source := range sources {
+				included[i] = values[source]
 			}
-			advance(len(rows))
-			return nil
+			defer advance(len(rows))
+			return ix.addRows(add, starts[place], rows, values[:len(on)], included)
 		})
 		if offsets != nil {
 			noting.Lock()
-			covered[place].RecordOffsets = offsets
+			b.Parts[place].RecordOffsets = offsets
 			noting.Unlock()
 		}
 		return err
@@ -68,17 +105,51 @@ func (ix *Index) fromParts(r *reader.Reader, parts []int, covered []segment.Part
 	return b
 }
 
+// addRows adds the entries of some records of a part, whose first row in the segment is start.
+func (ix *Index) addRows(add segment.Add, start uint64, rows []uint32, keyValues, included []*column.Vector) error {
+	keys := ix.kind.Keys(keyValues)
+	defer column.Free(keys)
+	var value []byte
+	for i, row := range rows {
+		if keys.IsNull(i) {
+			continue
+		}
+		if len(included) > 0 {
+			value = column.Pack(value[:0], included, i)
+		}
+		if err := add(keys.Bytes(i), start+uint64(row), value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addPart lists a part, whose values hold the columns with these ids.
+func (b *build) addPart(part segment.Part, ids []string) {
+	if b.Parts = append(b.Parts, part); part.Shape == "" {
+		return
+	}
+	if b.Shapes == nil {
+		b.Shapes = map[string][]string{}
+	}
+	b.Shapes[part.Shape] = ids
+}
+
 // fromSegments returns the build of a segment that holds the parts of others for which keep is true.
-func (ix *Index) fromSegments(sources []*segment.Segment, keep func(id string) bool) *build {
+func (ix *Index) fromSegments(sources []*segment.Segment, keep func(name string) bool) *build {
 	b := &build{Entries: segment.Entries{Tasks: len(sources), Advance: func(int) {}}}
 	places := make([][]int, len(sources)) // of each source's parts in the new segment, or -1
 	taken := map[string]bool{}
 	for i, source := range sources {
 		b.Completes, b.BuildSeconds = source.Completes, b.BuildSeconds+source.BuildSeconds
+		if len(source.Shapes) > 0 {
+			b.Bytes += source.File.Length
+		}
 		for _, part := range source.Parts {
 			place := -1
-			if keep(part.ID) && !taken[part.ID] {
-				place, b.Parts, taken[part.ID] = len(b.Parts), append(b.Parts, part), true
+			if name := part.Name(); keep(name) && !taken[name] {
+				place, taken[name] = len(b.Parts), true
+				b.addPart(part, source.Shapes[part.Shape])
 			}
 			places[i] = append(places[i], place)
 		}
@@ -86,12 +157,12 @@ func (ix *Index) fromSegments(sources []*segment.Segment, keep func(id string) b
 	starts := b.RowStarts()
 	b.Feed = func(ctx context.Context, task int, add segment.Add) error {
 		source := sources[task]
-		return ix.kind.Read(ctx, source, func(key []byte, row uint64) error {
+		return ix.kind.Read(ctx, source, func(key []byte, row uint64, value []byte) error {
 			part, inPart, err := source.Locate(row)
 			if err != nil {
 				return source.Blame(fault.At(ix.store.Location(source.File.Path), 0, err))
 			} else if place := places[task][part]; place >= 0 {
-				return add(key, starts[place]+uint64(inPart))
+				return add(key, starts[place]+uint64(inPart), value)
 			}
 			return nil
 		})
@@ -108,6 +179,9 @@ func (ix *Index) write(ctx context.Context, b *build) error {
 		return ctx.Err()
 	}
 	ctx = priority.Bulk(ctx)
+	if err := ix.upgrade(ctx); err != nil {
+		return err
+	}
 	began := time.Now()
 	w := segment.NewWriter(ix.store, path.Join(ix.dir, ix.Generation+"-"+rand.Text()+segment.Suffix), b.Contents, ix.env.MinFreeDisk)
 	defer w.Close()

@@ -16,15 +16,15 @@ const mergeAt = 4
 // deleted only once others hold all of it that is still needed.
 func (ix *Index) compact(ctx context.Context, keepGone time.Duration) error {
 	overdue, unwanted := ix.goneFor(keepGone), ix.goneFor(min(keepGone, lingering))
-	keep := func(id string) bool { return !unwanted(id) }
+	keep := func(name string) bool { return !unwanted(name) }
 	for _, s := range ix.currentSegments() {
 		var needed uint64
 		anyGone, anyOverdue := false, false
 		for _, part := range s.Parts {
-			if keep(part.ID) {
+			if keep(part.Name()) {
 				needed += uint64(part.Rows)
 			} else {
-				anyGone, anyOverdue = true, anyOverdue || overdue(part.ID)
+				anyGone, anyOverdue = true, anyOverdue || overdue(part.Name())
 			}
 		}
 		if anyOverdue || anyGone && needed <= s.Rows()*3/4 {
@@ -45,16 +45,17 @@ func (ix *Index) compact(ctx context.Context, keepGone time.Duration) error {
 // fullTier returns the smallest run of segments worth merging, in which none is much larger than all
 // the smaller ones together. So an entry is rewritten a logarithmic number of times.
 func fullTier(segments []*segment.Segment) (tier []*segment.Segment) {
-	const tiny = 64 << 10 // below it, sizes do not matter
+	const tinyRows, tinyBytes = 64 << 10, 16 << 20 // below these, sizes do not matter
 	var rows uint64
+	var bytes int64
 	for _, s := range slices.Backward(segments) {
-		if s.Rows() > max(2*rows, tiny) || rows+s.Rows() > segmentRows {
+		if s.Rows() > max(2*rows, tinyRows) || s.File.Length > max(4*bytes, tinyBytes) || rows+s.Rows() > segmentRows || bytes+s.File.Length > segmentBytes {
 			if len(tier) >= mergeAt {
 				return tier
 			}
-			tier, rows = nil, 0
+			tier, rows, bytes = nil, 0, 0
 		}
-		tier, rows = append(tier, s), rows+s.Rows()
+		tier, rows, bytes = append(tier, s), rows+s.Rows(), bytes+s.File.Length
 	}
 	if len(tier) < mergeAt {
 		return nil
@@ -62,7 +63,7 @@ func fullTier(segments []*segment.Segment) (tier []*segment.Segment) {
 	return tier
 }
 
-func (ix *Index) replace(ctx context.Context, sources []*segment.Segment, keep func(id string) bool) error {
+func (ix *Index) replace(ctx context.Context, sources []*segment.Segment, keep func(name string) bool) error {
 	if b := ix.fromSegments(sources, keep); len(b.Parts) > 0 {
 		if err := ix.write(ctx, b); err != nil {
 			return err
@@ -78,7 +79,7 @@ func (ix *Index) dropRedundant(ctx context.Context) error {
 	for _, s := range ix.currentSegments() {
 		before := len(covered)
 		for _, part := range s.Parts {
-			covered[part.ID] = true
+			covered[part.Name()] = true
 		}
 		if len(covered) == before {
 			redundant = append(redundant, s)

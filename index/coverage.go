@@ -18,11 +18,27 @@ type Coverage struct {
 
 	index    *Index
 	snapshot *plan.Snapshot
-	// ids holds each part's name in segments.
-	ids             []string
-	uses            []segment.Use
-	recordKeysMatch []bool
+	parts    []coveredPart
+	uses     []segment.Use
+	// outdated lists, in order, the parts whose entries store other columns than they should. Those entries still
+	// find rows, and serve the columns that they have.
+	outdated []int
+	// hasValues says that some part's entries do.
+	hasValues bool
 }
+
+// coveredPart is what an index has, and should have, of one part of a snapshot.
+type coveredPart struct {
+	// id is the part's name in segments.
+	id    string
+	shape *shape
+	// stored and segment are nil unless the part is covered, and values unless its entries have any.
+	stored  *segment.Part
+	segment *segment.Segment
+	values  *valueLayout
+}
+
+func (p *coveredPart) isCurrent() bool { return p.stored != nil && p.stored.Shape == p.shape.name }
 
 // Cover returns which parts of a snapshot the index covers.
 func (ix *Index) Cover(snapshot *plan.Snapshot) *Coverage {
@@ -34,59 +50,105 @@ func (ix *Index) Cover(snapshot *plan.Snapshot) *Coverage {
 			return c
 		}
 	}
-	c := &Coverage{
-		RecordOffsets: map[int][]byte{}, index: ix, snapshot: snapshot,
-		ids: make([]string, len(snapshot.Parts)), recordKeysMatch: make([]bool, len(snapshot.Parts)),
-	}
-	open, on := make(map[string]int32, len(snapshot.Parts)), ix.Columns(snapshot)
+	c := &Coverage{RecordOffsets: map[int][]byte{}, index: ix, snapshot: snapshot, parts: make([]coveredPart, len(snapshot.Parts))}
+	c.assign(ix.segments, c.nameParts(ix.Columns(snapshot), ix.included.names(snapshot)))
+	c.survey()
+	ix.coverages = append(ix.coverages[max(len(ix.coverages)+1-kept, 0):], c)
+	return c
+}
+
+// nameParts gives each part its id and its shape, and returns their numbers by id.
+func (c *Coverage) nameParts(on, included []string) map[string]int32 {
+	snapshot := c.snapshot
+	numbers, shapes := make(map[string]int32, len(c.parts)), newShaper(snapshot, on, included)
 	for number := range snapshot.Splits {
 		split := &snapshot.Splits[number]
 		mapping := snapshot.Mapping(split, on)
 		for i := split.First; i < split.End; i++ {
 			part := &snapshot.Parts[i]
-			c.ids[i] = plan.Digest([]byte(part.String() + part.Layout.Only(on...).String() + "\n" + mapping))
-			for _, taken := open[c.ids[i]]; taken; _, taken = open[c.ids[i]] {
-				c.ids[i] = plan.Digest([]byte(c.ids[i])) // Iceberg lets a table list a file twice
+			id := plan.Digest([]byte(part.String() + part.Layout.Only(on...).String() + "\n" + mapping))
+			for _, taken := numbers[id]; taken; _, taken = numbers[id] {
+				id = plan.Digest([]byte(id)) // Iceberg lets a table list a file twice
 			}
-			open[c.ids[i]] = int32(i)
+			numbers[id], c.parts[i] = int32(i), coveredPart{id: id, shape: shapes.of(part)}
 		}
 	}
-	for _, s := range ix.segments {
-		use, before := segment.Use{Segment: s, Numbers: make([]int32, len(s.Parts))}, len(open)
-		for i, part := range s.Parts {
-			use.Numbers[i] = -1
-			if number, ok := open[part.ID]; ok {
-				use.Numbers[i], c.recordKeysMatch[number] = number, part.RecordKeysMatch
-				if part.RecordOffsets != nil {
-					c.RecordOffsets[int(number)] = part.RecordOffsets
+	return numbers
+}
+
+// assign takes each of the open parts from the first segment that has it in its shape, or else at all.
+func (c *Coverage) assign(segments []*segment.Segment, open map[string]int32) {
+	c.uses = make([]segment.Use, len(segments))
+	for _, anyShape := range []bool{false, true} {
+		for at, s := range segments {
+			use := &c.uses[at]
+			for i := 0; i < len(s.Parts) && len(open) > 0; i++ {
+				stored := &s.Parts[i]
+				if number, ok := open[stored.ID]; ok && (anyShape || stored.Shape == c.parts[number].shape.name) {
+					if use.Segment == nil {
+						*use = segment.Use{Segment: s, Numbers: slices.Repeat([]int32{-1}, len(s.Parts))}
+					}
+					use.Numbers[i], c.parts[number].stored, c.parts[number].segment = number, stored, s
+					delete(open, stored.ID)
 				}
-				delete(open, part.ID)
 			}
 		}
-		if len(open) < before {
-			c.uses = append(c.uses, use)
+	}
+	c.uses = slices.DeleteFunc(c.uses, func(use segment.Use) bool { return use.Segment == nil })
+}
+
+// survey notes what follows from the assignment.
+func (c *Coverage) survey() {
+	type pair struct {
+		wanted *shape
+		stored string
+	}
+	layouts := map[pair]*valueLayout{}
+	for number := range c.parts {
+		part := &c.parts[number]
+		if part.stored == nil {
+			c.Missing = append(c.Missing, number)
+			continue
+		}
+		if !part.isCurrent() {
+			c.outdated = append(c.outdated, number)
+		}
+		if part.stored.RecordOffsets != nil {
+			c.RecordOffsets[number] = part.stored.RecordOffsets
+		}
+		if key := (pair{part.shape, part.stored.Shape}); key.stored != "" && key.wanted != noValues && !part.stored.KeysOnly {
+			if layouts[key] == nil {
+				layouts[key] = newValueLayout(part.shape, part.segment.Shapes[key.stored])
+			}
+			part.values, c.hasValues = layouts[key], true
 		}
 	}
-	for _, number := range open {
-		c.Missing = append(c.Missing, int(number))
-	}
-	slices.Sort(c.Missing)
-	ix.coverages = append(ix.coverages[max(len(ix.coverages)+1-kept, 0):], c)
-	return c
+}
+
+// toBuild returns, in order, the parts that a sync should index.
+func (c *Coverage) toBuild() []int {
+	parts := slices.Concat(c.Missing, c.outdated)
+	slices.Sort(parts)
+	return parts
 }
 
 // Covers reports whether probing finds all rows of a part.
-func (c *Coverage) Covers(part int) bool {
-	_, missing := slices.BinarySearch(c.Missing, part)
-	return !missing
-}
+func (c *Coverage) Covers(part int) bool { return c.parts[part].stored != nil }
 
 // RecordKeysMatch reports whether probing for a value finds all rows of a part whose record key is its text, and no other.
-func (c *Coverage) RecordKeysMatch(part int) bool { return c.recordKeysMatch[part] }
+func (c *Coverage) RecordKeysMatch(part int) bool {
+	return c.Covers(part) && c.parts[part].stored.RecordKeysMatch
+}
 
 // Probe returns the covered rows that hold the keys, in no order. More than limit are plan.ErrTooManyHits.
-func (c *Coverage) Probe(ctx context.Context, keys *keyset.Batch, limit int) ([]plan.Hit, error) {
-	hits, err := c.index.kind.Probe(ctx, c.index.env, c.uses, keys, limit)
+// It fills rows, which is nil or comes from NewRows.
+func (c *Coverage) Probe(ctx context.Context, keys *keyset.Batch, limit int, rows *Rows) ([]plan.Hit, error) {
+	var values *segment.Values
+	if rows != nil {
+		values = rows.values
+		defer values.Sort()
+	}
+	hits, err := c.index.kind.Probe(ctx, c.index.env, c.uses, keys, limit, values)
 	return hits, c.index.rejectBlamed(ctx, err)
 }
 

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/lakeflight/lakeflight/index/segment"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 )
@@ -50,14 +51,38 @@ func (ix *Index) setIncluded(in inclusion) {
 	}
 }
 
-// Include makes the index store these columns of a snapshot, and no others. Its segments go on serving
+// ChangeIncluded makes the index store these columns of a snapshot, and no others. Its segments go on serving
 // until a sync has replaced them.
-func (ix *Index) Include(ctx context.Context, snapshot *plan.Snapshot, names []string) error {
+func (ix *Index) ChangeIncluded(ctx context.Context, snapshot *plan.Snapshot, names []string) error {
 	return ix.redefine(ctx, func(d *definition) bool {
 		before := d.inclusion
 		d.inclusion = inclusionOf(snapshot, names)
 		return !before.equal(d.inclusion)
 	})
+}
+
+// upgrade gives the definition the version of the segments that are about to be written. Earlier releases then leave
+// the index alone, where they would otherwise index again what they cannot read.
+func (ix *Index) upgrade(ctx context.Context) error {
+	if ix.Version == segment.FormatVersion || ix.upgraded.Load() {
+		return nil
+	}
+	err := ix.redefine(ctx, func(d *definition) bool { return d.Version != segment.FormatVersion })
+	ix.upgraded.Store(err == nil)
+	return err
+}
+
+// refresh is reload for those who delete entries. It then reads the included columns again, so that it does not take
+// the entries of another process, which has just changed those, for outdated.
+func (ix *Index) refresh(ctx context.Context) error {
+	if err := ix.reload(ctx); err != nil || !slices.ContainsFunc(ix.currentSegments(), func(s *segment.Segment) bool { return len(s.Shapes) > 0 }) {
+		return err
+	}
+	err := ix.redefine(ctx, func(*definition) bool { return false })
+	if fault.KindOf(err) == fault.NotFound {
+		return nil // the sweep takes care of a dropped index
+	}
+	return err
 }
 
 // redefine stores the definition again, if change reports that it has changed it.
@@ -71,6 +96,7 @@ func (ix *Index) redefine(ctx context.Context, change func(*definition) bool) er
 		return fault.New(fault.NotFound, "the index on %q has been dropped or replaced", ix.On)
 	}
 	if change(&d) {
+		d.Version = segment.FormatVersion
 		if err := ix.writeJSON(ctx, path.Join(ix.dir, definitionFile), d); err != nil {
 			return err
 		}

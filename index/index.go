@@ -6,9 +6,11 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lakeflight/lakeflight/index/segment"
@@ -40,6 +42,8 @@ type Index struct {
 	coverages []*Coverage
 	completed string
 	failure   error
+	// upgraded says that the definition is known to have this release's version.
+	upgraded atomic.Bool
 }
 
 func (d definition) owns(name string) bool {
@@ -77,7 +81,17 @@ func (ix *Index) edit(change func([]*segment.Segment) []*segment.Segment) {
 func (ix *Index) add(s *segment.Segment) {
 	ix.changing.Lock()
 	defer ix.changing.Unlock()
+	ix.countDirectory(s)
 	ix.edit(func(segments []*segment.Segment) []*segment.Segment { return append(segments, s) })
+}
+
+// countDirectory takes the bytes of a segment's directory out of the cache's share of memory, until it is collected.
+func (ix *Index) countDirectory(s *segment.Segment) {
+	const worthCounting = 16 << 10
+	if bytes := s.DirectoryBytes(); bytes >= worthCounting {
+		ix.env.Cache.Cede(bytes)
+		runtime.AddCleanup(&s.Groups[0], ix.env.Cache.Cede, -bytes)
+	}
 }
 
 func (ix *Index) forget(gone *segment.Segment) {
@@ -110,6 +124,7 @@ func (ix *Index) adopt(ctx context.Context, entries []storage.Entry) error {
 			switch s, err := segment.Open(ctx, ix.env, ix.store, file); {
 			case err == nil:
 				segments[i] = s
+				ix.countDirectory(s)
 			case fault.IsCancellation(err), fault.KindOf(err) == fault.Unavailable && !errors.Is(err, fs.ErrPermission):
 				return err // or a sync would build all that the segment covers again
 			case fault.KindOf(err) != fault.Unsupported: // that of a later release is left alone
@@ -174,7 +189,7 @@ func (ix *Index) State(snapshot *plan.Snapshot) wire.IndexState {
 			files[stored.Path] = true
 		}
 	}
-	for _, part := range c.Missing {
+	for _, part := range c.toBuild() {
 		files[snapshot.Parts[part].Path] = false
 	}
 	ix.state.Lock()
@@ -188,7 +203,7 @@ func (ix *Index) State(snapshot *plan.Snapshot) wire.IndexState {
 	for _, s := range ix.segments {
 		state.Bytes, state.BuildSeconds = state.Bytes+s.File.Length, state.BuildSeconds+s.BuildSeconds
 	}
-	if len(c.Missing) == 0 {
+	if len(c.Missing)+len(c.outdated) == 0 {
 		state.State, state.Version = wire.Ready, snapshot.Version
 	}
 	if ix.failure != nil {

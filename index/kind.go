@@ -23,7 +23,8 @@ type Kind interface {
 	// Read gives all entries of a segment, for merging it with others.
 	Read(ctx context.Context, s *segment.Segment, add segment.Add) error
 	// Probe returns the rows that hold the keys, in no order, or plan.ErrTooManyHits if they are more than limit.
-	Probe(ctx context.Context, env *work.Env, uses []segment.Use, keys *keyset.Batch, limit int) ([]plan.Hit, error)
+	// It adds their values to values, unless that is nil. The uses are in order of falling size.
+	Probe(ctx context.Context, env *work.Env, uses []segment.Use, keys *keyset.Batch, limit int, values *segment.Values) ([]plan.Hit, error)
 	// Warm loads what probing would, for as long as the cache has room.
 	Warm(ctx context.Context, env *work.Env, s *segment.Segment) error
 }

@@ -24,7 +24,7 @@ func (ix *Index) Purge(ctx context.Context, open func(context.Context) (*reader.
 		return nil
 	}
 	defer fault.Recover(&err)
-	if err := ix.reload(ctx); err != nil {
+	if err := ix.refresh(ctx); err != nil {
 		return err
 	}
 	listed, began := ix.currentSegments(), time.Now()
@@ -35,7 +35,7 @@ func (ix *Index) Purge(ctx context.Context, open func(context.Context) (*reader.
 	ix.noteGone(ix.Cover(r.Snapshot()), listed, began)
 	overdue := ix.goneFor(keep)
 	for _, s := range ix.currentSegments() {
-		if slices.ContainsFunc(s.Parts, func(part segment.Part) bool { return overdue(part.ID) }) {
+		if slices.ContainsFunc(s.Parts, func(part segment.Part) bool { return overdue(part.Name()) }) {
 			if err := ix.replace(ctx, []*segment.Segment{s}, ix.isPresent); err != nil {
 				return err
 			}
@@ -45,38 +45,41 @@ func (ix *Index) Purge(ctx context.Context, open func(context.Context) (*reader.
 }
 
 // noteGone finds the parts of listed segments that a snapshot lacks. The snapshot was the latest at some
-// time after began, which is after the listing.
+// time after began, which is after the listing. Entries that have been built again with other columns count as gone too.
 //
 // A missing part is taken to have left just after the previous comparison. A process's first comparison has none
 // before it, so what it finds missing is overdue at once. That keeps the deadline across restarts with nothing stored.
 func (ix *Index) noteGone(c *Coverage, listed []*segment.Segment, began time.Time) {
-	present := make(map[string]bool, len(c.ids))
-	for _, id := range c.ids {
-		present[id] = true
+	present := make(map[string]*coveredPart, len(c.parts))
+	for i := range c.parts {
+		present[c.parts[i].id] = &c.parts[i]
 	}
 	since := map[string]time.Time{}
 	for _, s := range listed {
 		for _, part := range s.Parts {
-			if known, gone := ix.goneSince[part.ID]; gone && !present[part.ID] {
-				since[part.ID] = known
-			} else if !present[part.ID] {
-				since[part.ID] = ix.compared
+			if now := present[part.ID]; now != nil && (!now.isCurrent() || part.Shape == now.shape.name) {
+				continue
 			}
+			known, gone := ix.goneSince[part.Name()]
+			if !gone {
+				known = ix.compared
+			}
+			since[part.Name()] = known
 		}
 	}
 	ix.goneSince, ix.compared = since, began
 }
 
-func (ix *Index) isPresent(id string) bool {
-	_, gone := ix.goneSince[id]
+func (ix *Index) isPresent(name string) bool {
+	_, gone := ix.goneSince[name]
 	return !gone
 }
 
 // goneFor returns a test for the parts that may have left the table at least that long ago.
-func (ix *Index) goneFor(age time.Duration) func(id string) bool {
+func (ix *Index) goneFor(age time.Duration) func(name string) bool {
 	latest := time.Now().Add(-age)
-	return func(id string) bool {
-		since, gone := ix.goneSince[id]
+	return func(name string) bool {
+		since, gone := ix.goneSince[name]
 		return gone && !since.After(latest)
 	}
 }

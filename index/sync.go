@@ -10,7 +10,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/lakeflight/lakeflight/index/segment"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/priority"
@@ -20,8 +19,9 @@ import (
 	"github.com/lakeflight/lakeflight/reader"
 )
 
-// segmentRows bounds a segment, and so the scratch space of its build and what a failure costs.
-const segmentRows = 1 << 28
+// These bound a segment, and so the scratch space of its build and what a failure costs. They are large, as a key
+// costs a read in each segment.
+const segmentRows, segmentBytes = 1 << 28, 32 << 30
 
 // Sync says what one sync covers.
 type Sync struct {
@@ -68,7 +68,7 @@ func (ix *Index) Sync(ctx context.Context, sync Sync) (r *reader.Reader, err err
 func (ix *Index) Syncing() bool { return len(ix.syncing) > 0 }
 
 func (ix *Index) syncOnce(ctx context.Context, sync Sync) (*reader.Reader, error) {
-	if err := ix.reload(ctx); err != nil {
+	if err := ix.refresh(ctx); err != nil {
 		return nil, err
 	}
 	listed, began := ix.currentSegments(), time.Now()
@@ -108,41 +108,41 @@ func CheckColumns(snapshot *plan.Snapshot, on []string) error {
 	return nil
 }
 
-// extend builds segments for the missing parts.
+// extend builds segments for the parts that are missing or outdated.
 func (ix *Index) extend(ctx context.Context, r *reader.Reader, sync Sync) error {
 	c := ix.Cover(r.Snapshot())
-	parts := slices.DeleteFunc(slices.Clone(c.Missing), func(part int) bool {
+	wanted, on := c.toBuild(), ix.Columns(r.Snapshot())
+	numbers := slices.DeleteFunc(slices.Clone(wanted), func(part int) bool {
 		// A share goes by the part's own name, so that it is the same whatever others have built.
-		name, _ := strconv.ParseUint(c.ids[part][:8], 16, 32)
+		name, _ := strconv.ParseUint(c.parts[part].id[:8], 16, 32)
 		return sync.Share.Of > 1 && int(name)%sync.Share.Of != sync.Share.Index
 	})
-	covered := make([]segment.Part, len(parts))
-	err := work.Each(ctx, storage.Parallel(r.Snapshot().Store, ix.env.Workers), len(parts), func(ctx context.Context, i int) error {
-		rows, err := r.Rows(ctx, parts[i])
-		covered[i] = segment.Part{ID: c.ids[parts[i]], Rows: int64(rows)}
+	parts := make([]newPart, len(numbers))
+	err := work.Each(ctx, storage.Parallel(r.Snapshot().Store, ix.env.Workers), len(parts), func(ctx context.Context, i int) (err error) {
+		parts[i], err = measurePart(ctx, r, numbers[i], &c.parts[numbers[i]], on)
 		return err
 	})
 	if err != nil {
 		return err
 	}
 	meter := progress{report: sync.Progress}
-	for _, part := range covered {
+	for _, part := range parts {
 		meter.Total += 2 * part.Rows
 	}
-	whole := len(parts) == len(c.Missing)
+	whole := len(parts) == len(wanted)
 	for len(parts) > 0 {
-		n, rows := 1, covered[0].Rows
-		for ; n < len(parts) && rows+covered[n].Rows <= segmentRows; n++ {
-			rows += covered[n].Rows
+		n, rows, bytes := 1, parts[0].Rows, parts[0].valueBytes
+		for ; n < len(parts) && rows+parts[n].Rows <= segmentRows && bytes+parts[n].valueBytes <= segmentBytes; n++ {
+			rows, bytes = rows+parts[n].Rows, bytes+parts[n].valueBytes
 		}
-		b := ix.fromParts(r, parts[:n], covered[:n], meter.advance)
+		b := ix.fromParts(r, parts[:n], meter.advance)
 		if whole && n == len(parts) {
 			b.Completes = r.Snapshot().Version
 		}
 		if err := ix.write(ctx, b); err != nil {
 			return err
 		}
-		parts, covered = parts[n:], covered[n:]
+		parts = parts[n:]
 	}
 	return nil
 }

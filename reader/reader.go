@@ -74,6 +74,19 @@ func (r *Reader) Rows(ctx context.Context, part int) (int, error) {
 	return partread.Count(ctx, r.reading, part)
 }
 
+// Footprint estimates what a Visit of some columns of a part holds. It fails, as that would, if the part cannot give
+// one of them at all.
+func (r *Reader) Footprint(ctx context.Context, part int, columns []string) (int64, error) {
+	c, err := partread.OpenCursor(ctx, r.reading, part, columns, false)
+	if err != nil {
+		return 0, err
+	}
+	defer c.Close()
+	none, err := c.Read(ctx, nil, nil)
+	column.Free(none...)
+	return c.Part.Footprint(columns) + 2*partread.BatchBytes, err
+}
+
 // KeyReadBytes estimates what a Visit of key columns holds.
 const KeyReadBytes = resolve.KeyReadBytes
 

@@ -31,6 +31,8 @@ type Scan struct {
 	// OnlyJoint says that Only comes from several columns. It then tells nothing of composed rows, which
 	// may have each from another record.
 	OnlyJoint bool
+	// Copies is nil, or may hold the records in Only, with the scan's and the filter's columns.
+	Copies Copies
 	// Ordered asks for rows in the order of their parts and positions, at the price of parallelism.
 	Ordered bool
 }
@@ -169,6 +171,9 @@ func (w worker) part(ctx context.Context, part int, share work.Share, keepLive f
 	only := w.Only[part]
 	if only != nil && only.IsEmpty() {
 		return nil
+	}
+	if done, err := w.copied(ctx, part, share, keepLive); done {
+		return err
 	}
 	p, err := partread.Open(ctx, w.reader.reading, part)
 	if err != nil {

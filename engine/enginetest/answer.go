@@ -54,7 +54,7 @@ func VersionOf(schema *arrow.Schema) string {
 
 // IndexState says how much of a table an index covers.
 type IndexState struct {
-	On                    []string
+	On, Include           []string
 	State, Version, Error string
 	FilesIndexed          int `json:"files_indexed"`
 	FilesTotal            int `json:"files_total"`

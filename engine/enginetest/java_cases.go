@@ -73,6 +73,7 @@ func ForJavaCases(t *testing.T, pattern string, test func(p *Harness, dir string
 func (p *Caller) CheckJavaCase(dir string, c JavaCase) {
 	t := p.T
 	var lookups []func(indexed bool)
+	var covering []func()
 	for _, read := range c.Reads {
 		r := read.Request.With("table", "t")
 		if err := p.TryPlan(r); err != nil && read.Error != "" {
@@ -115,12 +116,25 @@ func (p *Caller) CheckJavaCase(dir string, c JavaCase) {
 				p.CheckLookup(r.With("require_index", required), EveryKey(schema, on, want, indexed), placed)
 				p.checkEquals(r, schema, on, want)
 			})
+			covering = append(covering, func() {
+				// The first round meets the entries that were built for another version, which may have other columns.
+				for round := range 2 {
+					if round == 1 && r["options"] == nil {
+						p.CreateIndex(Request{"table": "t", "on": on, "include": "*", "version": VersionOf(planned.Schema)})
+					}
+					p.CheckLookup(r, EveryKey(schema, on, want, round == 0), placed)
+					p.checkEquals(r, schema, on, want)
+				}
+			})
 		}
 	}
 	for _, indexed := range []bool{false, true} {
 		for _, lookup := range lookups {
 			lookup(indexed)
 		}
+	}
+	for _, lookup := range covering {
+		lookup()
 	}
 }
 

@@ -20,16 +20,18 @@ func (Kind) Keys(values []*column.Vector) *column.Vector { return column.Keys(va
 
 // Write sorts the entries by hash, within the memory budget, and writes their pages.
 func (Kind) Write(ctx context.Context, env *work.Env, w *segment.Writer, entries segment.Entries) error {
-	const bytesPerRow, readBytes = 256, 16 << 20 // generous, as they only keep small builds small
-	sortBytes := min(env.Budget.Size()/4, int64(w.Rows()*bytesPerRow)+1<<20)
-	workers := int(min(int64(env.Workers), env.Budget.Size()/4/readBytes+1))
-	const widestUsualRow = 64 << 10 // which spares a small commit the wait for a large build
-	release, err := env.Budget.Reserve(priority.Bulk(ctx), sortBytes+min(int64(workers)*readBytes/2, int64(w.Rows())*widestUsualRow))
+	const usualKeyBytes = 24
+	const bytesPerRow, keyReadBytes = 256, 8 << 20 // generous, as they only keep small builds small
+	const widestUsualRow = 64 << 10                // which spares a small commit the wait for a large build
+	readBytes := max(entries.TaskBytes, keyReadBytes)
+	sortBytes := min(env.Budget.Size()/4, int64(w.Rows()*bytesPerRow)+8*entries.Bytes+1<<20)
+	workers := int(min(int64(env.Workers), env.Budget.Size()/8/readBytes+1))
+	release, err := env.Budget.Reserve(priority.Bulk(ctx), sortBytes+min(int64(workers)*readBytes, int64(w.Rows())*widestUsualRow+entries.Bytes))
 	if err != nil {
 		return err
 	}
 	defer release()
-	sorted := newSorter(w.Rows(), workers, sortBytes, env.MinFreeDisk)
+	sorted := newSorter(format{segment.RowBytes(w.Rows()), len(w.Shapes) > 0}, w.Rows(), int64(w.Rows())*usualKeyBytes+entries.Bytes, workers, sortBytes, env.MinFreeDisk)
 	defer sorted.close()
 	if err := deal(ctx, entries, sorted, workers); err != nil {
 		return err
@@ -42,14 +44,20 @@ func (Kind) Read(ctx context.Context, s *segment.Segment, add segment.Add) error
 	src := s.NewReader()
 	defer src.Close()
 	src.Expect(ctx, storage.InTurn, storage.Span{End: src.Length})
-	for number, ref := range s.Pages {
-		p, err := readPage(ctx, s, src, number, make([]byte, ref.Length))
-		if err != nil {
+	var g group
+	var data []byte
+	defer func() { memory.Free(data) }()
+	for number := range s.Groups {
+		whole := wholeGroup(s, number)
+		data = memory.Resize(data[:0], whole.bytes(s))
+		if err := g.read(ctx, s, src, whole, data); err != nil {
 			return s.Blame(err)
 		}
-		for i := range p.count {
-			if err := add(p.record(i)); err != nil {
-				return err
+		for _, p := range g[:whole.end] {
+			for i := range int(p.count) {
+				if err := add(p.record(i)); err != nil {
+					return err
+				}
 			}
 		}
 	}
@@ -58,8 +66,8 @@ func (Kind) Read(ctx context.Context, s *segment.Segment, add segment.Add) error
 
 func deal(ctx context.Context, entries segment.Entries, sorted *sorter, workers int) error {
 	dealers := make(chan *dealer, workers)
-	for _, d := range sorted.dealers {
-		dealers <- d
+	for range workers {
+		dealers <- newDealer(sorted)
 	}
 	err := work.Each(ctx, workers, entries.Tasks, func(ctx context.Context, task int) error {
 		d := <-dealers
@@ -91,14 +99,14 @@ func writePages(ctx context.Context, w *segment.Writer, sorted *sorter, workers 
 		sorted.expect(bucket + 2*workers)
 		err := sorted.sortBucket(sorting, bucket, func(r *run) error {
 			priority.Yield(sorting)
-			data, pages := encodePages(r)
+			data, groups := encodeGroups(r)
 			priority.Yield(sorting)
 			defer memory.Free(data)
 			if err := awaitTurn(); err != nil {
 				return err
 			}
 			advance(len(r.items))
-			return w.Write(ctx, data, pages) // the file outlasts the sorting
+			return w.Write(ctx, data, groups) // the file outlasts the sorting
 		})
 		if err == nil {
 			if err = awaitTurn(); err == nil {
@@ -107,33 +115,4 @@ func writePages(ctx context.Context, w *segment.Writer, sorted *sorter, workers 
 		}
 		return err
 	})
-}
-
-func encodePages(r *run) (data []byte, pages []segment.PageRef) {
-	const touchEvery = 64
-	entries := make([]entry, 0, min(len(r.items), segment.PageBytes/16))
-	for i := 0; i < len(r.items); {
-		entries = entries[:0]
-		size, overhead := pageHeader, 2+r.rowBytes
-		for ; i < len(r.items); i++ {
-			if i%touchEvery == 0 {
-				r.touch(i, i+touchEvery)
-			}
-			before := len(entries)
-			entries = append(entries, entry{})
-			e := &entries[before]
-			r.read(i, e)
-			if len(e.key) != len(entries[0].key) && overhead == 2+r.rowBytes {
-				size, overhead = size+4*before, overhead+4 // the page now needs its records' ends
-			}
-			if size += overhead + len(e.key); size > segment.PageBytes && before > 0 {
-				entries = entries[:before]
-				break
-			}
-		}
-		var ref segment.PageRef
-		data, ref = appendPage(data, entries, r.rowBytes)
-		pages = append(pages, ref)
-	}
-	return data, pages
 }

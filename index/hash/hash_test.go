@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -35,7 +36,7 @@ func buildSegment(t testing.TB, env *work.Env, parts [][]string) []byte {
 	feed := func(_ context.Context, task int, add segment.Add) error {
 		first := len(slices.Concat(parts[:task]...))
 		for row, key := range parts[task] {
-			if err := add([]byte(key), uint64(first+row)); err != nil {
+			if err := add([]byte(key), uint64(first+row), nil); err != nil {
 				return err
 			}
 		}
@@ -66,7 +67,7 @@ func probeSegment(ctx context.Context, env *work.Env, data []byte, keys ...strin
 		asked.AppendBytes([]byte(key))
 	}
 	batch := keyset.NewBatch(asked)
-	hits, err := Kind{}.Probe(ctx, env, []segment.Use{use}, batch, 1<<20)
+	hits, err := Kind{}.Probe(ctx, env, []segment.Use{use}, batch, 1<<20, nil)
 	// The model numbers keys as they first appear.
 	renumbered := map[uint32]uint32{}
 	for _, number := range batch.Numbers {
@@ -97,7 +98,7 @@ var keyShapes = map[string]struct {
 		return "a rather common key " + strconv.Itoa(r.IntN(1<<(r.IntN(3)*8)))
 	}},
 	"keys larger than a page": {60, func(r *rand.Rand) string {
-		return strings.Repeat("k", r.IntN(3)*segment.PageBytes) + strconv.Itoa(r.IntN(30))
+		return strings.Repeat("k", r.IntN(3)*segment.GroupBytes) + strconv.Itoa(r.IntN(30))
 	}},
 }
 
@@ -161,10 +162,12 @@ func TestDamageNeverChangesAnAnswer(t *testing.T) {
 // The expected bytes follow docs/index-format.md.
 func TestPageBytes(t *testing.T) {
 	for want, entries := range map[string][]entry{
-		"02000000 01000000 0000 0500 61 0100 62 0302":                  {{10, 1, []byte("a")}, {15, 0x203, []byte("b")}},
-		"02000000 ffffffff 0000 0080 02000000 06000000 0100 6263 0200": {{1 << 40, 1, nil}, {1 << 41, 2, []byte("bc")}},
+		"02000000 01000000 0000 0500 61 0100 62 0302":                          {{10, 1, []byte("a"), nil}, {15, 0x203, []byte("b"), nil}},
+		"02000000 ffffffff 0000 0080 02000000 06000000 0100 6263 0200":         {{1 << 40, 1, nil, nil}, {1 << 41, 2, []byte("bc"), nil}},
+		"02000000 feffffff 0000 0100 04000000 0a000000 01610100 01620200 7879": {{4, 1, []byte("a"), nil}, {5, 2, []byte("b"), []byte("xy")}},
 	} {
-		if got, _ := appendPage(nil, entries, 2); hex.EncodeToString(got) != strings.ReplaceAll(want, " ", "") {
+		got := appendPage(nil, entries, fingerprintsOf(entries[0].hash, entries[1].hash, 1), 2)
+		if hex.EncodeToString(got) != strings.ReplaceAll(want, " ", "") {
 			t.Errorf("got %x, want %s", got, want)
 		}
 	}
@@ -173,15 +176,16 @@ func TestPageBytes(t *testing.T) {
 // FuzzSegment mends the directory's checksum, which would otherwise hide all that follows it. The sizes are those
 // of docs/index-format.md.
 func FuzzSegment(f *testing.F) {
-	const trailerBytes, pageRefBytes = 20, 24
+	const trailerBytes = 20
 	env := fake.Env(f, 1<<20)
 	f.Add(buildSegment(f, env, [][]string{{"a", "bb"}, {"a"}}))
 	f.Add(buildSegment(f, env, [][]string{{}}))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		data = slices.Clone(data)
 		if end := len(data) - trailerBytes; end >= 0 {
-			if start := end - int(le.Uint32(data[end:]))*pageRefBytes - int(le.Uint32(data[end+4:])); start >= 0 {
-				le.PutUint32(data[end+8:], segment.Checksum(data[start:end+8]))
+			lineBytes := map[uint32]int{1: 24, 2: 34}[le.Uint32(data[end+16:])]
+			if start := end - int(le.Uint32(data[end:]))*lineBytes - int(le.Uint32(data[end+4:])); start >= 0 {
+				le.PutUint32(data[end+8:], crc32.Checksum(data[start:end+8], crc32.MakeTable(crc32.Castagnoli)))
 			}
 		}
 		_, _ = probeSegment(t.Context(), env, data, "a", "bb", "c")
@@ -189,24 +193,22 @@ func FuzzSegment(f *testing.F) {
 }
 
 func FuzzPage(f *testing.F) {
-	for _, last := range []string{"b", "longer"} {
-		data, _ := appendPage(nil, []entry{{0, 1, []byte("a")}, {9, 2, []byte(last)}}, 1)
-		f.Add(data, uint8(0), uint64(9), uint64(9))
+	for _, last := range []entry{{9, 2, []byte("b"), nil}, {9, 2, []byte("longer"), nil}, {9, 2, []byte("b"), []byte("value")}} {
+		f.Add(appendPage(nil, []entry{{0, 1, []byte("a"), nil}, last}, fingerprintsOf(0, 9, 1), 1), uint8(0), uint16(9), uint16(9))
 	}
-	f.Fuzz(func(t *testing.T, data []byte, rowBytes uint8, a, b uint64) {
-		p, err := parsePage(slices.Clip(data), 1+int(rowBytes%8))
-		if err != nil {
+	f.Fuzz(func(t *testing.T, data []byte, rowBytes uint8, wanted, density uint16) {
+		var p page
+		if p.parse(slices.Clip(data), 1+int(rowBytes%8)) != nil {
 			return
 		}
-		ref, hash := &segment.PageRef{Last: max(a, b)}, min(a, b)
-		from := p.seek(p.guess(0, 0, fingerprint(ref, hash), p.density(ref)), fingerprint(ref, hash))
+		from := p.seek(p.guess(0, 0, wanted, int(density)), wanted)
 		p.touch(from)
-		for i := range p.count {
-			key, row := p.record(i)
-			if !slices.Contains(p.find(nil, i, p.fingerprint(i), key), row) {
+		for i := range int(p.count) {
+			key, _, _ := p.record(i)
+			if p.find(i, p.fingerprint(i), key) != i {
 				t.Fatalf("entry %d is not found", i)
 			}
-			p.find(nil, from, fingerprint(ref, hash), key)
+			p.find(from, wanted, key)
 		}
 	})
 }

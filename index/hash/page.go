@@ -2,142 +2,148 @@ package hash
 
 import (
 	"bytes"
-	"context"
 	"encoding/binary"
 	"errors"
 	"math"
-	"math/bits"
-
-	"github.com/lakeflight/lakeflight/index/segment"
-	"github.com/lakeflight/lakeflight/internal/cache"
-	"github.com/lakeflight/lakeflight/internal/memory"
-	"github.com/lakeflight/lakeflight/internal/storage"
-	"github.com/lakeflight/lakeflight/internal/work"
 )
 
 const (
-	pageHeader  = 8
+	pageHeader = 8
+	// These take the place of the keys' length in a page's header.
 	mixedWidths = math.MaxUint32
+	withValues  = math.MaxUint32 - 1
 )
 
 var le = binary.LittleEndian
 
 // entry says that a key is in one of a segment's rows, counted through all its parts.
 type entry struct {
-	hash uint64
-	row  uint64
-	key  []byte
+	hash       uint64
+	row        uint64
+	key, value []byte
 }
 
-// fingerprint is the top 16 bits of a hash's distance from the page's first, so fingerprints ascend.
-func fingerprint(ref *segment.PageRef, hash uint64) uint16 {
-	return uint16((hash - ref.First) >> max(bits.Len64(ref.Last-ref.First)-16, 0))
-}
-
-// appendPage encodes entries, which are in order of hash, as docs/index-format.md describes.
-func appendPage(dst []byte, entries []entry, rowBytes int) ([]byte, segment.PageRef) {
-	ref := segment.PageRef{First: entries[0].hash, Last: entries[len(entries)-1].hash}
-	width, size := uint32(len(entries[0].key)), pageHeader
+// appendPage encodes entries, which are in order of hash, as docs/index-format.md describes. dst must have room
+// for 8 bytes more than that.
+func appendPage(dst []byte, entries []entry, prints fingerprints, rowBytes int) []byte {
+	width := uint32(len(entries[0].key))
 	for i := range entries {
-		if size += 2 + 4 + len(entries[i].key) + rowBytes; uint32(len(entries[i].key)) != width {
+		if len(entries[i].value) > 0 {
+			width = withValues
+			break
+		} else if uint32(len(entries[i].key)) != width {
 			width = mixedWidths
 		}
 	}
-	start := len(dst)
-	dst = memory.Resize(dst, start+size)[:start]
 	dst = le.AppendUint32(le.AppendUint32(dst, uint32(len(entries))), width)
 	for i := range entries {
-		dst = le.AppendUint16(dst, fingerprint(&ref, entries[i].hash))
+		dst = le.AppendUint16(dst, prints.of(entries[i].hash))
 	}
-	if width == mixedWidths {
-		end := 0
-		for i := range entries {
-			end += len(entries[i].key) + rowBytes
-			dst = le.AppendUint32(dst, uint32(end))
+	ends := len(dst)
+	if width >= withValues {
+		dst = append(dst, make([]byte, 4*len(entries))...)
+	}
+	records := len(dst)
+	for i := range entries {
+		e := &entries[i]
+		if width == withValues {
+			dst = binary.AppendUvarint(dst, uint64(len(e.key)))
+		}
+		dst = append(dst, e.key...)
+		dst = le.AppendUint64(dst, e.row)[:len(dst)+rowBytes]
+		if width >= withValues {
+			dst = append(dst, e.value...)
+			le.PutUint32(dst[ends+4*i:], uint32(len(dst)-records))
 		}
 	}
-	for i := range entries {
-		dst = append(dst, entries[i].key...)
-		dst = le.AppendUint64(dst, entries[i].row)[:len(dst)+rowBytes]
-	}
-	ref.Length, ref.Checksum = uint32(len(dst)-start), segment.Checksum(dst[start:])
-	return dst, ref
+	return dst
 }
 
-// page is a view of a page's bytes, which are searched in place.
+// page is a view of a page's bytes, which are searched in place. The zero page is empty.
 type page struct {
-	count        int
-	rowBytes     int
-	stride       int // of a record, or 0 where ends gives them
-	fingerprints []byte
-	ends         []byte
-	records      []byte
+	data  []byte
+	count int32
+	// stride is the size of a record, or 0 where the page lists their ends.
+	stride    uint32
+	recordsAt uint32
+	rowBytes  uint8
+	valued    bool
 }
 
 var errPage = errors.New("malformed index page")
 
-// parsePage checks all that searching relies on.
-func parsePage(data []byte, rowBytes int) (*page, error) {
-	if len(data) < pageHeader {
-		return nil, errPage
+// parse checks all that searching relies on.
+func (p *page) parse(data []byte, rowBytes int) error {
+	if len(data) < pageHeader || len(data) > math.MaxInt32 {
+		return errPage
 	}
-	p := &page{count: int(le.Uint32(data)), rowBytes: rowBytes}
-	width, data := le.Uint32(data[4:]), data[pageHeader:]
-	if p.count == 0 || len(data) < 2*p.count {
-		return nil, errPage
+	count, width := int(le.Uint32(data)), le.Uint32(data[4:])
+	stride, recordsAt := int(width)+rowBytes, pageHeader+2*count
+	if width >= withValues {
+		stride, recordsAt = 0, recordsAt+4*count
 	}
-	p.fingerprints, p.records = data[:2*p.count], data[2*p.count:]
-	if width != mixedWidths {
-		if p.stride = int(width) + rowBytes; len(p.records)/p.stride != p.count {
-			return nil, errPage
+	if count == 0 || recordsAt > len(data) || stride > 0 && (len(data)-recordsAt)/stride != count {
+		return errPage
+	}
+	*p = page{data, int32(count), uint32(stride), uint32(recordsAt), uint8(rowBytes), width == withValues}
+	for i, start := 0, recordsAt; stride == 0 && i < count; i++ {
+		end := p.end(i)
+		if end < start+rowBytes || end > len(data) {
+			return errPage
 		}
-		return p, nil
-	}
-	if len(p.records) < 4*p.count {
-		return nil, errPage
-	}
-	p.ends, p.records = p.records[:4*p.count], p.records[4*p.count:]
-	for i, start := 0, 0; i < p.count; i++ {
-		end := int(le.Uint32(p.ends[4*i:]))
-		if end < start+rowBytes || end > len(p.records) {
-			return nil, errPage
+		if p.valued {
+			if size, n := binary.Uvarint(data[start : end-rowBytes]); n <= 0 || size > uint64(end-rowBytes-start-n) {
+				return errPage
+			}
 		}
 		start = end
 	}
-	return p, nil
+	return nil
 }
 
-func (p *page) record(i int) (key []byte, row uint64) {
-	start, end := i*p.stride, (i+1)*p.stride
-	if p.ends != nil {
-		if end = int(le.Uint32(p.ends[4*i:])); i > 0 {
-			start = int(le.Uint32(p.ends[4*i-4:]))
-		}
+// end returns where a record ends in the page.
+func (p *page) end(i int) int {
+	if p.stride > 0 || i < 0 {
+		return int(p.recordsAt) + (i+1)*int(p.stride)
 	}
-	for j, b := range p.records[end-p.rowBytes : end] {
+	return int(p.recordsAt) + int(le.Uint32(p.data[pageHeader+2*int(p.count)+4*i:]))
+}
+
+// key returns a record's key, and where that ends in the page.
+func (p *page) key(i int) (key []byte, end int) {
+	start := p.end(i - 1)
+	if p.valued {
+		return cutSized(p.data, start)
+	}
+	end = p.end(i) - int(p.rowBytes)
+	return p.data[start:end], end
+}
+
+// record returns a record. Its value is the last of it.
+func (p *page) record(i int) (key []byte, row uint64, value []byte) {
+	key, rowAt := p.key(i)
+	valueAt := rowAt + int(p.rowBytes)
+	for j, b := range p.data[rowAt:valueAt] {
 		row |= uint64(b) << (8 * j)
 	}
-	return p.records[start : end-p.rowBytes], row
+	return key, row, p.data[valueAt:p.end(i)]
 }
 
-func (p *page) fingerprint(i int) uint16 { return le.Uint16(p.fingerprints[2*i:]) }
+func (p *page) fingerprint(i int) uint16 { return le.Uint16(p.data[pageHeader+2*i:]) }
 
-// density returns the entries for each fingerprint, times 1<<16. Hashes are spread evenly.
-func (p *page) density(ref *segment.PageRef) int {
-	return p.count << 16 / (int(fingerprint(ref, ref.Last)) + 1)
-}
-
-// guess returns about where the wanted fingerprint lies, given that entry i has another.
+// guess returns about where the wanted fingerprint lies, given that entry i has another. Density is the entries
+// for each fingerprint, times 1<<16.
 func (p *page) guess(i int, has, wanted uint16, density int) int {
-	return min(max(i+(int(wanted)-int(has))*density>>16, 0), p.count-1)
+	return min(max(i+(int(wanted)-int(has))*density>>16, 0), int(p.count)-1)
 }
 
 // touch loads a byte of a record, or for mixed widths of its place, for memory.Touched.
 func (p *page) touch(i int) uint64 {
-	if i = min(i, p.count-1); p.ends != nil {
-		return uint64(p.ends[4*i])
+	if i = min(i, int(p.count)-1); p.stride == 0 {
+		return uint64(p.data[pageHeader+2*int(p.count)+4*i])
 	}
-	return uint64(p.records[i*p.stride]) + uint64(p.records[(i+1)*p.stride-1])
+	start := int(p.recordsAt) + i*int(p.stride)
+	return uint64(p.data[start]) + uint64(p.data[start+int(p.stride)-1])
 }
 
 // seek returns the first entry whose fingerprint is not below the wanted one, looking around entry i.
@@ -145,37 +151,18 @@ func (p *page) seek(i int, wanted uint16) int {
 	for i > 0 && p.fingerprint(i-1) >= wanted {
 		i--
 	}
-	for i < p.count && p.fingerprint(i) < wanted {
+	for i < int(p.count) && p.fingerprint(i) < wanted {
 		i++
 	}
 	return i
 }
 
-// find appends the rows that hold key, looking from the entry that seek gave.
-func (p *page) find(rows []uint64, from int, wanted uint16, key []byte) []uint64 {
-	for i := from; i < p.count && p.fingerprint(i) == wanted; i++ {
-		if stored, row := p.record(i); bytes.Equal(stored, key) {
-			rows = append(rows, row)
+// find returns the first entry that holds key, looking from one that seek gave or a later one, or -1.
+func (p *page) find(from int, wanted uint16, key []byte) int {
+	for i := from; i < int(p.count) && p.fingerprint(i) == wanted; i++ {
+		if stored, _ := p.key(i); bytes.Equal(stored, key) {
+			return i
 		}
 	}
-	return rows
-}
-
-// readPage loads a page from storage into data.
-func readPage(ctx context.Context, s *segment.Segment, src *storage.Reader, number int, data []byte) (*page, error) {
-	if err := s.ReadPage(ctx, src, number, data); err != nil {
-		return nil, err
-	}
-	p, err := parsePage(data, segment.RowBytes(s.Rows()))
-	return p, src.Damaged(s.Pages[number].Offset, err)
-}
-
-var cachedPages = cache.NewKind[*page]("hash index page")
-
-// cachedPage is readPage behind the cache.
-func cachedPage(ctx context.Context, env *work.Env, s *segment.Segment, src *storage.Reader, number int) (*page, error) {
-	return cachedPages.Load(ctx, env.Cache, s.PageKey(number), func() (*page, int, error) {
-		p, err := readPage(ctx, s, src, number, make([]byte, s.Pages[number].Length))
-		return p, int(s.Pages[number].Length), err
-	})
+	return -1
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"math"
+	"math/bits"
 	"slices"
 	"sort"
 	"sync/atomic"
@@ -17,25 +18,25 @@ import (
 )
 
 // Probe returns the covered rows that hold the keys, in no order. More than limit are an error.
-func (Kind) Probe(ctx context.Context, env *work.Env, uses []segment.Use, keys *keyset.Batch, limit int) ([]plan.Hit, error) {
+func (Kind) Probe(ctx context.Context, env *work.Env, uses []segment.Use, keys *keyset.Batch, limit int, values *segment.Values) ([]plan.Hit, error) {
 	// Fewer keys are found sooner than another goroutine starts.
 	const keysPerWorker = 512
 	shares := min(env.Workers, keys.Len()/keysPerWorker+1)
-	found, full := make([][]plan.Hit, shares), cacheUpTo(env, uses, keys.Len())
+	found, plans := make([][]plan.Hit, shares), planCaching(env, uses, keys.Len())
 	var room atomic.Int64
 	room.Store(int64(limit))
 	err := work.Each(ctx, shares, shares, func(ctx context.Context, i int) error {
 		start, end := work.Share{Index: i, Of: shares}.Bounds(keys.Len())
-		p := prober{env: env, keys: keys, room: &room, hits: make([]plan.Hit, 0, end-start), cacheUpTo: full}
-		defer func() { memory.Free(p.passing) }()
-		sources := make([]*storage.Reader, len(uses))
+		p := prober{env: env, keys: keys, first: start, end: end, room: &room, hits: make([]plan.Hit, 0, end-start), values: values}
+		defer func() { memory.Free(p.passingBytes) }()
+		sources := make([]source, len(uses))
 		for i, use := range uses {
-			sources[i] = use.NewReader()
-			defer sources[i].Close()
-			p.expect(ctx, use.Segment, sources[i], start, end)
+			sources[i] = source{use, use.NewReader(), plans[i]}
+			defer sources[i].reader.Close()
+			p.expect(ctx, &sources[i])
 		}
-		for i, use := range uses {
-			if err := p.probe(ctx, use, sources[i], start, end); err != nil {
+		for i := range sources {
+			if err := p.probe(ctx, &sources[i]); err != nil {
 				return err
 			}
 		}
@@ -45,49 +46,66 @@ func (Kind) Probe(ctx context.Context, env *work.Env, uses []segment.Use, keys *
 	return slices.Concat(found...), err
 }
 
-// cacheUpTo returns how full the cache may be for the pages of so many keys to enter it. Too many would
-// only push each other, and all else, out of it.
-func cacheUpTo(env *work.Env, uses []segment.Use, keys int) int64 {
-	var all, wanted int64
-	for _, use := range uses {
-		all += use.File.Length
-		wanted += min(use.File.Length, int64(keys)*segment.PageBytes)
-	}
-	switch size := env.Cache.Size(); {
-	case all <= size || wanted <= size/4:
-		return math.MaxInt64
-	case all <= 4*size:
-		return size * 3 / 4
-	}
-	return 0 // those that fit would spare few reads
+// source is a segment as one prober reads it.
+type source struct {
+	segment.Use
+	reader  *storage.Reader
+	caching caching
 }
 
+// prober finds the keys from first up to end.
 type prober struct {
-	env  *work.Env
-	keys *keyset.Batch
-	room *atomic.Int64
-	hits []plan.Hit
-	// Once the cache holds cacheUpTo bytes, pages that it lacks pass through one buffer.
-	cacheUpTo int64
-	passing   []byte
-	// searches wait for enough others, and rows is scratch for one key's.
+	env        *work.Env
+	keys       *keyset.Batch
+	first, end int
+	room       *atomic.Int64
+	hits       []plan.Hit
+	values     *segment.Values
+	// Pages that are not to be cached pass through one buffer.
+	passing      group
+	passingBytes []byte
+	// searches wait for enough others.
 	searches []search
-	rows     []uint64
 }
 
-// pages walks the directory and the keys from first up to end. It gives the number of each page that may
-// hold some of the keys, and from where up to where those lie.
-func (p *prober) pages(s *segment.Segment, first, end int) iter.Seq2[int, [2]int] {
-	hashes := p.keys.Hashes
-	return func(yield func(int, [2]int) bool) {
+// visit is the keys from first up to end, which one group may hold.
+type visit struct {
+	group, first, end int
+	prints            fingerprints
+}
+
+// pages returns the stretch of the group that the keys lie in.
+func (v *visit) pages(hashes []uint64) stretch {
+	return stretch{v.group, v.prints.page(hashes[v.first]), v.prints.page(hashes[v.end-1]) + 1}
+}
+
+// seekGroup returns the first group after from, which ends below hash, that does not. Hashes are spread evenly
+// unless a few keys have most rows, so it looks first where the group should be.
+func seekGroup(groups []segment.Group, from int, hash uint64) int {
+	ahead, _ := bits.Mul64(hash-groups[from].Last, uint64(len(groups)))
+	low, high := from, len(groups) // low ends below hash, and high does not
+	for at, step := min(from+1+int(ahead), high-1), 1; low < at && at < high; step *= 2 {
+		if groups[at].Last < hash {
+			low, at = at, at+step
+		} else {
+			high, at = at, at-step
+		}
+	}
+	return low + 1 + sort.Search(high-low-1, func(i int) bool { return groups[low+1+i].Last >= hash })
+}
+
+// visits walks the directory and the keys together.
+func (p *prober) visits(groups []segment.Group) iter.Seq[visit] {
+	hashes, first, end := p.keys.Hashes, p.first, p.end
+	return func(yield func(visit) bool) {
 		for number := 0; first < end; number++ {
-			if rest := s.Pages[number:]; len(rest) > 0 && rest[0].Last < hashes[first] {
-				number += sort.Search(len(rest), func(i int) bool { return rest[i].Last >= hashes[first] })
+			if number < len(groups) && groups[number].Last < hashes[first] {
+				number = seekGroup(groups, number, hashes[first])
 			}
-			if number == len(s.Pages) {
+			if number == len(groups) {
 				return
 			}
-			ref := &s.Pages[number]
+			ref := &groups[number]
 			for first < end && hashes[first] < ref.First {
 				first++
 			}
@@ -95,10 +113,10 @@ func (p *prober) pages(s *segment.Segment, first, end int) iter.Seq2[int, [2]int
 			for after < end && hashes[after] <= ref.Last {
 				after++
 			}
-			if after > first && !yield(number, [2]int{first, after}) {
+			if after > first && !yield(visit{number, first, after, fingerprintsOf(ref.First, ref.Last, ref.Pages)}) {
 				return
 			}
-			// The page's last hash may go on in the next.
+			// The group's last hash may go on in the next.
 			for first < end && hashes[first] < ref.Last {
 				first++
 			}
@@ -107,73 +125,91 @@ func (p *prober) pages(s *segment.Segment, first, end int) iter.Seq2[int, [2]int
 }
 
 // expect asks an object store for the pages that the cache lacks.
-func (p *prober) expect(ctx context.Context, s *segment.Segment, src *storage.Reader, first, end int) {
-	if !src.Remote() {
+func (p *prober) expect(ctx context.Context, src *source) {
+	if !src.reader.Remote() {
 		return
 	}
 	var spans []storage.Span
-	for number := range p.pages(s, first, end) {
-		if !cachedPages.Has(p.env.Cache, s.PageKey(number)) {
-			spans = append(spans, s.Pages[number].Span())
+	for v := range p.visits(src.Groups) {
+		whole, wanted := wholeGroup(src.Segment, v.group), v.pages(p.keys.Hashes)
+		if cachedGroups.Has(p.env.Cache, whole.key(src.Segment)) || cachedGroups.Has(p.env.Cache, wanted.key(src.Segment)) {
+			continue
+		}
+		if src.caching.takesWhole(v.group) {
+			wanted = whole
+		}
+		if wanted.bytes(src.Segment) > 0 {
+			spans = append(spans, wanted.span(src.Segment))
 		}
 	}
-	src.Expect(ctx, storage.InTurn, spans...)
+	src.reader.Expect(ctx, storage.InTurn, spans...)
 }
 
 // probe loads each page once.
-func (p *prober) probe(ctx context.Context, use segment.Use, src *storage.Reader, first, end int) error {
+func (p *prober) probe(ctx context.Context, src *source) error {
 	const together = 128
-	s := use.Segment
-	for number, keys := range p.pages(s, first, end) {
-		page, lasting, err := p.load(ctx, s, src, number)
+	for v := range p.visits(src.Groups) {
+		g, err := p.load(ctx, src, &v)
 		if err != nil {
-			return s.Blame(err)
+			return src.Blame(err)
 		}
-		for key := keys[0]; key < keys[1]; key++ {
-			p.searches = append(p.searches, search{page: page, ref: &s.Pages[number], key: uint32(key)})
+		for key := v.first; key < v.end; key++ {
+			wanted := v.prints.of(p.keys.Hashes[key])
+			scaled := uint32(wanted) * v.prints.pages
+			number := scaled / v.prints.count
+			p.searches = append(p.searches, search{
+				page: &g[number], group: &src.Groups[v.group], number: uint8(number), key: uint32(key), wanted: wanted,
+				at: int(scaled % v.prints.count), density: int(v.prints.count),
+			})
 		}
-		if len(p.searches) >= together || !lasting {
-			if err := p.search(use, src); err != nil {
+		if len(p.searches) >= together || g == &p.passing {
+			if err := p.search(src); err != nil {
 				return err
 			}
 		}
 	}
-	return p.search(use, src)
+	return p.search(src)
 }
 
-// load also says whether the page outlasts the next call.
-func (p *prober) load(ctx context.Context, s *segment.Segment, src *storage.Reader, number int) (found *page, lasting bool, err error) {
-	env := p.env
-	if p.cacheUpTo == math.MaxInt64 || env.Cache.Used() < p.cacheUpTo {
-		found, err = cachedPage(ctx, env, s, src, number)
-		return found, true, err
+// load returns at least the pages of a visit. If those are p.passing, they last until the next call.
+func (p *prober) load(ctx context.Context, src *source, v *visit) (*group, error) {
+	env, s, c, remote := p.env, src.Segment, src.caching, src.reader.Remote()
+	whole, wanted := wholeGroup(s, v.group), v.pages(p.keys.Hashes)
+	if c.takesWhole(v.group) && (c.upTo == math.MaxInt64 || env.Cache.Used() < c.upTo) && !(remote && wanted != whole && cachedGroups.Has(env.Cache, wanted.key(s))) {
+		return cachedGroup(ctx, env, s, src.reader, whole)
 	}
-	if cached, ok := cachedPages.Peek(env.Cache, s.PageKey(number)); ok {
-		return cached, true, nil
+	if cached, ok := cachedGroups.Peek(env.Cache, whole.key(s)); ok {
+		return cached, nil
 	}
-	p.passing = memory.Resize(p.passing[:0], int(s.Pages[number].Length))
-	found, err = readPage(ctx, s, src, number, p.passing)
-	return found, false, err
+	if remote && (c.pages || cachedGroups.Has(env.Cache, wanted.key(s))) {
+		return cachedGroup(ctx, env, s, src.reader, wanted)
+	}
+	p.passingBytes = memory.Resize(p.passingBytes[:0], wanted.bytes(s))
+	return &p.passing, p.passing.read(ctx, s, src.reader, wanted, p.passingBytes)
 }
 
 // search is that for one key in one page.
 type search struct {
-	page        *page
-	ref         *segment.PageRef
+	page  *page
+	group *segment.Group
+	// Until the page is looked at, at over density is how far through its range of fingerprints the wanted one is.
 	at, density int
 	key         uint32
 	wanted      uint16
+	number      uint8
 }
 
 // search takes each step for all waiting keys before the next, so that their cache misses overlap.
-func (p *prober) search(use segment.Use, src *storage.Reader) error {
-	searches, before := p.searches, len(p.hits)
-	p.searches = searches[:0]
-	for i := range searches {
-		s := &searches[i]
-		s.wanted, s.density = fingerprint(s.ref, p.keys.Hashes[s.key]), s.page.density(s.ref)
-		s.at = s.page.guess(0, 0, s.wanted, s.density)
+func (p *prober) search(src *source) error {
+	searches, before := p.searches[:0], len(p.hits)
+	for _, s := range p.searches {
+		if count := int(s.page.count); count > 0 {
+			perPrint := count << 16 / s.density
+			s.at, s.density = s.at*perPrint>>16, perPrint*int(s.group.Pages)
+			searches = append(searches, s)
+		}
 	}
+	p.searches = searches[:0]
 	var touched uint64
 	for i := range searches {
 		touched += uint64(searches[i].page.fingerprint(searches[i].at))
@@ -192,20 +228,34 @@ func (p *prober) search(use segment.Use, src *storage.Reader) error {
 		touched += searches[i].page.touch(searches[i].at)
 	}
 	memory.Touched(touched)
-	for _, s := range searches {
-		p.rows = s.page.find(p.rows[:0], s.at, s.wanted, p.keys.Keys.Bytes(int(s.key)))
-		for _, row := range p.rows {
-			part, inPart, err := use.Locate(row)
-			if err != nil {
-				return use.Blame(src.Damaged(s.ref.Offset, err))
-			}
-			if number := use.Numbers[part]; number >= 0 {
-				p.hits = append(p.hits, plan.Hit{Key: s.key, Part: uint32(number), Row: inPart})
-			}
+	for i := range searches {
+		if err := p.collect(src, &searches[i]); err != nil {
+			return err
 		}
 	}
 	if p.room.Add(int64(before-len(p.hits))) < 0 {
 		return plan.ErrTooManyHits
+	}
+	return nil
+}
+
+// collect adds the hits of a search that has reached its fingerprint.
+func (p *prober) collect(src *source, s *search) error {
+	key := p.keys.Keys.Bytes(int(s.key))
+	for i := s.page.find(s.at, s.wanted, key); i >= 0; i = s.page.find(i+1, s.wanted, key) {
+		_, row, value := s.page.record(i)
+		part, inPart, err := src.Locate(row)
+		if err != nil {
+			return src.Blame(src.reader.Damaged(s.group.Offset, err))
+		}
+		number := src.Numbers[part]
+		if number < 0 {
+			continue
+		}
+		hit := plan.Hit{Key: s.key, Part: uint32(number), Row: inPart}
+		if p.hits = append(p.hits, hit); p.values != nil {
+			p.values.Add(hit, value, s.group.PageStart(int(s.number))+int64(s.page.end(i)-len(value)))
+		}
 	}
 	return nil
 }

@@ -138,6 +138,8 @@ type Explanation struct {
 type ExplainedSplit struct {
 	Files  []string `json:"files"`
 	Access string   `json:"access"`
+	// Included says that the index holds all the columns that are needed.
+	Included bool `json:"included,omitempty"`
 	// Ranges holds inclusive pairs of positions by file, where an index gave them.
 	Ranges map[string][][2]int64 `json:"ranges,omitempty"`
 }
