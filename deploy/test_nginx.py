@@ -8,13 +8,14 @@ import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import lakeflight
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from harness import Case, assert_same_rows
-from lakeflight import _calls
+from lakeflight import _calls, _replicas
 from pyarrow import flight
 
 from bench import balancer
@@ -71,6 +72,12 @@ class Cluster:
         found = self.lake.lookup(table, [7], on="id", columns=["name"])
         assert found["name"].to_pylist() == [f"{table} 7"]
 
+    def check_over_http(self, table):
+        body = json.dumps({"table": table, "on": "id", "columns": ["name"], "keys": [7]}).encode()
+        status, text = self.front.http("/v1/lookup", body, {"lakeflight-route": _replicas.route(table)})
+        assert status == 200, text
+        assert [row["row"]["name"] for row in json.loads(text)["rows"]] == [f"{table} 7"]
+
     def command(self, *arguments):
         done = subprocess.run([BINARY, *arguments, "--server", self.front.url], capture_output=True, check=False)
         assert done.returncode == 0, done.stderr
@@ -102,6 +109,8 @@ def test_tables_spread_and_each_keeps_its_replica(shared):
     homes = {table: shared.home(table).host for table in SMALL}
     assert len(set(homes.values())) == 3
     assert homes == {table: shared.home(table).host for table in SMALL}
+    for table, host in homes.items():
+        assert shared.calls(partial(shared.check_over_http, table)) == {host: 1}
 
 
 @pytest.mark.parametrize("table", SMALL[-4:])
@@ -174,16 +183,16 @@ def test_a_killed_replica_fails_no_call_and_moves_only_its_tables(own):
     homes = {table: own.home(table) for table in SMALL}
     victim, stop = homes[SMALL[0]], threading.Event()
 
-    def look_up():
+    def look_up(check):
         while not stop.is_set():
-            own.check(SMALL[0])
+            check(SMALL[0])
 
     def read():
         while not stop.is_set():
             assert len(own.lake.read("wide", columns=["id"]).to_arrow()) == WIDE_ROWS * WIDE_FILES
 
     with ThreadPoolExecutor() as pool:
-        running = [pool.submit(load) for load in (look_up, look_up, look_up, read)]
+        running = [pool.submit(read), *(pool.submit(look_up, check) for check in [own.check, own.check_over_http] * 2)]
         time.sleep(0.3)
         victim.process.kill()
         victim.process.wait()
@@ -220,6 +229,8 @@ def test_a_stream_that_has_given_rows_fails_as_unavailable(own):
     with pytest.raises(lakeflight.UnavailableError, match="no replica answered"):
         own.check(SMALL[0])
     assert own.front.http("/readyz")[0] == 502
+    status, text = own.front.http("/v1/lookup", b"{}")
+    assert (status, json.loads(text)["error"]["code"]) == (503, "UNAVAILABLE")
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGSTOP], ids=["draining", "frozen"])
@@ -229,4 +240,4 @@ def test_a_replica_that_is_not_ready_gets_no_call(own, how):
     while how == signal.SIGTERM and home.http("/readyz")[0] == 200:
         time.sleep(0.01)
     own.replicas.remove(home)
-    assert own.home(SMALL[0]) != home
+    assert own.calls(partial(own.check_over_http, SMALL[0])) == {own.home(SMALL[0]).host: 1}
