@@ -43,8 +43,9 @@ func (e *Engine) describe(ctx context.Context, table *catalog.Table, view plan.V
 	if err != nil {
 		return d, err
 	}
+	key, _ := e.DefaultKey(table, r) // one that does not suit the table fails only the calls that use it
 	d = wire.Description{
-		Format: state.Format(), Version: r.Snapshot().Version, Key: append([]string{}, r.Snapshot().Key...),
+		Format: state.Format(), Version: r.Snapshot().Version, Key: append([]string{}, key...),
 		Versions: append([]string{}, state.Versions()...), Indexes: []wire.IndexState{},
 	}
 	if versions := r.Snapshot().BranchVersions; versions != nil {
@@ -98,6 +99,9 @@ func (e *Engine) DropIndex(ctx context.Context, request wire.IndexRequest) error
 			err = checkIncluded(ctx, table, ix, request.Include)
 		}
 		if err != nil {
+			return err
+		}
+		if err := e.checkUndeclared(ctx, table, ix); err != nil {
 			return err
 		}
 		return ix.Drop(ctx)

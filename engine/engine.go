@@ -32,6 +32,8 @@ type Config struct {
 	// Detection says how to tell the formats of Tables.
 	Detection        reader.Settings
 	TableOptions     []string
+	Keys             map[string][]string
+	DeclaredIndexes  []DeclaredIndex
 	IndexDir         string
 	MaxStaleness     time.Duration
 	DefaultQueryType string
@@ -80,7 +82,7 @@ func New(config Config) (*Engine, error) {
 	case config.MaxStaleness < 0:
 		return nil, fault.New(fault.Invalid, "--max-staleness cannot be negative")
 	}
-	err := fault.OneOf("--default-query-type", config.DefaultQueryType, wire.Snapshot, wire.ReadOptimized)
+	err := cmp.Or(fault.OneOf("--default-query-type", config.DefaultQueryType, wire.Snapshot, wire.ReadOptimized), config.checkDeclarations())
 	if err != nil {
 		return nil, err
 	}

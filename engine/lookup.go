@@ -91,10 +91,13 @@ func (e *Engine) keyFields(ctx context.Context, table *catalog.Table, r *reader.
 	return resolveKey(r, on)
 }
 
-// keyNames returns on or, if that is empty, the columns of the table's own key or of its only index.
+// keyNames returns on or, if that is empty, the columns of the table's default key or of its only index.
 func (e *Engine) keyNames(ctx context.Context, table *catalog.Table, r *reader.Reader, on []string) ([]string, error) {
 	if len(on) == 0 {
-		on = r.Snapshot().Key
+		var err error
+		if on, err = e.DefaultKey(table, r); err != nil {
+			return nil, err
+		}
 	}
 	if len(on) == 0 {
 		indexes, err := e.knownIndexes(ctx, table, indexListingAge)

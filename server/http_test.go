@@ -154,6 +154,22 @@ func TestMetricsAndPageShowAFailingSync(t *testing.T) {
 	})
 }
 
+func TestMetricsAndPageShowDeclarationsThatDoNotHold(t *testing.T) {
+	config := guarded(sample.Warehouse(t, "open/t", "payroll"), account("ann", []string{"open.*"}, nil), account("root", nil, everything))
+	config.NoBackgroundSync, config.Warm = false, true
+	config.Keys = map[string][]string{"payroll": {"salary"}}
+	config.Indexes = []Index{{Table: "open.t", On: []string{"<b>"}}, {Table: "open.t", On: []string{"id"}}, {Table: "open.payroll"}}
+	p := serveConfig(t, config)
+	<-p.server.Ready()
+	web := p.site()
+	expect.Equal(t, "declarations that failed", web.metric("declarations_failed"), 3)
+	expect.Equal(t, "readiness", web.get("/readyz", http.StatusOK), "ready\n")
+	wantText(t, web.as("root").get("/", http.StatusOK), true, "key of <b>payroll</b>", "no column &#34;&lt;b&gt;&#34;", `id: <b class="ready">`)
+	page := web.as("ann").get("/", http.StatusOK)
+	wantText(t, page, true, "index on &lt;b&gt; of <b>open.t</b>", "log says why")
+	wantText(t, page, false, "salary", "nearest")
+}
+
 func TestStatusPageShowsOnlyGrantedTables(t *testing.T) {
 	const markup = `<script>alert(1)<!--&"`
 	config := guarded(sample.Warehouse(t, "open/"+markup, "payroll"), account("ann", []string{"open.*"}, nil), account("root", nil, everything))

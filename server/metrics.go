@@ -76,6 +76,7 @@ func addReadings(add promauto.Factory, u *upkeep.Upkeep, gate *gate) {
 	for _, state := range []string{wire.Ready, wire.Behind, wire.Failed} {
 		gauge("indexes", "Indexes, as the background sync last saw them.", labels{"state": state}, func() int64 { return u.IndexHealth().States[state] })
 	}
+	gauge("declarations_failed", "Keys and indexes of the config file that cannot be had.", nil, func() int64 { return int64(len(u.Troubles())) })
 	gauge("index_lag_files", "Files that indexes do not cover.", nil, func() int64 { return u.IndexHealth().MissingFiles })
 	add.NewGaugeFunc(prometheus.GaugeOpts{Name: "index_lag_seconds", Help: "The longest time since an index was seen to cover its whole table."},
 		func() float64 { return u.IndexHealth().Lag.Seconds() })

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/lakeflight/lakeflight/engine/upkeep"
 	acl "github.com/lakeflight/lakeflight/internal/access"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/process"
@@ -48,6 +49,7 @@ type pageContents struct {
 	User           *User
 	Total          int
 	Tables         []pageTable
+	Troubles       []upkeep.Trouble
 	// Next is the first name on the next page, if there is one.
 	Next string
 }
@@ -89,6 +91,7 @@ func (p *statusPage) gather(ctx context.Context, from string) (*pageContents, er
 		return nil, err
 	}
 	contents := &pageContents{Release: process.Release(), Phase: p.server.phase(), User: acl.UserOf(ctx), Total: len(names)}
+	contents.Troubles = visibleTroubles(contents.User, p.server.upkeep.Troubles())
 	first, _ := slices.BinarySearch(names, from)
 	if names = names[first:]; len(names) > tablesPerPage {
 		names, contents.Next = names[:tablesPerPage], names[tablesPerPage]
@@ -110,4 +113,18 @@ func (p *statusPage) gather(ctx context.Context, from string) (*pageContents, er
 		err = nil
 	}
 	return contents, err
+}
+
+// visibleTroubles are those of the tables that a user may read. Their causes were found with every grant and can
+// name other tables, so only a user with every grant sees those.
+func visibleTroubles(user *User, all []upkeep.Trouble) (visible []upkeep.Trouble) {
+	for _, trouble := range all {
+		if !user.MayDoAnything() {
+			trouble.Error = "it does not hold; the server's log says why"
+		}
+		if user.MayRead(trouble.Table) {
+			visible = append(visible, trouble)
+		}
+	}
+	return visible
 }

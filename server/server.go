@@ -48,6 +48,11 @@ type Config struct {
 	// TableOptions gives read options to the calls that lack them, each as NAME=VALUE for all tables or as
 	// TABLE:NAME=VALUE. docs/protocol.md lists them.
 	TableOptions []string
+	// Keys gives, by a table's exact name, the columns of a lookup or an index action that names none. It has no
+	// bearing on how rows merge.
+	Keys map[string][]string
+	// Indexes holds indexes that the background sync creates and builds, and that no call may drop.
+	Indexes []Index
 	// IndexDir is where indexes are kept. The default is in the user's cache directory.
 	IndexDir string
 	// CacheDir is where the disk cache is kept. The default is in the user's cache directory.
@@ -76,7 +81,7 @@ type Config struct {
 	// PurgeAfter is the longest that an index or the disk cache keeps values from a file that has left its table, or
 	// from a table that is gone. The default is an hour, or with NoBackgroundSync no limit.
 	PurgeAfter time.Duration
-	// Warm loads the indexes into the cache before the server is Ready.
+	// Warm builds Indexes, and loads all indexes into the cache, before the server is Ready.
 	Warm bool
 	// Users holds who may call. Without any, everyone who can connect may do anything.
 	Users []User
@@ -94,6 +99,9 @@ type Config struct {
 // Limits has a field for each of the limits in docs/limits.md, named after its flag: MaxStreams is
 // --max-streams. A zero field stands for the default.
 type Limits = limits.Limits
+
+// Index declares an index.
+type Index = engine.DeclaredIndex
 
 // Server is an Arrow Flight server.
 type Server struct {
@@ -146,6 +154,7 @@ func newEngine(config Config, env *work.Env, buckets storage.Buckets) (*engine.E
 		Detection: reader.Settings{GuessVersion: config.GuessIcebergVersion, Formats: maps.Clone(config.TableFormats)},
 		IndexDir:  config.IndexDir, MaxStaleness: config.MaxStaleness, DefaultQueryType: config.DefaultQueryType,
 		StorageTimeout: config.StorageTimeout, PurgeAfter: config.PurgeAfter, Vantage: vantage(), Log: config.Logger,
+		Keys: maps.Clone(config.Keys), DeclaredIndexes: slices.Clone(config.Indexes),
 		Guarded: slices.ContainsFunc(config.Users, func(u User) bool { return !u.MayReadEverything() }),
 	})
 }

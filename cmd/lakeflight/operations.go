@@ -26,20 +26,22 @@ type operationFlags struct {
 	warm, pprof              bool
 	logFormat, logLevel      string
 	drainDelay, drainTimeout time.Duration
-	// users come from the config file alone.
-	users []server.User
+	// These come from the config file alone.
+	users   []server.User
+	keys    map[string][]string
+	indexes []server.Index
 }
 
 func (f *operationFlags) register(command *cobra.Command) {
 	f.logFormat, f.logLevel = "text", "info"
 	flags := command.Flags()
-	flags.StringVar(&f.config, "config", "", "YAML `file` with tables, users and any of these flags; the command line wins")
+	flags.StringVar(&f.config, "config", "", "YAML `file` with tables, keys, indexes, users and any of these flags; the command line wins")
 	flags.StringVar(&f.http, "http", "", "`HOST:PORT` for /v1/lookup, /metrics, /healthz, /readyz and a status page")
 	flags.StringVar(&f.tls.Cert, "tls-cert", "", "PEM `file` with the server's certificate chain; a new one is used without a restart")
 	flags.StringVar(&f.tls.Key, "tls-key", "", "PEM `file` with the key of --tls-cert")
 	flags.StringVar(&f.tls.ClientCA, "tls-client-ca", "", "PEM `file` of authorities; clients need a certificate from one of them")
 	flags.BoolVar(&f.tls.ClientOptional, "tls-client-optional", false, "with --tls-client-ca, also let in users who have only a token or a password")
-	flags.BoolVar(&f.warm, "warm", false, "load the indexes into the cache before reporting ready")
+	flags.BoolVar(&f.warm, "warm", false, "build the declared indexes, and load all into the cache, before reporting ready")
 	flags.BoolVar(&f.pprof, "pprof", false, "serve Go's profiles at /debug/pprof/ on --http")
 	flags.Var(oneOf(&f.logFormat, "text", "json"), "log-format", "text or json")
 	flags.Var(oneOf(&f.logLevel, "debug", "info", "warn", "error"), "log-level", "debug, info, warn or error; info has a line for each call")
@@ -48,7 +50,7 @@ func (f *operationFlags) register(command *cobra.Command) {
 	flags.DurationVar(&f.drainTimeout, "drain-timeout", 25*time.Second, "how long running calls then get to finish")
 }
 
-// withConfig runs a command with the flags, tables and users of its config file.
+// withConfig runs a command with the flags and the rest of its config file.
 func (f *operationFlags) withConfig(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, tables []string) error {
 		if !command.Flags().Changed("config") {
@@ -62,7 +64,7 @@ func (f *operationFlags) withConfig(run func(*cobra.Command, []string) error) fu
 		if err != nil {
 			return err
 		}
-		f.users = file.Users
+		f.users, f.keys, f.indexes = file.Users, file.Keys, file.Indexes
 		return file.Locate(run(command, append(file.Tables, tables...)))
 	}
 }
@@ -95,6 +97,7 @@ func (f *operationFlags) check(allowAnonymous bool) error {
 // apply completes a server's settings.
 func (f *operationFlags) apply(settings server.Config) server.Config {
 	settings.Users, settings.TLS, settings.Warm = f.users, f.tls, f.warm
+	settings.Keys, settings.Indexes = f.keys, f.indexes
 	if f.pprof {
 		routes := http.NewServeMux() // without cmdline, which may hold a secret
 		routes.HandleFunc("/debug/pprof/", pprof.Index)

@@ -106,6 +106,26 @@ users:
 	u.fails(exitFailure, "exists", "hash", "token", "--new", tokenFile)
 }
 
+func TestAConfigFileDeclaresKeysAndIndexes(t *testing.T) {
+	u := newUser(t)
+	server := u.serve("--config", u.file("lakeflight.yaml", fmt.Sprintf(`
+tables: [trips=%s]
+warm: true
+keys:
+  trips: city
+indexes:
+  trips:
+    - include: [fare]
+`, demoTable)))
+	if got := u.run("lookup", "trips", "chennai", "--columns=city", "--server", server.url); !strings.Contains(got, "chennai") {
+		t.Errorf("got %s", got)
+	}
+	if got := u.run("describe", "trips", "--server", server.url); !strings.Contains(got, "ready") {
+		t.Errorf("got %s", got)
+	}
+	u.fails(exitFailure, "declared in the server's configuration", "index", "drop", "trips", "--server", server.url)
+}
+
 func TestConfigErrorsGiveTheLine(t *testing.T) {
 	u := newUser(t)
 	for text, mention := range map[string]string{
@@ -115,6 +135,7 @@ func TestConfigErrorsGiveTheLine(t *testing.T) {
 		"max-streams: 0":                      "max-streams: use a whole number",
 		"tables: [t=/nowhere/t]":              "/nowhere/t",
 		"tls-cert: nowhere\ntls-key: nowhere": "--tls-cert: open nowhere",
+		"keys: {trips: []}":                   "a key takes a column",
 		"pprof: true":                         "--pprof needs --http",
 		"allow-anonymous: true\nusers: {a: {certificate: a}}": "--allow-anonymous cannot go with users",
 	} {

@@ -32,6 +32,8 @@ type Config struct {
 	GuessIcebergVersion bool
 	TableFormats        map[string]string
 	TableOptions        []string
+	Keys                map[string][]string
+	Indexes             []engine.DeclaredIndex
 	// IndexDir defaults to a new folder.
 	IndexDir string
 	// CacheDir is empty for no disk cache.
@@ -137,6 +139,7 @@ func newEngine(config Config, env *work.Env, log *Log) (*engine.Engine, error) {
 		Detection: reader.Settings{GuessVersion: config.GuessIcebergVersion, Formats: config.TableFormats},
 		IndexDir:  config.IndexDir, MaxStaleness: config.MaxStaleness, DefaultQueryType: config.DefaultQueryType,
 		StorageTimeout: config.StorageTimeout, PurgeAfter: config.PurgeAfter, Vantage: "test", Log: logger,
+		Keys: config.Keys, DeclaredIndexes: config.Indexes,
 		Guarded: slices.ContainsFunc(config.Users, func(u access.User) bool { return !u.MayReadEverything() }),
 	})
 }

@@ -17,7 +17,7 @@ type Config struct {
 	Sync bool
 	// Purge takes out of the indexes and the disk cache what has left the tables.
 	Purge bool
-	// Warm loads the indexes into the cache, once.
+	// Warm builds the declared indexes and loads all indexes into the cache, once.
 	Warm bool
 }
 
@@ -29,6 +29,7 @@ type Upkeep struct {
 
 	config       Config
 	observations observations
+	declarations []*declaration
 	// wake asks the sync to look now.
 	wake chan struct{}
 	// syncs holds a token for each sync that runs in the background.
@@ -51,6 +52,9 @@ func Start(e *engine.Engine, config Config) *Upkeep {
 		u.running.Go(func() { u.proofs.serve(priority.Bulk(ctx)) })
 		u.running.Go(func() { u.resolving.serve(ctx) })
 	}
+	if u.declarations = declarationsOf(e, config.Sync); len(u.declarations) > 0 {
+		u.running.Go(func() { u.keepDeclared(ctx) })
+	}
 	if config.Purge {
 		u.running.Go(func() { u.keepPurging(ctx) })
 		u.running.Go(func() { u.keepPurgingCache(ctx) })
@@ -60,6 +64,7 @@ func Start(e *engine.Engine, config Config) *Upkeep {
 		return u
 	}
 	u.running.Go(func() {
+		u.buildDeclared(ctx)
 		u.warmAll(priority.Step(ctx))
 		close(ready)
 	})

@@ -10,14 +10,17 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/lakeflight/lakeflight/engine"
 	"github.com/lakeflight/lakeflight/internal/access"
 	"github.com/lakeflight/lakeflight/internal/fault"
 )
 
 // File is what a config file holds besides flags.
 type File struct {
-	Tables []string
-	Users  []access.User
+	Tables  []string
+	Users   []access.User
+	Keys    map[string][]string
+	Indexes []engine.DeclaredIndex
 
 	path string
 	// settings holds where each flag, table and user came from.
@@ -38,7 +41,7 @@ func Parse(path string, data []byte, flags *pflag.FlagSet) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	names := []string{"tables", "users"}
+	names := []string{"tables", "users", "keys", "indexes"}
 	flags.VisitAll(func(flag *pflag.Flag) {
 		if flag.Name != "config" && flag.Name != "help" {
 			names = append(names, flag.Name)
@@ -50,6 +53,10 @@ func Parse(path string, data []byte, flags *pflag.FlagSet) (*File, error) {
 			return f.readTables(value)
 		case "users":
 			return f.readUsers(value)
+		case "keys":
+			return f.readKeys(value)
+		case "indexes":
+			return f.readIndexes(value)
 		}
 		return f.setFlag(flags, key, value)
 	})
@@ -191,7 +198,7 @@ func checkPattern(node *yaml.Node, pattern string) error {
 	if node.Kind == yaml.ScalarNode && strings.Contains(pattern, ",") {
 		return errors.New(`put patterns in a list, as in ["a.*", "b.*"]`)
 	}
-	if strings.IndexAny(pattern, "“‘") == 0 {
+	if hasCurlyQuote(pattern) {
 		return errors.New("use straight quotes around a pattern")
 	}
 	return nil

@@ -1,0 +1,160 @@
+package upkeep
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/lakeflight/lakeflight/catalog"
+	"github.com/lakeflight/lakeflight/engine"
+	"github.com/lakeflight/lakeflight/index"
+	"github.com/lakeflight/lakeflight/internal/fault"
+	"github.com/lakeflight/lakeflight/internal/plan"
+)
+
+// Trouble says why a key or an index of the configuration cannot be had.
+type Trouble struct {
+	Table string
+	// What is "key", "index" or, say, "index on a, b".
+	What, Error string
+}
+
+// declaration is one key or index of the configuration.
+type declaration struct {
+	table, what string
+	// index is nil for a key.
+	index   *engine.DeclaredIndex
+	trouble atomic.Pointer[Trouble]
+}
+
+// declarationsOf leaves out the indexes unless the upkeep builds any.
+func declarationsOf(e *engine.Engine, builds bool) (all []*declaration) {
+	for _, table := range slices.Sorted(maps.Keys(e.Keys)) {
+		all = append(all, &declaration{table: table, what: "key"})
+	}
+	for i := 0; builds && i < len(e.DeclaredIndexes); i++ {
+		d := &declaration{table: e.DeclaredIndexes[i].Table, what: "index", index: &e.DeclaredIndexes[i]}
+		if len(d.index.On) > 0 {
+			d.what += " on " + strings.Join(d.index.On, ", ")
+		}
+		all = append(all, d)
+	}
+	return all
+}
+
+// Troubles returns the declarations that failed when they were last tried. It reads nothing from storage. An index
+// that exists and cannot be built is not among them, since its own state says so.
+func (u *Upkeep) Troubles() (troubles []Trouble) {
+	for _, d := range u.declarations {
+		if trouble := d.trouble.Load(); trouble != nil {
+			troubles = append(troubles, *trouble)
+		}
+	}
+	return troubles
+}
+
+// keepDeclared checks the declared keys and creates the declared indexes, until ctx ends. The background sync
+// builds them. This is apart from that so that a long build hides no trouble.
+func (u *Upkeep) keepDeclared(ctx context.Context) {
+	for failures := make([]schedule, len(u.declarations)); ; {
+		// Tables are listed and checked here only if nothing else has done so lately.
+		recent := catalog.WithStaleness(ctx, upkeepInterval)
+		find := u.finder(recent)
+		for i, d := range u.declarations {
+			s := &failures[i]
+			if time.Now().Before(s.retry) {
+				continue
+			}
+			table, err := find(d.table)
+			if err == nil {
+				_, err = u.apply(recent, table, d, upkeepInterval)
+			}
+			if u.report(d, err); err == nil {
+				*s = schedule{}
+			} else {
+				s.backoff = min(2*s.backoff+syncInterval, upkeepInterval)
+				s.retry = time.Now().Add(s.backoff)
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(syncInterval):
+		}
+	}
+}
+
+// finder finds tables in one listing, since asking the catalog for each missing name would list it each time.
+func (u *Upkeep) finder(ctx context.Context) func(name string) (*catalog.Table, error) {
+	tables, unlisted := u.Catalog.Tables(ctx, upkeepInterval)
+	names := make([]string, len(tables))
+	for i, table := range tables {
+		names[i] = table.Name
+	}
+	return func(name string) (*catalog.Table, error) {
+		if _, listed := slices.BinarySearch(names, name); !listed && unlisted == nil {
+			return nil, fault.New(fault.NotFound, "no table %q%s", name, fault.Hint(name, names))
+		}
+		table, err := u.Catalog.Table(ctx, name)
+		if err == nil && table.Name != name {
+			return nil, fault.New(fault.NotFound, "no table %q%s", name, fault.Hint(name, []string{table.Name}))
+		}
+		return table, err
+	}
+}
+
+// apply returns a nil index for a key.
+func (u *Upkeep) apply(ctx context.Context, table *catalog.Table, d *declaration, maxAge time.Duration) (ix *index.Index, err error) {
+	defer fault.Recover(&err)
+	r, err := table.OpenAny(ctx, plan.View{})
+	if err != nil {
+		return nil, err
+	}
+	if d.index == nil {
+		_, err = u.DefaultKey(table, r)
+		return nil, err
+	}
+	ix, changed, err := u.EnsureIndex(ctx, table, r, *d.index, maxAge)
+	if changed {
+		u.SyncSoon()
+	}
+	return ix, err
+}
+
+// report logs a trouble once, and then its end.
+func (u *Upkeep) report(d *declaration, err error) {
+	if fault.IsCancellation(err) {
+		return
+	}
+	if err == nil {
+		if d.trouble.Swap(nil) != nil {
+			u.Log.Info("a declaration now holds", "table", d.table, "declared", d.what)
+		}
+		return
+	}
+	trouble := &Trouble{d.table, d.what, err.Error()}
+	if before := d.trouble.Swap(trouble); before == nil || *before != *trouble {
+		u.Log.Error("a declaration does not hold", "table", d.table, "declared", d.what, "error", err)
+	}
+}
+
+// buildDeclared gives each declared index one chance to be created and built, for warming to wait on.
+func (u *Upkeep) buildDeclared(ctx context.Context) {
+	find := u.finder(ctx)
+	for _, d := range u.declarations {
+		table, err := find(d.table)
+		// Of replicas that create an index at once the last wins, and the others then find a new one to build.
+		for built := (*index.Index)(nil); err == nil; {
+			var ix *index.Index
+			if ix, err = u.apply(ctx, table, d, 0); err != nil || ix == built {
+				break
+			}
+			built = ix
+			_, _ = u.Sync(ctx, table, ix, "", index.Sync{KeepGone: u.grace()}) // which logs and counts a failure
+		}
+		u.report(d, err)
+	}
+}
