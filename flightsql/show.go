@@ -33,6 +33,7 @@ func listingSchema(kind sql.Kind) *arrow.Schema {
 		fields = []arrow.Field{
 			text("schema_name"), text("table_name"), text("columns"), text("state"), text("version"), count("files_indexed"),
 			count("files_total"), count("bytes"), column.Field("build_seconds", arrow.PrimitiveTypes.Float64), text("error"),
+			text("included_columns"),
 		}
 	}
 	return arrow.NewSchema(fields, nil)
@@ -125,7 +126,7 @@ func (c *call) showIndexes(ctx context.Context) ([]row, error) {
 		for _, ix := range description.Indexes {
 			rows = append(rows, row{
 				schema, table, strings.Join(ix.On, ", "), ix.State, column.OrNull(ix.Version), ix.FilesIndexed,
-				ix.FilesTotal, ix.Bytes, ix.BuildSeconds, column.OrNull(ix.Error),
+				ix.FilesTotal, ix.Bytes, ix.BuildSeconds, column.OrNull(ix.Error), column.OrNull(strings.Join(ix.Include, ", ")),
 			})
 		}
 		return rows, err
@@ -151,7 +152,7 @@ func (c *call) changeIndex(ctx context.Context) (*call, error) {
 	if err != nil {
 		return nil, err
 	}
-	request, place := wire.IndexRequest{Table: table.Table}, c.Table.Offset
+	request, place := wire.IndexRequest{Table: table.Table, Include: c.Include}, c.Table.Offset
 	for _, name := range c.On {
 		request.On, place = append(request.On, name.String()), c.On[0].Offset
 	}

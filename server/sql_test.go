@@ -182,6 +182,7 @@ func TestSQLIndexStatements(t *testing.T) {
 	wantError(t, p.queryError("DROP INDEX ON t (color)"), codes.NotFound, "no index")
 	wantError(t, p.queryError("DROP INDEX IF EXISTS ON missing"), codes.NotFound, "no table")
 	expect.Equal(t, "what is left", p.query("DROP INDEX IF EXISTS ON t (color)").values("columns"), []any{"id"})
+	expect.Equal(t, "included", p.query("CREATE INDEX ON t INCLUDE (Note, ts)").values("included_columns"), []any{"note, ts"})
 }
 
 func TestSQLBrowsing(t *testing.T) {

@@ -125,7 +125,11 @@ func (f tableFacts) print() error {
 	for _, index := range f.Indexes {
 		state := strings.TrimSuffix(index.State+": "+index.Error, ": ")
 		files := fmt.Sprintf("%d of %d files", index.FilesIndexed, index.FilesTotal)
-		line("  "+strings.Join(index.On, ","), files, humanize.IBytes(uint64(index.Bytes)), state)
+		name := strings.Join(index.On, ",")
+		if len(index.Include) > 0 {
+			name += " including " + strings.Join(index.Include, ",")
+		}
+		line("  "+name, files, humanize.IBytes(uint64(index.Bytes)), state)
 	}
 	if len(f.Versions) > 0 {
 		text.WriteString("\nversions\n")

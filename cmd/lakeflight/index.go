@@ -31,8 +31,12 @@ func newIndexCommand() *cobra.Command {
 	for _, command := range []*cobra.Command{create, sync, drop, list} {
 		x.output.register(command)
 	}
+	for _, command := range []*cobra.Command{create, sync} {
+		command.Flags().StringSliceVar((*[]string)(&x.request.Include), "include", nil,
+			"store the columns with these `names` in the index, so that fetching them reads no data file; '*' is all, and '' none")
+	}
 	x.orAll(list, drop)
-	create.Example = "  lakeflight index create /data/trips\n  lakeflight index create /data/trips --on rider"
+	create.Example = "  lakeflight index create /data/trips\n  lakeflight index create /data/trips --on rider\n  lakeflight index create /data/trips --include '*'"
 	return group("index", "Create, sync, drop or list the indexes that make lookups fast", create, sync, drop, list)
 }
 
@@ -110,13 +114,17 @@ var indexStateSchema = arrow.NewSchema([]arrow.Field{
 	{Name: "bytes", Type: arrow.PrimitiveTypes.Int64},
 	{Name: "build_seconds", Type: arrow.PrimitiveTypes.Float64},
 	{Name: "error", Type: arrow.BinaryTypes.String, Nullable: true},
+	{Name: "include", Type: arrow.BinaryTypes.String, Nullable: true},
 }, nil)
 
 func (x *indexCommand) print(states []client.IndexState) error {
 	var rows [][]any
 	for _, s := range states {
 		seconds := math.Round(s.BuildSeconds*1000) / 1000
-		rows = append(rows, []any{strings.Join(s.On, ","), s.State, s.Version, s.FilesIndexed, s.FilesTotal, s.Bytes, seconds, column.OrNull(s.Error)})
+		rows = append(rows, []any{
+			strings.Join(s.On, ","), s.State, s.Version, s.FilesIndexed, s.FilesTotal, s.Bytes, seconds,
+			column.OrNull(s.Error), column.OrNull(strings.Join(s.Include, ",")),
+		})
 	}
 	return x.write(indexStateSchema, rows)
 }

@@ -48,7 +48,7 @@ func (x *indexCommand) runOnAll(command *cobra.Command) error {
 	var rows [][]any
 	for _, ix := range indexes {
 		if x.selects(ix.On) {
-			rows = append(rows, []any{ix.Table, strings.Join(ix.On, ","), ix.TableState, ix.Bytes, column.OrNull(ix.Error)})
+			rows = append(rows, []any{ix.Table, strings.Join(ix.On, ","), ix.TableState, ix.Bytes, column.OrNull(ix.Error), column.OrNull(strings.Join(ix.Include, ","))})
 		}
 	}
 	return errors.Join(x.write(storedIndexSchema, rows), err)
@@ -60,6 +60,7 @@ var storedIndexSchema = arrow.NewSchema([]arrow.Field{
 	{Name: "table_state", Type: arrow.BinaryTypes.String},
 	{Name: "bytes", Type: arrow.PrimitiveTypes.Int64},
 	{Name: "error", Type: arrow.BinaryTypes.String, Nullable: true},
+	{Name: "include", Type: arrow.BinaryTypes.String, Nullable: true},
 }, nil)
 
 // dropRemoved serves `drop LOCATION` where no table opens there. It returns that failure unless it drops an index.

@@ -31,6 +31,10 @@ func TestIndexCommands(t *testing.T) {
 	server := u.serve("other="+demoTable, dir)
 	sameRows(t, csvRows(u.run("index", "list", "other", "--server", server.url)), []row{id, rider}, "on", "state")
 
+	for _, step := range [][2]string{{"--include=*", "*"}, {"--on=id", "*"}, {"--include=rider", "rider"}, {"--include=", ""}} {
+		sameRows(t, csvRows(u.run("index", "create", demoTable, dir, step[0])), []row{{"on": "id", "include": step[1]}}, "on", "include")
+	}
+
 	u.run("index", "drop", demoTable, dir, "--on", "rider")
 	expect([]row{id}, "index", "list")
 }

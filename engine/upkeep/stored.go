@@ -25,7 +25,7 @@ type StoredIndex struct {
 	// TableState is "present"; "gone"; "elsewhere", if the table is not here but a server on another machine
 	// has it; or "unreachable", with an Error.
 	TableState, Error string
-	On                []string
+	On, Include       []string
 	Bytes             int64
 }
 
@@ -74,7 +74,7 @@ func (u *Upkeep) eachStored(ctx context.Context, visit func(stored *index.Stored
 		described := u.describeStored(ctx, all[i])
 		chosen, err := visit(all[i], described.TableState)
 		for _, ix := range all[i].Indexes {
-			if described.On, described.Bytes = ix.On, ix.Bytes; chosen && err == nil {
+			if described.On, described.Include, described.Bytes = ix.On, ix.Include, ix.Bytes; chosen && err == nil {
 				found[i] = append(found[i], described)
 			}
 		}

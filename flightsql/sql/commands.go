@@ -102,8 +102,27 @@ func (p *parser) index(kind Kind) {
 		}
 		more = p.choose(",", ")") == ","
 	}
+	if kind != DropIndex && p.accept("INCLUDE") {
+		p.included()
+	}
 	// A name says nothing about which index is meant, so it must not lead to the default one.
 	if p.Table.Parts == nil || !is(named, "ON") && p.On == nil {
 		p.fail(named.Offset, "an index has no name, and is known by its table and columns: write INDEX ON table (column)")
+	}
+}
+
+// included parses (*), () or a list of columns.
+func (p *parser) included() {
+	p.expect("(")
+	p.Include = []string{}
+	if p.accept("*") {
+		p.Include = append(p.Include, "*")
+		p.expect(")")
+		return
+	}
+	for more := !p.accept(")"); more; more = p.choose(",", ")") == "," {
+		if p.Include = append(p.Include, p.name("the name of a column").String()); len(p.Include) > MaxColumns {
+			p.stop(fault.New(fault.Exhausted, "the index includes more than %d columns", MaxColumns))
+		}
 	}
 }

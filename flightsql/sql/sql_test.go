@@ -23,6 +23,7 @@ func summary(s *Statement) string {
 	add(s.Version != "", "version %s", s.Version)
 	add(s.AsOf != "", "at %s", s.AsOf)
 	add(s.On != nil, "on %s", s.On)
+	add(s.Include != nil, "include %q", s.Include)
 	add(s.IfExists, "%s", "if exists")
 	if s.Where != nil {
 		add(true, "where %s", strings.Join(strings.Fields(rewritten(s, "NULL").Text), " "))
@@ -54,6 +55,9 @@ var statements = map[string]string{
 	"SHOW TABLES FROM a.b LIKE '%'":                                              `4 ["a" "b"]`,
 	"SHOW INDEX ON t":                                                            `5 ["t"]`,
 	`CREATE INDEX name ON t (a, "b c")`:                                          `6 ["t"] on [a b c]`,
+	`CREATE INDEX ON t (a) INCLUDE (b, "c d")`:                                   `6 ["t"] on [a] include ["b" "c d"]`,
+	"CREATE INDEX ON t INCLUDE (*)":                                              `6 ["t"] include ["*"]`,
+	"REFRESH INDEX ON t (a) INCLUDE ()":                                          `7 ["t"] on [a] include []`,
 	"REFRESH INDEX ON t":                                                         `7 ["t"]`,
 	"DROP INDEX IF EXISTS ON t (a)":                                              `8 ["t"] on [a] if exists`,
 }
@@ -93,6 +97,7 @@ var mistakes = map[string]string{
 	"SELECT * FROM t FOR TIMESTAMP AS OF ^17000000": "not a timestamp",
 	"DROP INDEX ^by_id ON t":                        "an index has no name",
 	"DROP INDEX ^by_id":                             "an index has no name",
+	"CREATE INDEX ON t INCLUDE (*^, a)":             ")",
 	"CREATE INDEX ON t (a^":                         "unexpected end",
 	"^INSERT INTO t VALUES (1)":                     "read-only",
 	"^SET query_type = 'snapshot'":                  "session options",

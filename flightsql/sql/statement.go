@@ -76,7 +76,9 @@ type Statement struct {
 	// Like is the pattern of a SHOW, or nil.
 	Like *string
 	// On holds the columns of an index.
-	On       []Name
+	On []Name
+	// Include is nil if there is no such clause, and holds only "*" for all columns.
+	Include  []string
 	IfExists bool
 }
 

@@ -25,15 +25,16 @@ func (Kind) Write(ctx context.Context, env *work.Env, w *segment.Writer, entries
 	const widestUsualRow = 64 << 10                // which spares a small commit the wait for a large build
 	readBytes := max(entries.TaskBytes, keyReadBytes)
 	sortBytes := min(env.Budget.Size()/4, int64(w.Rows()*bytesPerRow)+8*entries.Bytes+1<<20)
-	workers := int(min(int64(env.Workers), env.Budget.Size()/8/readBytes+1))
-	release, err := env.Budget.Reserve(priority.Bulk(ctx), sortBytes+min(int64(workers)*readBytes, int64(w.Rows())*widestUsualRow+entries.Bytes))
+	workers := int(min(int64(env.Workers), env.Budget.Size()/8/keyReadBytes+1))
+	readers := int(min(int64(workers), env.Budget.Size()/4/readBytes+1))
+	release, err := env.Budget.Reserve(priority.Bulk(ctx), sortBytes+min(int64(readers)*readBytes, int64(w.Rows())*widestUsualRow+entries.Bytes))
 	if err != nil {
 		return err
 	}
 	defer release()
 	sorted := newSorter(format{segment.RowBytes(w.Rows()), len(w.Shapes) > 0}, w.Rows(), int64(w.Rows())*usualKeyBytes+entries.Bytes, workers, sortBytes, env.MinFreeDisk)
 	defer sorted.close()
-	if err := deal(ctx, entries, sorted, workers); err != nil {
+	if err := deal(ctx, entries, sorted, readers); err != nil {
 		return err
 	}
 	return writePages(ctx, w, sorted, workers, entries.Advance)

@@ -3,7 +3,6 @@ package hash
 import (
 	"context"
 	"iter"
-	"math"
 	"math/bits"
 	"slices"
 	"sort"
@@ -13,7 +12,6 @@ import (
 	"github.com/lakeflight/lakeflight/internal/keyset"
 	"github.com/lakeflight/lakeflight/internal/memory"
 	"github.com/lakeflight/lakeflight/internal/plan"
-	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
 )
 
@@ -31,7 +29,7 @@ func (Kind) Probe(ctx context.Context, env *work.Env, uses []segment.Use, keys *
 		defer func() { memory.Free(p.passingBytes) }()
 		sources := make([]source, len(uses))
 		for i, use := range uses {
-			sources[i] = source{use, use.NewReader(), plans[i]}
+			sources[i] = source{Use: use, reader: use.NewReader(), caching: plans[i]}
 			defer sources[i].reader.Close()
 			p.expect(ctx, &sources[i])
 		}
@@ -44,13 +42,6 @@ func (Kind) Probe(ctx context.Context, env *work.Env, uses []segment.Use, keys *
 		return nil
 	})
 	return slices.Concat(found...), err
-}
-
-// source is a segment as one prober reads it.
-type source struct {
-	segment.Use
-	reader  *storage.Reader
-	caching caching
 }
 
 // prober finds the keys from first up to end.
@@ -94,9 +85,9 @@ func seekGroup(groups []segment.Group, from int, hash uint64) int {
 	return low + 1 + sort.Search(high-low-1, func(i int) bool { return groups[low+1+i].Last >= hash })
 }
 
-// visits walks the directory and the keys together.
-func (p *prober) visits(groups []segment.Group) iter.Seq[visit] {
-	hashes, first, end := p.keys.Hashes, p.first, p.end
+// visits walks the directory and the keys, from the one with the number first, together.
+func (p *prober) visits(groups []segment.Group, first int) iter.Seq[visit] {
+	hashes, end := p.keys.Hashes, p.end
 	return func(yield func(visit) bool) {
 		for number := 0; first < end; number++ {
 			if number < len(groups) && groups[number].Last < hashes[first] {
@@ -124,31 +115,10 @@ func (p *prober) visits(groups []segment.Group) iter.Seq[visit] {
 	}
 }
 
-// expect asks an object store for the pages that the cache lacks.
-func (p *prober) expect(ctx context.Context, src *source) {
-	if !src.reader.Remote() {
-		return
-	}
-	var spans []storage.Span
-	for v := range p.visits(src.Groups) {
-		whole, wanted := wholeGroup(src.Segment, v.group), v.pages(p.keys.Hashes)
-		if cachedGroups.Has(p.env.Cache, whole.key(src.Segment)) || cachedGroups.Has(p.env.Cache, wanted.key(src.Segment)) {
-			continue
-		}
-		if src.caching.takesWhole(v.group) {
-			wanted = whole
-		}
-		if wanted.bytes(src.Segment) > 0 {
-			spans = append(spans, wanted.span(src.Segment))
-		}
-	}
-	src.reader.Expect(ctx, storage.InTurn, spans...)
-}
-
 // probe loads each page once.
 func (p *prober) probe(ctx context.Context, src *source) error {
 	const together = 128
-	for v := range p.visits(src.Groups) {
+	for v := range p.visits(src.Groups, p.first) {
 		g, err := p.load(ctx, src, &v)
 		if err != nil {
 			return src.Blame(err)
@@ -157,10 +127,10 @@ func (p *prober) probe(ctx context.Context, src *source) error {
 			wanted := v.prints.of(p.keys.Hashes[key])
 			scaled := uint32(wanted) * v.prints.pages
 			number := scaled / v.prints.count
-			p.searches = append(p.searches, search{
-				page: &g[number], group: &src.Groups[v.group], number: uint8(number), key: uint32(key), wanted: wanted,
-				at: int(scaled % v.prints.count), density: int(v.prints.count),
-			})
+			p.searches = append(p.searches, search{})
+			s := &p.searches[len(p.searches)-1] // which is filled in place, as copying one stalls the processor
+			s.page, s.group, s.number, s.key, s.wanted = &g[number], &src.Groups[v.group], uint8(number), uint32(key), wanted
+			s.at, s.density = int(scaled%v.prints.count), int(v.prints.count)
 		}
 		if len(p.searches) >= together || g == &p.passing {
 			if err := p.search(src); err != nil {
@@ -169,93 +139,4 @@ func (p *prober) probe(ctx context.Context, src *source) error {
 		}
 	}
 	return p.search(src)
-}
-
-// load returns at least the pages of a visit. If those are p.passing, they last until the next call.
-func (p *prober) load(ctx context.Context, src *source, v *visit) (*group, error) {
-	env, s, c, remote := p.env, src.Segment, src.caching, src.reader.Remote()
-	whole, wanted := wholeGroup(s, v.group), v.pages(p.keys.Hashes)
-	if c.takesWhole(v.group) && (c.upTo == math.MaxInt64 || env.Cache.Used() < c.upTo) && !(remote && wanted != whole && cachedGroups.Has(env.Cache, wanted.key(s))) {
-		return cachedGroup(ctx, env, s, src.reader, whole)
-	}
-	if cached, ok := cachedGroups.Peek(env.Cache, whole.key(s)); ok {
-		return cached, nil
-	}
-	if remote && (c.pages || cachedGroups.Has(env.Cache, wanted.key(s))) {
-		return cachedGroup(ctx, env, s, src.reader, wanted)
-	}
-	p.passingBytes = memory.Resize(p.passingBytes[:0], wanted.bytes(s))
-	return &p.passing, p.passing.read(ctx, s, src.reader, wanted, p.passingBytes)
-}
-
-// search is that for one key in one page.
-type search struct {
-	page  *page
-	group *segment.Group
-	// Until the page is looked at, at over density is how far through its range of fingerprints the wanted one is.
-	at, density int
-	key         uint32
-	wanted      uint16
-	number      uint8
-}
-
-// search takes each step for all waiting keys before the next, so that their cache misses overlap.
-func (p *prober) search(src *source) error {
-	searches, before := p.searches[:0], len(p.hits)
-	for _, s := range p.searches {
-		if count := int(s.page.count); count > 0 {
-			perPrint := count << 16 / s.density
-			s.at, s.density = s.at*perPrint>>16, perPrint*int(s.group.Pages)
-			searches = append(searches, s)
-		}
-	}
-	p.searches = searches[:0]
-	var touched uint64
-	for i := range searches {
-		touched += uint64(searches[i].page.fingerprint(searches[i].at))
-	}
-	for range 2 { // each is a few times nearer than the last
-		for i := range searches {
-			s := &searches[i]
-			s.at = s.page.guess(s.at, s.page.fingerprint(s.at), s.wanted, s.density)
-		}
-	}
-	for i := range searches {
-		s := &searches[i]
-		s.at = s.page.seek(s.at, s.wanted)
-	}
-	for i := range searches {
-		touched += searches[i].page.touch(searches[i].at)
-	}
-	memory.Touched(touched)
-	for i := range searches {
-		if err := p.collect(src, &searches[i]); err != nil {
-			return err
-		}
-	}
-	if p.room.Add(int64(before-len(p.hits))) < 0 {
-		return plan.ErrTooManyHits
-	}
-	return nil
-}
-
-// collect adds the hits of a search that has reached its fingerprint.
-func (p *prober) collect(src *source, s *search) error {
-	key := p.keys.Keys.Bytes(int(s.key))
-	for i := s.page.find(s.at, s.wanted, key); i >= 0; i = s.page.find(i+1, s.wanted, key) {
-		_, row, value := s.page.record(i)
-		part, inPart, err := src.Locate(row)
-		if err != nil {
-			return src.Blame(src.reader.Damaged(s.group.Offset, err))
-		}
-		number := src.Numbers[part]
-		if number < 0 {
-			continue
-		}
-		hit := plan.Hit{Key: s.key, Part: uint32(number), Row: inPart}
-		if p.hits = append(p.hits, hit); p.values != nil {
-			p.values.Add(hit, value, s.group.PageStart(int(s.number))+int64(s.page.end(i)-len(value)))
-		}
-	}
-	return nil
 }

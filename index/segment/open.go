@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/memory"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
 )
@@ -43,14 +42,21 @@ func Open(ctx context.Context, env *work.Env, store storage.Store, file storage.
 		return nil, err
 	}
 	s := &Segment{store: store, File: file, Groups: make([]Group, groups)}
-	sum, err := s.readGroups(ctx, src, file.Length-size, version)
+	ahead := 0
+	if src.Remote() {
+		ahead = int(size) // as each read may be a request
+	}
+	tail := src.Window(file.Length-size, file.Length, ahead)
+	defer tail.Close()
+	sum, err := s.readGroups(ctx, src, tail, version)
 	if err != nil {
 		return nil, err
 	}
-	text := make([]byte, textBytes)
-	if err := src.ReadAt(ctx, text, at-textBytes); err != nil {
+	text, err := tail.Peek(ctx, int(textBytes))
+	if err != nil {
 		return nil, err
 	}
+	text = text[:textBytes]
 	if crc32.Update(crc32.Update(sum, castagnoli, text), castagnoli, trailer[:8]) != le.Uint32(trailer[8:]) {
 		return nil, src.Damaged(file.Length-size, errors.New("the directory fails its checksum"))
 	}
@@ -58,27 +64,23 @@ func Open(ctx context.Context, env *work.Env, store storage.Store, file storage.
 }
 
 // readGroups reads the directory's lines, which start where the pages end, and returns their checksum.
-func (s *Segment) readGroups(ctx context.Context, src *storage.Reader, pagesEnd int64, version uint32) (sum uint32, _ error) {
-	var lines []byte
-	defer func() { memory.Free(lines) }()
-	atOnce, width := linesAtOnce, lineBytes(version)
-	if src.Remote() {
-		atOnce += len(s.Groups) // each read may be a request
-	}
-	at, offset, previous := pagesEnd, int64(headerBytes), uint64(0)
-	for groups := range slices.Chunk(s.Groups, atOnce) {
-		lines = memory.Resize(lines[:0], len(groups)*width)
-		if err := src.ReadAt(ctx, lines, at); err != nil {
+func (s *Segment) readGroups(ctx context.Context, src *storage.Reader, tail *storage.Window, version uint32) (sum uint32, _ error) {
+	pagesEnd, width := tail.Position(), lineBytes(version)
+	offset, previous := int64(headerBytes), uint64(0)
+	for groups := range slices.Chunk(s.Groups, linesAtOnce) {
+		lines, err := tail.Peek(ctx, len(groups)*width)
+		if err != nil {
 			return 0, err
 		}
 		for i := range groups {
 			g := &groups[i]
 			if !g.parseLine(lines[i*width:], version) || g.First < previous {
-				return 0, src.Damaged(at, errors.New("the directory is out of order"))
+				return 0, src.Damaged(tail.Position(), errors.New("the directory is out of order"))
 			}
 			g.Offset, offset, previous = offset, offset+int64(g.Length), g.Last
 		}
-		at, sum = at+int64(len(lines)), crc32.Update(sum, castagnoli, lines)
+		sum = crc32.Update(sum, castagnoli, lines[:len(groups)*width])
+		tail.Skip(int64(len(groups) * width))
 	}
 	if offset != pagesEnd {
 		return 0, src.Damaged(pagesEnd, errors.New("the pages do not fill the segment"))

@@ -23,6 +23,9 @@ def test_index_calls(capfd, monkeypatch):
         assert reports and all(0 < done <= total for done, total in reports)
         assert len(lake.lookup("trips", "Ada", on="rider", require_index=True)) > 0
         assert lake.sync_index("trips", "rider").state == "ready"
+        assert (state.include, lake.create_index("trips", "rider", include="*").include) == ([], ["*"])
+        assert lake.sync_index("trips", "rider").include == ["*"]
+        assert lake.sync_index("trips", "rider", include=[]).include == []
         info = lake.describe("trips")
         assert (info.format, info.key, [index.on for index in info.indexes]) == ("hudi", ["id"], [["rider"]])
         lake.drop_index("trips", "rider")

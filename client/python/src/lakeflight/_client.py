@@ -193,19 +193,30 @@ class Client:
         return result
 
     def create_index(
-        self, table: str, on: Names | None = None, *, progress: bool | _progress.Report = True
+        self,
+        table: str,
+        on: Names | None = None,
+        *,
+        include: Names | None = None,
+        progress: bool | _progress.Report = True,
     ) -> IndexState:
         """Builds an index on these columns, by default the table's key, or brings it up to date.
 
-        `progress` may be a function of the work done and the total.
+        The index stores the columns in `include`, or all for `"*"`, so that a lookup of them reads no data file. For
+        an existing index, None leaves those as they are. `progress` may be a function of the work done and the total.
         """
-        return self._build("create_index", request(table, on=on), progress)
+        return self._build("create_index", request(table, on=on, include=include), progress)
 
     def sync_index(
-        self, table: str, on: Names | None = None, *, progress: bool | _progress.Report = True
+        self,
+        table: str,
+        on: Names | None = None,
+        *,
+        include: Names | None = None,
+        progress: bool | _progress.Report = True,
     ) -> IndexState:
         """Brings an index up to date now, and drops its entries for files that have left the table."""
-        return self._build("sync_index", request(table, on=on), progress)
+        return self._build("sync_index", request(table, on=on, include=include), progress)
 
     def drop_index(self, table: str, on: Names | None = None) -> None:
         self._ask("drop_index", request(table, on=on))

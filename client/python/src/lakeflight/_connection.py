@@ -54,7 +54,7 @@ def request(table: str, **fields: Any) -> Request:
     for name, value in fields.items():
         if value is None:
             continue
-        if name in ("columns", "on"):
+        if name in ("columns", "on", "include"):
             value = names(value)
         elif name in ("version", "since"):
             value = str(value)

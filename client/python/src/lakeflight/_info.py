@@ -21,6 +21,7 @@ class IndexState:
     bytes: int
     build_seconds: float
     error: str | None = None
+    include: list[str] = dataclasses.field(default_factory=list)
 
     def _repr_html_(self) -> str:
         return IndexStates([self])._repr_html_()
@@ -28,7 +29,8 @@ class IndexState:
 
 def index_state(message: dict[str, Any]) -> IndexState:
     """Leaves out the fields that a later server may add."""
-    return IndexState(**{field.name: message.get(field.name) for field in dataclasses.fields(IndexState)})  # type: ignore[arg-type]
+    known = {field.name: message.get(field.name) for field in dataclasses.fields(IndexState)}
+    return IndexState(**known | {"include": message.get("include", [])})  # type: ignore[arg-type]
 
 
 class IndexStates(list[IndexState]):
@@ -37,7 +39,7 @@ class IndexStates(list[IndexState]):
             return _html.table("No index", [], [])
         rows = [
             (
-                ", ".join(index.on),
+                ", ".join(index.on) + (f" including {', '.join(index.include)}" if index.include else ""),
                 f"{index.state}: {index.error}" if index.error else index.state,
                 index.version,
                 f"{index.files_indexed:,} of {index.files_total:,}",

@@ -24,6 +24,7 @@ def build_index(
     index_dir: str | os.PathLike[str],
     parts: int,
     on: Names | None = None,
+    include: Names | None = None,
     memory: str | int | None = None,
     flags: Sequence[str] = (),
 ) -> IndexState:
@@ -45,7 +46,7 @@ def build_index(
     with serve() as lake:
         version = lake.describe(_TABLE).version
         # Tasks that created the index at once would each define their own.
-        first = request(_TABLE, on=on, version=version, part=0, parts=_COUNTLESS)
+        first = request(_TABLE, on=on, include=include, version=version, part=0, parts=_COUNTLESS)
         on = lake._ask("create_index", first)["on"]
 
         def build(shares: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
