@@ -55,6 +55,9 @@ func TestAnswersMatchTheModel(t *testing.T) {
 
 			budgets := []int64{enginetest.TinyBudget, enginetest.TinyBudget, 1 << 20, 256 << 20}
 			config := enginetest.Config{Tables: []string{dir}, NoBackgroundSync: true}
+			if seed%2 == 1 {
+				config.CacheDir = t.TempDir()
+			}
 			for i, at := range r.Perm(len(budgets)) {
 				state := []string{"absent", "partial", "complete", "damaged"}[i]
 				s := enginetest.Settings{
@@ -66,6 +69,7 @@ func TestAnswersMatchTheModel(t *testing.T) {
 				}
 				if state == "damaged" {
 					r.damageSegments(t, earlyIndexes)
+					enginetest.DamageFiles(r.Rand, config.CacheDir, 0.5)
 				}
 				t.Logf("index %s, %+v", state, s)
 				p := enginetest.StartConfig(t, config, s.Apply)
@@ -76,6 +80,7 @@ func TestAnswersMatchTheModel(t *testing.T) {
 				for _, ask := range questions {
 					ask(p)
 				}
+				p.FillDiskCache()
 				p.Stop()
 			}
 		})

@@ -7,6 +7,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/lakeflight/lakeflight/internal/memory"
 )
 
 func TestPackedRowHasTheDocumentedBytes(t *testing.T) {
@@ -60,6 +62,31 @@ func FuzzUnpack(f *testing.F) {
 		packed := Pack(nil, first, 0)
 		if rest, err := Unpack(packed, second); err != nil || len(rest) > 0 || !bytes.Equal(Pack(nil, second, 0), packed) {
 			t.Fatalf("%v does not survive a second packing: %v", packed, err)
+		}
+	})
+}
+
+func TestImageIsViewedAsItsVector(t *testing.T) {
+	for seed := range uint64(300) {
+		want, _ := packedSample(seed)
+		got := View(want.Type, memory.Exact(want.AppendImage(nil)))
+		if got == nil || !array.ApproxEqual(got.Array(), want.Array(), array.WithNaNsEqual(true), array.WithAbsTolerance(0)) {
+			t.Fatalf("seed %d: got %v, want %v", seed, got, want.Array())
+		}
+	}
+}
+
+func FuzzView(f *testing.F) {
+	for seed := range uint64(8) {
+		sample, _ := packedSample(seed)
+		f.Add(seed, sample.AppendImage(nil))
+	}
+	f.Fuzz(func(t *testing.T, seed uint64, image []byte) {
+		sample, _ := packedSample(seed)
+		if v := View(sample.Type, memory.Exact(image)); v != nil && v.Len > 0 {
+			if last := v.Taken([]uint32{uint32(v.Len - 1)}); last.Len != 1 {
+				t.Fatalf("took %d rows", last.Len)
+			}
 		}
 	})
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
@@ -45,6 +47,7 @@ type Job struct {
 type jobs struct {
 	ctx    context.Context
 	cancel context.CancelFunc
+	serial atomic.Int64
 
 	mu      sync.Mutex
 	closed  bool
@@ -172,6 +175,9 @@ func (j *jobs) end(t task) {
 		j.idle = nil
 	}
 }
+
+// uniqueKey is for a task that no other stands in for.
+func (j *jobs) uniqueKey() Key { return Key{Name: strconv.FormatInt(j.serial.Add(1), 10)} }
 
 func (j *jobs) count() int {
 	j.mu.Lock()

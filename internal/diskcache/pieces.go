@@ -34,7 +34,6 @@ type piece struct {
 type waitingPieces struct {
 	sync.Mutex
 	waiting map[Key][]piece
-	serial  int
 }
 
 // cells is an entry's first block.
@@ -136,9 +135,7 @@ func (f File) Keep(p []byte, offset int64) {
 func (c *Cache) addPiece(key Key, added piece) bool {
 	c.pieces.Lock()
 	defer c.pieces.Unlock()
-	c.pieces.serial++
-	turn := Key{Name: "piece " + strconv.Itoa(c.pieces.serial)}
-	taken := c.enqueue(InHand, task{turn, int64(len(added.data)), func(ctx context.Context) error {
+	taken := c.enqueue(InHand, task{c.jobs.uniqueKey(), int64(len(added.data)), func(ctx context.Context) error {
 		c.pieces.Lock()
 		waiting := c.pieces.waiting[key]
 		delete(c.pieces.waiting, key)

@@ -95,7 +95,10 @@ func writtenSince(path string, moment time.Time) bool {
 
 // Drop deletes a source's entries at once. The total size is mended by the next eviction or purge.
 func (c *Cache) Drop(source Source) {
-	if c != nil {
-		c.warn(os.RemoveAll(c.folder(source)))
+	if c == nil {
+		return
 	}
+	drop := func(context.Context) error { return os.RemoveAll(c.folder(source)) }
+	c.warn(drop(context.Background()))
+	c.enqueue(InHand, task{key: c.jobs.uniqueKey(), run: drop}) // for what was offered before, and is not written yet
 }
