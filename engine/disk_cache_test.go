@@ -158,8 +158,33 @@ func TestDamagedDiskCacheChangesNoAnswerAndMendsItself(t *testing.T) {
 	ask()
 	p = p.Restart(anySize)
 	ask()
+	filled := p.Engine.Env.Disk.Stats().Bytes
 	p = p.Restart(anySize)
 	ask()
 	stats := p.Engine.Env.Disk.Stats()
-	expect.Equal(t, fmt.Sprintf("all is found again: %+v", stats), stats.Hits > 0 && stats.Misses == 0, true)
+	expect.Equal(t, fmt.Sprintf("all is found again: %+v", stats), stats.Hits > 0 && stats.Bytes == filled, true)
+}
+
+// Before version 8, a log's name has no instant of its own, so the write after a restore gets the same name.
+func TestLogThatIsWrittenAgainUnderItsNameIsAnotherLog(t *testing.T) {
+	h := sample.NewHudi(t, 6)
+	h.Begin().Base("a/g", sample.Items(0, 40, 1)).Commit()
+	undone := h.Begin().Log("a/g", sample.Upserts(10, 20, 2))
+	undone.Commit()
+	p := enginetest.StartConfig(t, cached(t, h.Dir), anySize)
+	p.CreateIndex(tableT)
+	check := func() {
+		want := h.Snapshot(tables.Latest)
+		p.CheckRead(tableT, want)
+		p.CheckIDs(tableT, 0, 40, want)
+		fetchItems(p, want, 1, "ts")
+	}
+	check()
+	p.FillDiskCache()
+	tables.AwaitDiskClock(t)
+	undone.Restore()
+	h.Begin().Log("a/g", sample.Upserts(20, 30, 3)).Commit()
+	check()
+	p = p.Restart(anySize)
+	check()
 }

@@ -21,13 +21,17 @@ func (r Range) Source(store Store) diskcache.Source {
 	return diskcache.SourceOf(file.String())
 }
 
+// Key starts the names of the disk cache's entries that hold the range in some form.
+func (r Range) Key(store Store, form string) diskcache.Key {
+	return diskcache.Key{Source: r.Source(store), Name: form + "-" + strconv.FormatUint(xxh3.HashString(r.String()), 16) + "-"}
+}
+
 // kept returns what the disk cache has of the range. On local disk that is nothing.
 func (r *Reader) kept() diskcache.File {
 	if r.disk == nil {
 		return diskcache.File{}
 	}
-	name := "bytes-" + strconv.FormatInt(r.Offset, 36) + "-" + strconv.FormatInt(r.Length, 36) + "-"
-	return diskcache.File{Cache: r.disk, Key: diskcache.Key{Source: r.Source(r.store), Name: name}}
+	return diskcache.File{Cache: r.disk, Key: r.Key(r.store, "bytes")}
 }
 
 type footerKey struct{}
@@ -69,9 +73,7 @@ func (r *Reader) notKept(ctx context.Context, order Order, spans []Span) []Span 
 	})
 }
 
-func (r *Reader) lengthKey() diskcache.Key {
-	return diskcache.Key{Source: r.Source(r.store), Name: "length"}
-}
+func (r *Reader) lengthKey() diskcache.Key { return Range{Path: r.Path, Stamp: r.Stamp}.Key(r.store, "length") }
 
 func (r *Reader) keepLength() { r.disk.Put(r.lengthKey(), strconv.AppendInt(nil, r.Length, 10)) }
 

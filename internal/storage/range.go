@@ -26,6 +26,8 @@ type Range struct {
 	Tag      string
 	// Generation is set where only a table's log tells the file from others that have had its name.
 	Generation uint64
+	// Stamp tells these bytes from others that were at their place before. Unlike the rest, no read can check it.
+	Stamp string
 }
 
 // Generation returns a Range.Generation, from a table's id and what its log knows of a file.
@@ -70,7 +72,7 @@ func NewReader(store Store, r Range, class Class) *Reader {
 // OpenReader is NewReader for a whole file of unknown size. A missing one matches fs.ErrNotExist. The file never
 // changes, and identity tells it from others that have had its name.
 func OpenReader(ctx context.Context, store Store, path, identity string, class Class) (*Reader, error) {
-	r := NewReader(store, Range{Path: path, Tag: identity}, class)
+	r := NewReader(store, Range{Path: path, Stamp: identity}, class)
 	if r.recallLength() {
 		return r, nil
 	}
@@ -86,7 +88,7 @@ func OpenReader(ctx context.Context, store Store, path, identity string, class C
 	return r, nil
 }
 
-// String identifies the range's bytes within its store. Index segments hold digests of it.
+// String identifies the range's bytes within its store. Index segments hold digests of it, made without the Stamp.
 func (r Range) String() string {
 	var modified int64
 	if !r.Modified.IsZero() {
@@ -96,7 +98,7 @@ func (r Range) String() string {
 	if r.Generation != 0 {
 		generation = "~" + strconv.FormatUint(r.Generation, 36)
 	}
-	return r.Path + "\x00" + strconv.FormatInt(r.Offset, 10) + "+" + strconv.FormatInt(r.Length, 10) + "@" + strconv.FormatInt(modified, 10) + r.Tag + generation
+	return r.Path + "\x00" + strconv.FormatInt(r.Offset, 10) + "+" + strconv.FormatInt(r.Length, 10) + "@" + strconv.FormatInt(modified, 10) + r.Tag + generation + r.Stamp
 }
 
 // ID identifies the bytes that r reads among all stores, for use in cache keys.

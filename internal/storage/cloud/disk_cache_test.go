@@ -33,7 +33,7 @@ func TestAfterARestartARowCostsNoRequest(t *testing.T) {
 		mu.Unlock()
 		serve(w, r)
 	})
-	// The rest are listings and files that can change, which the check for commits and for indexes needs.
+	// The rest are listings and files that can be written again, which planning and the list of indexes have to look at.
 	immutable := regexp.MustCompile(`\.(parquet|segment|avro|bin)$|\.log\.|/manifest/|without-extension`)
 	for round := range 3 {
 		p = p.Restart()
@@ -48,7 +48,7 @@ func TestAfterARestartARowCostsNoRequest(t *testing.T) {
 		}
 		p.FillDiskCache()
 		mu.Lock()
-		read := slices.DeleteFunc(slices.Clone(requests), func(path string) bool { return !immutable.MatchString(path) })
+		read := slices.DeleteFunc(slices.Clone(requests), func(path string) bool { return !immutable.MatchString(path) || strings.Contains(path, "_delta_log") })
 		mu.Unlock()
 		if round == 0 && len(read) == 0 || round == 2 && len(read) > 0 {
 			t.Errorf("round %d read %q", round, read)
@@ -85,7 +85,10 @@ func TestDroppedIndexLeavesNoPageInTheDiskCache(t *testing.T) {
 	p.CreateIndex(onID)
 	p.Lookup(onID, sample.IDs(50, 51))
 	p.FillDiskCache()
-	expect.Equal(t, "the cache has the page", enginetest.Holds(config.CacheDir, sample.ID(51)), true)
+	segment, err := os.ReadFile(enginetest.Segments(t, filepath.Join(root, "..", "..", "indexes"))[0])
+	expect.NoError(t, err)
+	page := string(segment[100:200])
+	expect.Equal(t, "the cache has the page", enginetest.Holds(config.CacheDir, page), true)
 	expect.NoError(t, p.ActionError("drop_index", onID))
-	expect.Equal(t, "the cache still has it", enginetest.Holds(config.CacheDir, sample.ID(51)), false)
+	expect.Equal(t, "the cache still has it", enginetest.Holds(config.CacheDir, page), false)
 }

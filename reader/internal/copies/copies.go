@@ -58,9 +58,8 @@ func (o *original) Close() {
 
 // key returns the source of the part's copies, and the start of their names, which covers its bytes and its decoder.
 func (o *original) key(form string) diskcache.Key {
-	part := o.in.Part
-	identity := fmt.Appendf(nil, "%d %d %T %v", part.Offset, part.Length, part.File, part.File)
-	return diskcache.Key{Source: part.Source(o.in.Snapshot.Store), Name: form + "-" + hexOf(xxh3.Hash(identity)) + "-"}
+	decoder := fmt.Appendf(nil, "%T %v", o.in.Part.File, o.in.Part.File)
+	return o.in.Part.Key(o.in.Snapshot.Store, form+"-"+hexOf(xxh3.Hash(decoder)))
 }
 
 func hexOf(n uint64) string { return strconv.FormatUint(n, 16) }

@@ -34,7 +34,7 @@ func (s *state) blocks(ctx context.Context, v view, slice fileSlice, zone plan.Z
 		planned = append(planned, logmerge.Block{Part: plan.Part{Range: base.whole(), File: base.opener(zone)}})
 	}
 	logs, err := table.LoadAll(ctx, s.store, 1, slice.logs, func(ctx context.Context, file *dataFile) (*logFile, error) {
-		log, err := readDataLog(ctx, s.env, s.store, storage.Range{Path: file.path, Length: max(file.size, 0)})
+		log, err := readDataLog(ctx, s.env, s.store, file.listed())
 		if err != nil {
 			return nil, err
 		}

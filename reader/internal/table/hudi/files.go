@@ -20,6 +20,8 @@ type dataFile struct {
 	path string
 	// size is -1 for a file that a commit names and storage lacks.
 	size int64
+	// stamp is empty unless a listing of storage has shown the file.
+	stamp string
 	// time is the instant in the name: that of the write, or for a log before version 8, of its slice.
 	time    string
 	token   string
@@ -31,13 +33,19 @@ type dataFile struct {
 	written map[string]int64
 }
 
-// whole returns a base file's bytes. Hudi's own names are never used again, but an external file's may be.
+// whole returns a base file's bytes. Hudi never uses its name again, but an external file's may be.
 func (f *dataFile) whole() storage.Range {
 	whole := storage.Range{Path: f.path, Length: f.size}
 	if f.external {
 		whole.Generation = storage.Generation(f.time, 0)
 	}
 	return whole
+}
+
+// listed returns the bytes of a file whose name can come again: a log before version 8, after a rollback or a restore,
+// and the first files of a metadata table.
+func (f *dataFile) listed() storage.Range {
+	return storage.Range{Path: f.path, Length: max(f.size, 0), Stamp: f.stamp}
 }
 
 func partitionOf(file string) string {
@@ -175,7 +183,7 @@ func (s *state) addEntries(dir string, entries []storage.Entry) {
 			continue
 		}
 		if file := s.addFile(path.Join(dir, e.Name)); file != nil {
-			file.size = e.Size
+			file.size, file.stamp = e.Size, strconv.FormatInt(e.Modified.Unix(), 10)+e.Tag
 		}
 	}
 }

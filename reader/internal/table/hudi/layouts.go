@@ -135,7 +135,7 @@ func (s *state) writtenAt(ctx context.Context, block logmerge.Block) (string, er
 		return named.time, nil
 	}
 	file := s.groups[groupID{partitionOf(block.Path), fileID}][block.Path]
-	log, err := readLog(ctx, s.env, s.store, storage.Range{Path: file.path, Length: file.size})
+	log, err := readLog(ctx, s.env, s.store, file.listed())
 	if err != nil {
 		return "", err
 	}

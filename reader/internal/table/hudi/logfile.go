@@ -288,6 +288,10 @@ func (s *logScanner) block(start, end int64) (block, error) {
 	if f.err != nil {
 		return b, f.err
 	}
+	// Another commit may write as many bytes at the same place, once this one is undone.
+	if b.content.Stamp = b.instant; b.positions.Length > 0 {
+		b.positions.Stamp = b.instant
+	}
 	switch b.kind {
 	case avroBlock, deleteBlock:
 		const prefix = 8 // a version, then a count of records or a length

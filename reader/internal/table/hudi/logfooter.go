@@ -50,6 +50,7 @@ func (s *logScanner) scanNative(name nativeLogName) (*logFile, error) {
 		kind: parquetBlock, native: true, instant: name.time, content: s.src.Range, records: file.Rows(),
 		schema: unique.Make(header.Schema), partial: strings.EqualFold(header.Partial, "true"), positionsBase: header.PositionsBase,
 	}
+	b.content.Stamp = "" // its name has its instant
 	if name.deletes {
 		b.kind, b.partial, b.fields = deleteBlock, false, file.Fields()
 	}

@@ -202,14 +202,14 @@ func (o *partitionOpener) openShard(ctx context.Context, slice fileSlice) (*meta
 		if err := o.checkBase(base); err != nil {
 			return nil, err
 		}
-		shard.base = &block{kind: hfileBlock, content: storage.Range{Path: base.path, Length: base.size}}
+		shard.base = &block{kind: hfileBlock, content: base.listed()}
 	}
 	var blocks []*block
 	for _, file := range slice.logs {
 		if err := o.checkSize(file); err != nil {
 			return nil, err
 		}
-		log, err := readLog(ctx, o.own.env, o.store, storage.Range{Path: file.path, Length: file.size})
+		log, err := readLog(ctx, o.own.env, o.store, file.listed())
 		if err == nil {
 			err = o.own.checkTorn(o.latest, file, log)
 		}

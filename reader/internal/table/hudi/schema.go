@@ -157,7 +157,7 @@ func (s *state) newestFields(ctx context.Context, chosen []fileSlice) ([]arrow.F
 	}
 	slices.SortFunc(logs, compareFiles)
 	for _, file := range slices.Backward(logs) {
-		log, err := readLog(ctx, s.env, s.store, storage.Range{Path: file.path, Length: max(file.size, 0)})
+		log, err := readLog(ctx, s.env, s.store, file.listed())
 		if err != nil {
 			return nil, err
 		}
