@@ -14,6 +14,7 @@ from pathlib import Path
 
 from bench import (
     ages,
+    beyond_memory,
     builds,
     chart,
     comparison,
@@ -48,11 +49,15 @@ WORKLOADS: dict[str, Workload] = {
     "locate-aged": ages.on_disk,
     "fetch": lookups.fetch,
     "fetch-cold": lookups.fetch_cold,
+    "fetch-copied": beyond_memory.fetch_copied,
+    "fetch-covered": beyond_memory.fetch_covered,
+    "fetch-covered-large": beyond_memory.fetch_covered_large,
     "after-commit": freshness.after_commit,
     "after-restart": freshness.after_restart,
     "build": builds.build,
     "build-large": builds.build_large,
     "snapshot": snapshots.snapshot,
+    "snapshot-restarted": beyond_memory.snapshot_restarted,
     "snapshot-gzip": snapshots.gzip,
     "snapshot-wide": snapshots.wide,
     "snapshot-large": large_snapshots.growth,
@@ -72,6 +77,7 @@ WORKLOADS: dict[str, Workload] = {
     "python-client": python_client.overhead,
     "spark-join": spark_join.join,
     "store-lookups": stores.lookups,
+    "store-row": beyond_memory.one_row_on_store,
     "store-aged": ages.on_store,
     "store-snapshot": stores.snapshot,
 }

@@ -27,6 +27,7 @@ from bench import (
     long_table,
     paimon_table,
     parquet_table,
+    rocksdb_peer,
     rows,
     spark_hudi_table,
 )
@@ -78,6 +79,13 @@ class Datasets:
         """The rows of the Parquet table, in the same order, with no index."""
         path, source = self.root / "lance", ds.dataset(self.parquet.files)
         self._ensure(path, lambda: lance.write_dataset(source.to_table(), path), _recipe(lance, rows, parquet_table))
+        return path
+
+    @cached_property
+    def rocksdb(self) -> Path:
+        """The rows of the Parquet table, as files for RocksDB to take in."""
+        path, count = self.root / "rocksdb", self.parquet.num_rows
+        self._ensure(path, lambda: rocksdb_peer.write(path, count), _recipe(pa, rows, parquet_table, rocksdb_peer))
         return path
 
     def paimon(self, shape: paimon_table.Shape) -> paimon_table.PaimonTable:

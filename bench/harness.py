@@ -101,7 +101,7 @@ class Harness:
     def serve(
         self, table: Path | str, *flags: str, index_dir: Path | str | None = None, cache_home: Path | None = None
     ) -> Iterator[servers.Server]:
-        """A new lakeflight process. Unless it is given folders, no index and no disk cache is left from an earlier one."""
+        """A new lakeflight process. Unless it is given their folders, it starts with no index and no disk cache."""
         with self.scratch() as no_indexes, self.scratch() as no_cache:
             flags = ("--listen", "127.0.0.1:0", "--index-dir", str(index_dir or no_indexes), *flags)
             # In place of --cache-dir, which an older baseline lacks.
@@ -113,17 +113,17 @@ class Harness:
         """A new process over the indexed Parquet table, so that no workload warms the caches for the next."""
         return self.serve(self.data.parquet.path, *flags, index_dir=self.index_dir)
 
-    def index_of(self, table: Path | str) -> Path:
+    def index_of(self, table: Path | str, index: servers.Request = INDEX) -> Path:
         """A folder that holds this binary's index of the table, until the workload ends."""
 
         @contextlib.contextmanager
         def built() -> Iterator[Path]:
             with self.scratch() as index_dir:
                 with self.serve(table, index_dir=index_dir) as builder:
-                    builder.action("create_index", INDEX)
+                    builder.action("create_index", index)
                 yield index_dir
 
-        return self.kept.entered(("index", self, table), built)
+        return self.kept.entered(("index", self, table, str(index)), built)
 
     def first_read(self, table: Path, want: checks.Digest) -> Callable[[None], float]:
         """A trial that times a new process giving the whole snapshot."""

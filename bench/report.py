@@ -11,7 +11,7 @@ from typing import Literal
 import pyarrow as pa
 
 _HEADER = ("Work", "lakeflight", "Peer", "Peer's figure", "Ratio", "Target", "Result")
-_PACKAGES = ("pyarrow", "duckdb", "pylance", "hudi", "pyiceberg", "deltalake", "numpy")
+_PACKAGES = ("pyarrow", "duckdb", "pylance", "rocksdict", "hudi", "pyiceberg", "deltalake", "numpy")
 
 Unit = Literal["seconds", "bytes", "count"]
 

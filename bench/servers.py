@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import select
 import subprocess
@@ -82,6 +83,10 @@ class Server:
         """The last result; those before it are progress."""
         results = list(self.client.do_action((name, json.dumps(body).encode()), _OPTIONS))
         return dict(json.loads(results[-1].body.to_pybytes()))
+
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def peak_rss(self) -> int:
         """In bytes, from Linux rather than from the server's own account."""

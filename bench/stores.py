@@ -70,7 +70,7 @@ def _timed_lookup(server: servers.Server, request: servers.Request, want: pa.Tab
     )
 
 
-def _is_polling(call: slow_store.Call) -> bool:
+def is_polling(call: slow_store.Call) -> bool:
     """Whether the background sync makes such a call each second, with or without lookups."""
     return call.path.startswith("indexes/") and not call.path.endswith(".segment")
 
@@ -88,7 +88,7 @@ def _warm_locate(table: _IndexedTable, want: pa.Table) -> report.Line:
             _timed_lookup(server, LOCATE, want)
             lookups += 1
         calls = table.store.reset(DELAY)
-    own = sum(not _is_polling(call) for call in calls)
+    own = sum(not is_polling(call) for call in calls)
     ours = f"{own} requests in {lookups:,} calls, beside {len(calls) - own} of the background sync"
     met = own == 0 and len(calls) <= idle * (WARM_SECONDS + 1) / WARM_SECONDS
     work = f"Warm locate, {_WHERE}"
@@ -109,7 +109,7 @@ def _cold_lookup(
             table.store.reset(DELAY)
             seconds = _timed_lookup(server, request, want)
             calls = table.store.reset(DELAY)
-        return slow_store.in_sequence([call for call in calls if not (opened and _is_polling(call))]), seconds
+        return slow_store.in_sequence([call for call in calls if not (opened and is_polling(call))]), seconds
 
     trips, seconds = map(statistics.median, zip(*harness.repeat(run, warmups=0, runs=RUNS), strict=True))
     work, ours = f"Cold {work}, {_WHERE}", f"{trips} round trips in sequence, {seconds * 1000:.0f} ms"

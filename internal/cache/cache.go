@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/singleflight"
 )
 
@@ -59,6 +60,17 @@ func (c *Cache) put(e *entry) {
 	if e.bytes <= c.Size() && c.entries.add(e) {
 		c.policy.add(e, c.Size())
 		c.fit(e)
+	}
+}
+
+// forget drops an entry, unless it is pinned.
+func (c *Cache) forget(hash xxh3.Uint128) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e := c.entries.find(hash); e != nil && e.in != nil {
+		e.in.remove(e)
+		c.entries.remove(e)
+		c.fit(nil)
 	}
 }
 

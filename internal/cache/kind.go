@@ -65,6 +65,12 @@ func (k Kind[T]) Put(c *Cache, key string, value T, size int) {
 	c.put(newEntry(k.hash(key), value, size))
 }
 
+// Replace is Put for the rare value that can change, such as a listing.
+func (k Kind[T]) Replace(c *Cache, key string, value T, size int) {
+	c.forget(k.hash(key))
+	k.Put(c, key, value, size)
+}
+
 // Load returns the value under key. On a miss it calls load, which also gives the value's size in
 // bytes. Concurrent callers share one load; if its caller gives up, another takes over.
 func (k Kind[T]) Load(ctx context.Context, c *Cache, key string, load func() (T, int, error)) (value T, err error) {

@@ -73,7 +73,7 @@ func (e *Entry) readDirectory() bool {
 		return e.discard()
 	}
 	e.known, e.fresh = &known{directory: slices.Clone(d)}, true
-	cachedDirectories.Put(e.cache.Memory, e.file.Name(), e.known, len(d))
+	cachedDirectories.Replace(e.cache.Memory, e.file.Name(), e.known, len(d))
 	return true
 }
 

@@ -34,6 +34,7 @@ type piece struct {
 type waitingPieces struct {
 	sync.Mutex
 	waiting map[Key][]piece
+	bytes   int64
 }
 
 // cells is an entry's first block.
@@ -127,31 +128,44 @@ func (f File) Keep(p []byte, offset int64) {
 		return
 	}
 	f.eachStretch(offset, int64(len(p)), func(key Key, start, end int, skip int64) bool {
-		return !c.admits(key, InHand) || c.addPiece(key, piece{start, slices.Clone(p[skip : skip+int64(end-start)])})
+		return !c.admits(key, InHand) || c.addPiece(key, start, p[skip:skip+int64(end-start)])
 	})
 }
 
 // addPiece lets the pieces of one stretch wait together, so that its entry is written once for them all.
-func (c *Cache) addPiece(key Key, added piece) bool {
-	c.pieces.Lock()
-	defer c.pieces.Unlock()
-	taken := c.enqueue(InHand, task{c.jobs.uniqueKey(), int64(len(added.data)), func(ctx context.Context) error {
-		c.pieces.Lock()
-		waiting := c.pieces.waiting[key]
-		delete(c.pieces.waiting, key)
-		c.pieces.Unlock()
-		if len(waiting) == 0 { // an earlier turn took them
-			return nil
-		}
-		return c.run(ctx, Job{Key: key, Make: func(_ context.Context, b *Writer) error {
-			c.join(key, waiting, b)
+func (c *Cache) addPiece(key Key, start int, data []byte) bool {
+	p, size := &c.pieces, int64(len(data))
+	p.Lock()
+	defer p.Unlock()
+	if p.bytes+size > c.Backlog.Room() {
+		return false
+	}
+	write := func(ctx context.Context) error {
+		added, bytes := p.take(key)
+		defer c.Backlog.Add(-bytes)
+		return c.run(ctx, Job{Key: key, Make: func(_ context.Context, w *Writer) error {
+			c.join(key, added, w)
 			return nil
 		}})
-	}})
-	if taken {
-		c.pieces.waiting[key] = append(c.pieces.waiting[key], added)
 	}
-	return taken
+	if p.waiting[key] == nil && !c.enqueue(InHand, task{key: c.jobs.uniqueKey(), run: write}) {
+		return false
+	}
+	p.waiting[key], p.bytes = append(p.waiting[key], piece{start, slices.Clone(data)}), p.bytes+size
+	c.Backlog.Add(size)
+	return true
+}
+
+func (p *waitingPieces) take(key Key) (taken []piece, bytes int64) {
+	p.Lock()
+	defer p.Unlock()
+	taken = p.waiting[key]
+	for _, one := range taken {
+		bytes += int64(len(one.data))
+	}
+	delete(p.waiting, key)
+	p.bytes -= bytes
+	return taken, bytes
 }
 
 // join makes the blocks of an entry from those that it has and some more pieces.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/lakeflight/lakeflight/internal/diskcache"
 	"github.com/lakeflight/lakeflight/internal/priority"
 )
@@ -73,7 +75,9 @@ func (r *Reader) notKept(ctx context.Context, order Order, spans []Span) []Span 
 	})
 }
 
-func (r *Reader) lengthKey() diskcache.Key { return Range{Path: r.Path, Stamp: r.Stamp}.Key(r.store, "length") }
+func (r *Reader) lengthKey() diskcache.Key {
+	return Range{Path: r.Path, Stamp: r.Stamp}.Key(r.store, "length")
+}
 
 func (r *Reader) keepLength() { r.disk.Put(r.lengthKey(), strconv.AppendInt(nil, r.Length, 10)) }
 

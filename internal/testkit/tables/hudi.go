@@ -302,6 +302,15 @@ func (h *Hudi) Compact(groups ...string) *Write {
 	return w
 }
 
+// Restore undoes the last write, which is committed, by deleting the files that it made.
+func (w *Write) Restore() {
+	for _, file := range w.Files() {
+		check(w.table.t, os.Remove(file))
+	}
+	w.leaveTimeline()
+	w.completed = ""
+}
+
 // Rollback undoes a pending delta commit that wrote only logs.
 func (w *Write) Rollback() {
 	h := w.table

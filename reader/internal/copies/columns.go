@@ -12,6 +12,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/diskcache"
 	"github.com/lakeflight/lakeflight/internal/memory"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/priority"
 )
 
 // columnCursor scans a log block through copies by columns. Each holds a stretch of records, with a block for
@@ -167,6 +168,7 @@ func (c columnCopier) copyAll(ctx context.Context, w *diskcache.Writer) error {
 				for _, v := range values {
 					image = v.AppendImage(image[:0])
 					w.Add(image)
+					priority.Yield(ctx)
 				}
 			})
 			if err = cmp.Or(err, ctx.Err()); err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/diskcache"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/memory"
+	"github.com/lakeflight/lakeflight/internal/priority"
 )
 
 // rowCursor fetches rows from copies in which each costs one small read, and no decompression.
@@ -199,7 +200,7 @@ func (c rowCopier) offer(row, size uint32) stretch {
 	c.reading.Env.Disk.Offer(diskcache.Job{Key: key, Lane: c.lane, Make: func(ctx context.Context, b *diskcache.Writer) error {
 		// A sparse cursor finds in the cache the pages that the call which missed this copy has just read.
 		err := c.open(ctx, true, func(part openCopier) error {
-			return part.read(ctx, s, func(values []*column.Vector) { c.pack(b, s, values) })
+			return part.read(ctx, s, func(values []*column.Vector) { c.pack(ctx, b, s, values) })
 		})
 		if !errors.Is(err, column.ErrOverdrawn) {
 			return err
@@ -211,7 +212,7 @@ func (c rowCopier) offer(row, size uint32) stretch {
 	return s
 }
 
-func (c rowCopier) pack(b *diskcache.Writer, s stretch, values []*column.Vector) {
+func (c rowCopier) pack(ctx context.Context, b *diskcache.Writer, s stretch, values []*column.Vector) {
 	b.Add(memory.Cast[byte](c.ids))
 	var block []byte
 	for first, perBlock := 0, rowsPerBlock(s); first < s.len(); first += perBlock {
@@ -220,5 +221,6 @@ func (c rowCopier) pack(b *diskcache.Writer, s stretch, values []*column.Vector)
 			block = column.Pack(block, values, row)
 		}
 		b.Add(block)
+		priority.Yield(ctx)
 	}
 }

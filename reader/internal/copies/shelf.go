@@ -68,7 +68,7 @@ func listShelf(env *work.Env, part diskcache.Key, last *shelf) *shelf {
 	}
 	// A row is read from the narrowest copy that has its fields.
 	slices.SortFunc(listed.shapes, func(a, b *shape) int { return cmp.Compare(len(a.fields), len(b.fields)) })
-	cachedShelves.Put(env.Cache, shelfKey(part), listed, size)
+	cachedShelves.Replace(env.Cache, shelfKey(part), listed, size)
 	return listed
 }
 
