@@ -12,7 +12,7 @@ COPY --from=build /out/lakeflight /lakeflight
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build --chown=65532:65532 /out/tmp /tmp
 COPY --from=build --chown=65532:65532 /out/cache /cache
-# Indexes go under the cache directory. Mount a volume there to keep them.
+# Indexes and the disk cache go under the cache directory. Mount a volume there to keep them.
 ENV XDG_CACHE_HOME=/cache
 USER 65532:65532
 EXPOSE 8815

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -106,8 +107,11 @@ func (l *load) askOnce(p *peer, h *liveTable, random *rand.Rand, staleness time.
 }
 
 func TestStressSoak(t *testing.T) {
-	h := newLiveTable(t)
-	flags := []string{h.Dir, "ballast=" + writeWideRows(t), "--index-dir", t.TempDir(), "--memory", "192MiB"}
+	h, cacheDir, random := newLiveTable(t), t.TempDir(), rand.New(rand.NewPCG(5, 0))
+	flags := []string{
+		h.Dir, "ballast=" + writeWideRows(t), "--index-dir", t.TempDir(), "--memory", "192MiB",
+		"--cache-dir", cacheDir, "--cache-disk", "64MiB", "--purge-after", "2m",
+	}
 	steady, victim := startProgram(t, flags...), startProgram(t, flags...)
 	steady.CreateIndex(tableT)
 	// The cache keeps the pages of cleaned files until it needs the room. Once it is full, growth is a leak.
@@ -120,6 +124,9 @@ func TestStressSoak(t *testing.T) {
 	kills := 0
 	for began := time.Now(); time.Since(began) < *soakTime && !t.Failed(); time.Sleep(time.Second) {
 		h.step(t)
+		if enginetest.DamageFiles(random, cacheDir, 0.1); random.IntN(100) == 0 {
+			_ = os.RemoveAll(cacheDir) // which fails if a server writes just then
+		}
 		heap = append(heap, steady.metric("go_memstats_heap_alloc_bytes")/(1<<20))
 		if resident = append(resident, steady.metric("process_resident_memory_bytes")/(1<<20)); len(resident)%30 == 0 {
 			victim.kill()
@@ -127,7 +134,9 @@ func TestStressSoak(t *testing.T) {
 		}
 	}
 	l.stop()
-	t.Logf("%d kills", kills)
+	hits, misses := steady.metric("lakeflight_disk_cache_hits_total"), steady.metric("lakeflight_disk_cache_misses_total")
+	t.Logf("%d kills; the disk cache had %.0f hits and %.0f misses in the server that was never killed", kills, hits, misses)
+	expect.Equal(t, "lookups were answered from the disk cache", hits > float64(l.lookups.Load())/10, true)
 	checkLevel(t, "median RSS", resident, func(s []float64) float64 { return slices.Sorted(slices.Values(s))[len(s)/2] })
 	// Go's memory limit holds the RSS level for a while even under a leak. The heap after a collection shows one at once.
 	checkLevel(t, "least heap", heap, slices.Min)

@@ -48,7 +48,8 @@ func startProgram(t *testing.T, arguments ...string) *program {
 		t.Fatal("LAKEFLIGHT_BINARY is not set; run make stress")
 	}
 	command := exec.Command(binary, append([]string{ //nolint:noctx // It is killed below.
-		"serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--index-dir", t.TempDir(), "--memory", strconv.Itoa(stressMemory), "--log-level", "warn",
+		"serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--index-dir", t.TempDir(), "--cache-dir", t.TempDir(),
+		"--memory", strconv.Itoa(stressMemory), "--log-level", "warn",
 	}, arguments...)...)
 	command.Stderr = t.Output()
 	output, err := command.StdoutPipe()

@@ -88,7 +88,7 @@ func OpenReader(ctx context.Context, store Store, path, identity string, class C
 	return r, nil
 }
 
-// String identifies the range's bytes within its store. Index segments hold digests of it, made without the Stamp.
+// String identifies the range's bytes within its store. Index segments hold digests of it.
 func (r Range) String() string {
 	var modified int64
 	if !r.Modified.IsZero() {

@@ -39,7 +39,7 @@ func TestReaderFailures(t *testing.T) {
 
 // Index segments hold digests of this text.
 func TestRangeText(t *testing.T) {
-	if got := (Range{"a/b", 1, 2, time.Unix(3, 4), "", 0}).String() + (Range{Path: "c", Generation: 35}).String(); got != "a/b\x001+2@3000000004c\x000+0@0~z" {
+	if got := (Range{"a/b", 1, 2, time.Unix(3, 4), "", 0, ""}).String() + (Range{Path: "c", Generation: 35}).String(); got != "a/b\x001+2@3000000004c\x000+0@0~z" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -3,6 +3,7 @@ package hudi
 import (
 	"context"
 	"path"
+	"strconv"
 	"strings"
 
 	"github.com/lakeflight/lakeflight/internal/fault"

@@ -288,9 +288,9 @@ func (s *logScanner) block(start, end int64) (block, error) {
 	if f.err != nil {
 		return b, f.err
 	}
-	// Another commit may write as many bytes at the same place, once this one is undone.
-	if b.content.Stamp = b.instant; b.positions.Length > 0 {
-		b.positions.Stamp = b.instant
+	// Once this commit is undone, another may write as many bytes at the same place, unless the file is named after it.
+	if !strings.Contains(path.Base(s.src.Path), b.instant) {
+		b.content.Stamp, b.positions.Stamp = b.instant, b.instant
 	}
 	switch b.kind {
 	case avroBlock, deleteBlock:
