@@ -175,8 +175,7 @@ func TestLogThatIsWrittenAgainUnderItsNameIsAnotherLog(t *testing.T) {
 	p.CreateIndex(tableT)
 	check := func() {
 		want := h.Snapshot(tables.Latest)
-		p.CheckRead(tableT, want)
-		p.CheckIDs(tableT, 0, 40, want)
+		rows.Same(t, "a read", p.Get(tableT.With("columns", []string{"id", "ts"})).Rows, rows.Project(want, "id", "ts"))
 		fetchItems(p, want, 1, "ts")
 	}
 	check()
