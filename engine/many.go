@@ -3,10 +3,10 @@ package engine
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
+	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/keyset"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/wire"
@@ -69,6 +69,7 @@ func (l *Lookup) stream(ctx context.Context, values []*column.Vector, emit emitt
 	}
 	scan := l.scanFor(values)
 	l.access = wire.Access{Scan: len(scan.Splits)}
+	places := fault.NewMatcher(scan.Columns)
 	err := l.reader.Scan(ctx, scan, func(_ int, scanned []*column.Vector) error {
 		defer column.Free(scanned...)
 		stored, set := column.Keys(scanned[:len(l.on)]), keys.Set()
@@ -83,7 +84,7 @@ func (l *Lookup) stream(ctx context.Context, values []*column.Vector, emit emitt
 			return nil
 		}
 		batch, err := l.finish(len(rows), l.scannedColumns(values, asked, func(name string) *column.Vector {
-			return scanned[slices.Index(scan.Columns, name)].Taken(rows)
+			return scanned[places.Index(name)].Taken(rows)
 		}))
 		if err != nil {
 			return err
@@ -101,8 +102,9 @@ func (l *Lookup) scanFor(values []*column.Vector) reader.Scan {
 	file, position := l.reader.PlaceColumns()
 	scan := reader.Scan{Columns: append(column.Names(l.on), file, position), Filter: expr.In(l.on[0], values[0].Array())}
 	if l.row != nil {
+		listed := fault.NewMatcher(scan.Columns)
 		for _, field := range l.row.Fields() {
-			if !slices.Contains(scan.Columns, field.Name) {
+			if listed.Index(field.Name) < 0 {
 				scan.Columns = append(scan.Columns, field.Name)
 			}
 		}

@@ -113,10 +113,11 @@ func (e *Engine) bind(ctx context.Context, request wire.Request) (b bound, err e
 func fields(r *reader.Reader, what string, names []string) ([]arrow.Field, error) {
 	all := r.Schema().Fields()
 	known := column.Names(all)
+	matcher := fault.NewMatcher(known)
 	var chosen []arrow.Field
 	seen := make([]bool, len(all))
 	for _, name := range names {
-		first := fault.Match(name, known)
+		first := matcher.Match(name)
 		for _, c := range r.Snapshot().Unreadable {
 			if c.Name == name || first < 0 && (name == "*" || strings.EqualFold(c.Name, name)) {
 				return nil, fmt.Errorf("%w; the table's other columns can be read by naming them", c.Err)

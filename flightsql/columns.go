@@ -30,7 +30,7 @@ func (s *selection) qualifies(parts []string) bool {
 // meant unless the table has a column with the name that follows.
 func (s *selection) unqualified(parts []string) []string {
 	for n := len(parts) - 1; n > 0; n-- {
-		if s.qualifies(parts[:n]) && (fault.Match(parts[n], s.names) >= 0 || fault.Match(parts[0], s.names) < 0) {
+		if s.qualifies(parts[:n]) && (s.matcher.Match(parts[n]) >= 0 || s.matcher.Match(parts[0]) < 0) {
 			return parts[n:]
 		}
 	}
@@ -97,14 +97,16 @@ func (s *selection) bindItems() error {
 func (s *selection) resolve(name sql.Name) (path []int, field arrow.Field, err error) {
 	parts, names, fieldAt := s.unqualified(name.Parts), s.names, s.table.Schema.Field
 	for i, part := range parts {
+		matcher := s.matcher
 		if i > 0 {
 			parent, ok := field.Type.(*arrow.StructType)
 			if !ok {
 				return nil, field, s.Errorf(name.Offset, "column %q is not a struct, so it has no field %.80q", field.Name, part)
 			}
 			names, fieldAt = column.Names(parent.Fields()), parent.Field
+			matcher = fault.NewMatcher(names)
 		}
-		at := fault.Match(part, names)
+		at := matcher.Match(part)
 		if at < 0 && i > 0 {
 			return nil, field, s.Errorf(name.Offset, "column %q has no field %.80q%s", field.Name, part, fault.Hint(part, names))
 		} else if err := s.table.Unreadable.Refusal(part); at < 0 && err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/lakeflight/lakeflight/flightsql/sql"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
+	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/wire"
 )
 
@@ -22,8 +23,9 @@ type selection struct {
 	// table has no columns if there is no FROM.
 	table engine.Outline
 	// names holds those of table.Schema.
-	names []string
-	shape shape
+	names   []string
+	matcher *fault.Matcher
+	shape   shape
 }
 
 func (c *call) bind(ctx context.Context) (s *selection, err error) {
@@ -34,6 +36,7 @@ func (c *call) bind(ctx context.Context) (s *selection, err error) {
 		}
 	}
 	s.names = column.Names(s.table.Schema.Fields())
+	s.matcher = fault.NewMatcher(s.names)
 	c.handle.Version, c.handle.Session.QueryType = s.table.Request.Version, s.table.Request.QueryType
 	return s, s.bindItems()
 }

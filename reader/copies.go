@@ -42,13 +42,13 @@ func (w worker) copied(ctx context.Context, part int, share work.Share, keepLive
 	if err != nil || rows.IsEmpty() {
 		return true, err
 	}
+	sparse := int(rows.GetCardinality()) <= records/sparseBelow
 	return true, w.send(ctx, rows, source{
+		sparse: sparse,
 		open: func(columns []string) plan.RowCursor {
-			return &copyCursor{copies: w.Copies, reading: w.reader.reading, part: part, columns: columns}
+			return &copyCursor{copies: w.Copies, reading: w.reader.reading, part: part, columns: columns, sparse: sparse}
 		},
-		reserve: func(ctx context.Context, _ []string) (func(), error) {
-			return w.reader.env.Budget.Reserve(ctx, 4*partread.BatchBytes)
-		},
+		footprint: func(context.Context, []string) (int64, error) { return 4 * partread.BatchBytes, nil },
 	})
 }
 
@@ -58,6 +58,7 @@ type copyCursor struct {
 	reading *plan.Reading
 	part    int
 	columns []string
+	sparse  bool
 	file    *partread.Cursor
 }
 
@@ -71,9 +72,12 @@ func (c *copyCursor) Read(ctx context.Context, rows []uint32, room *column.Allow
 		if !errors.Is(err, ErrNoCopy) {
 			return values, err
 		}
-		if c.file, err = partread.OpenCursor(ctx, c.reading, c.part, c.columns, false); err != nil {
+		if c.file, err = partread.OpenCursor(ctx, c.reading, c.part, c.columns, c.sparse); err != nil {
 			return nil, err
 		}
+	}
+	if c.sparse {
+		return c.file.Fetch(ctx, rows, room)
 	}
 	return c.file.Read(ctx, rows, room)
 }

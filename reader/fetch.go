@@ -36,25 +36,11 @@ func (r *Reader) fetchComposed(ctx context.Context, part int, rows []uint32, col
 	if err != nil {
 		return nil, err
 	}
-	release, err := reserveComposing(ctx, parts, columns, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer release()
 	c := parts.Merger.(plan.Composer).Rows(parts, resolution.Composed.Select(part-parts.First, rows), columns, true)
 	defer c.Close()
 	numbers := make([]uint32, len(rows))
 	column.Count(numbers, 0)
 	return c.Read(ctx, numbers, room)
-}
-
-// reserveComposing reserves the footprint of a composer's cursors and some more, unless they reserve their own.
-func reserveComposing(ctx context.Context, parts plan.Parts, columns []string, more int64) (release func(), _ error) {
-	footprint, err := parts.Merger.(plan.Composer).Footprint(ctx, parts, columns)
-	if err != nil || footprint == 0 {
-		return func() {}, err
-	}
-	return parts.Env.Budget.Reserve(ctx, footprint+more)
 }
 
 // wideRowBytes is the width from which a writer's usual page of 1,024 values is awkward to decode again.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
+	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/priority"
 	"github.com/lakeflight/lakeflight/internal/work"
@@ -110,7 +111,8 @@ func (r *Reader) ScanInto(ctx context.Context, scan Scan, newSink func() Sink) e
 
 // Rest returns the scan's columns but for some.
 func (s *scanner) Rest(some []string) []string {
-	return slices.DeleteFunc(slices.Clone(s.Columns), func(name string) bool { return slices.Contains(some, name) })
+	left := fault.NewMatcher(some)
+	return slices.DeleteFunc(slices.Clone(s.Columns), func(name string) bool { return left.Index(name) >= 0 })
 }
 
 // newWorker takes over the sink of one that has retired, if it can.
@@ -193,19 +195,24 @@ func (w worker) part(ctx context.Context, part int, share work.Share, keepLive f
 	sparse := only != nil && int(rows.GetCardinality()) <= p.Rows()/sparseBelow
 	return w.send(ctx, rows, source{
 		sparse: sparse,
-		open:   func(columns []string) plan.RowCursor { return p.Cursor(columns, sparse) },
-		reserve: func(ctx context.Context, columns []string) (func(), error) {
-			return p.Env.Budget.Reserve(ctx, p.Footprint(columns)+4*partread.BatchBytes)
+		open: func(columns []string) plan.RowCursor {
+			if sparse {
+				return partread.Fetching{Cursor: p.Cursor(columns, true)}
+			}
+			return p.Cursor(columns, false)
+		},
+		footprint: func(_ context.Context, columns []string) (int64, error) {
+			return p.Footprint(columns) + 4*partread.BatchBytes, nil
 		},
 	})
 }
 
 // source is where rows come from: a part, or the composer of a split.
 type source struct {
-	// sparse says that the rows are few, as those of a lookup are.
-	sparse  bool
-	reserve func(ctx context.Context, columns []string) (release func(), err error)
-	open    func(columns []string) plan.RowCursor
+	// sparse says that the rows are few, as those of a lookup are. Their cursors then reserve their own memory.
+	sparse    bool
+	footprint func(ctx context.Context, columns []string) (int64, error)
+	open      func(columns []string) plan.RowCursor
 }
 
 // send hands some rows to the sink. Whenever that stalls, it lets go of its memory and waits.
@@ -226,11 +233,17 @@ func (w worker) send(ctx context.Context, rows *roaring.Bitmap, from source) err
 }
 
 func (w worker) sendUntilStall(ctx context.Context, rows *roaring.Bitmap, from source) (unsent uint32, _ error) {
-	release, err := from.reserve(ctx, slices.Concat(w.tested, w.others))
-	if err != nil {
-		return 0, err
+	if !from.sparse {
+		footprint, err := from.footprint(ctx, slices.Concat(w.tested, w.others))
+		if err != nil {
+			return 0, err
+		}
+		release, err := w.reader.env.Budget.Reserve(ctx, footprint)
+		if err != nil {
+			return 0, err
+		}
+		defer release()
 	}
-	defer release()
 	tested, others := from.open(w.tested), from.open(w.others)
 	defer tested.Close()
 	defer others.Close()

@@ -34,9 +34,10 @@ func (w worker) composed(ctx context.Context, parts plan.Parts, composer plan.Co
 	return w.send(ctx, numbers, source{
 		sparse: sparse,
 		open:   func(columns []string) plan.RowCursor { return composer.Rows(parts, all, columns, sparse) },
-		reserve: func(ctx context.Context, columns []string) (func(), error) {
+		footprint: func(ctx context.Context, columns []string) (int64, error) {
 			recordsPerRow := int64(len(all.Places)/len(all.Rows) + 1)
-			return reserveComposing(ctx, parts, columns, (3+recordsPerRow)*partread.BatchBytes)
+			cursors, err := composer.Footprint(ctx, parts, columns)
+			return cursors + (3+recordsPerRow)*partread.BatchBytes, err
 		},
 	})
 }

@@ -16,6 +16,9 @@ const creditBytes = 256
 // are, as one dictionary entry can stand for gigabytes, so a vector asks just before it grows.
 // It is safe for concurrent use, and a nil one allows anything.
 type Allowance struct {
+	// Permit, if set, is asked for each whole mebibyte that the batch grows by, and may end it early.
+	Permit func(bytes int64) bool
+
 	limit int64
 	asked atomic.Int64
 }
@@ -80,7 +83,11 @@ func (v *Vector) Spend(bytes int) {
 }
 
 func (v *Vector) draw() {
-	if v.allowance.asked.Add(int64(creditBytes-v.credit)) > v.allowance.limit {
+	const step = 1 << 20
+	a, more := v.allowance, int64(creditBytes-v.credit)
+	asked := a.asked.Add(more)
+	steps := asked/step - (asked-more)/step
+	if asked > a.limit || steps > 0 && a.Permit != nil && !a.Permit(steps*step) {
 		panic(overdraft{})
 	}
 	v.credit = creditBytes

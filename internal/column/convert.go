@@ -92,7 +92,7 @@ func Absent(field arrow.Field, n int) (*Vector, error) {
 }
 
 func convertStruct(v *Vector, from, to *arrow.StructType) (*Vector, error) {
-	names := Names(from.Fields())
+	names := Matcher(from.Fields())
 	children := make([]*Vector, to.NumFields())
 	for i, field := range to.Fields() {
 		var err error
@@ -109,11 +109,14 @@ func convertStruct(v *Vector, from, to *arrow.StructType) (*Vector, error) {
 	return v, nil
 }
 
+// Matcher finds fields by their names.
+func Matcher(fields []arrow.Field) *fault.Matcher { return fault.NewMatcher(Names(fields)) }
+
 // Stored returns which of a file's names holds the table's field called name, or -1. Letter case may
 // differ, unless the table has a field of the other spelling too.
-func Stored(name string, names []string, table *arrow.StructType) int {
-	at := fault.Match(name, names)
-	if at >= 0 && names[at] != name && len(table.FieldIndices(names[at])) > 0 {
+func Stored(name string, names *fault.Matcher, table *arrow.StructType) int {
+	at := names.Match(name)
+	if at >= 0 && names.Name(at) != name && len(table.FieldIndices(names.Name(at))) > 0 {
 		return -1
 	}
 	return at

@@ -34,8 +34,8 @@ const MarkRebased = "rebased"
 // under the same mapping give the same values. Stored indexes know a part by this text, so it must not change.
 func (s *Snapshot) Mapping(split *Split, names []string) string {
 	var text []byte
-	for _, name := range names {
-		field, _ := s.Field(name)
+	for i, field := range s.fieldsNamed(names) {
+		name := names[i]
 		text = fmt.Appendf(text, "%q %s %t", s.ColumnID(name), field.Type, column.Marked(field, column.MarkMillis))
 		if column.Marked(field, MarkRebased) {
 			text = append(text, MarkRebased...)

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/fault"
 )
 
 // Identity is a field that keeps its id when it is renamed or moved. The members of a list are one
@@ -26,6 +27,8 @@ type Layout struct {
 	// byID takes the place of moves where files have ids of their own.
 	byID     *IDMatch
 	overlays []Overlay
+	// overlaid holds the place among overlays of each of their columns.
+	overlaid map[string]int
 	text     string
 }
 
@@ -106,12 +109,13 @@ func (l *Layout) Only(columns ...string) *Layout {
 	if l.overlays != nil {
 		return l.onlyOverlaid(columns)
 	}
-	casts := slices.DeleteFunc(slices.Clone(l.casts), func(c Cast) bool { return !slices.Contains(columns, c.From.Name) })
+	wanted := fault.NewMatcher(columns)
+	casts := slices.DeleteFunc(slices.Clone(l.casts), func(c Cast) bool { return wanted.Index(c.From.Name) < 0 })
 	if l.byID != nil {
 		return &Layout{byID: l.byID, casts: casts, text: l.byID.textOf(columns) + layoutOf(nil, casts).String()}
 	}
 	return layoutOf(slices.DeleteFunc(slices.Clone(l.moves), func(m move) bool {
-		return !slices.ContainsFunc(columns, func(name string) bool { return name == m.current || strings.EqualFold(name, m.stored) })
+		return wanted.Index(m.current) < 0 && !slices.ContainsFunc(columns, func(name string) bool { return strings.EqualFold(name, m.stored) })
 	}), casts)
 }
 
@@ -156,11 +160,14 @@ func (l *Layout) Rename(stored []arrow.Field) []arrow.Field {
 	if l.byID != nil {
 		return l.byID.rename(stored)
 	}
-	fields := slices.Clone(stored)
+	fields, taken := slices.Clone(stored), make(map[string]bool, len(l.moves))
+	for _, m := range l.moves {
+		taken[m.current] = true
+	}
 	for i, field := range stored {
-		if at := slices.IndexFunc(l.moves, func(m move) bool { return m.stored == field.Name }); at >= 0 {
+		if at, moved := slices.BinarySearchFunc(l.moves, field.Name, func(m move, name string) int { return strings.Compare(m.stored, name) }); moved {
 			fields[i].Name, fields[i].Type = l.moves[at].current, l.moves[at].members.renameMembers(field.Type)
-		} else if slices.ContainsFunc(l.moves, func(m move) bool { return m.current == field.Name }) {
+		} else if taken[field.Name] {
 			fields[i].Name = "" // it was dropped before ids were given out
 		}
 	}

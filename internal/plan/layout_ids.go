@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/fault"
 )
 
 // IDMatch matches a table's fields to the ids that files give theirs.
@@ -35,16 +36,38 @@ func (m *IDMatch) textOf(columns []string) string {
 		return ""
 	}
 	text := fmt.Appendf(nil, "%q %t", m.Owner, m.Positions)
+	table, aliases := matcherOf(m.Table), map[int][]string{}
+	for _, alias := range m.Names {
+		aliases[alias.ID] = append(aliases[alias.ID], alias.Name)
+	}
 	for _, name := range columns {
-		id := named(m.Table, name).ID
+		id := -1
+		if at := table.Index(name); at >= 0 {
+			id = m.Table[at].ID
+		}
 		text = fmt.Appendf(text, " #%d", id)
-		for _, alias := range m.Names {
-			if alias.ID == id {
-				text = fmt.Appendf(text, "%q", alias.Name)
-			}
+		for _, alias := range aliases[id] {
+			text = fmt.Appendf(text, "%q", alias)
 		}
 	}
 	return string(text)
+}
+
+func matcherOf(fields []Identity) *fault.Matcher {
+	names := make([]string, len(fields))
+	for i, field := range fields {
+		names[i] = field.Name
+	}
+	return fault.NewMatcher(names)
+}
+
+// placesByID returns where each id first is among some fields.
+func placesByID(fields []Identity) map[int]int {
+	places := make(map[int]int, len(fields))
+	for i, field := range slices.Backward(fields) {
+		places[field.ID] = i
+	}
+	return places
 }
 
 // named returns a field whose id is -1 if there is none of that name.
@@ -60,9 +83,10 @@ func (m *IDMatch) rename(stored []arrow.Field) []arrow.Field {
 	names := m.Names
 	if m.Positions && !hasIDs {
 		names = make([]Identity, len(stored))
+		places := placesByID(m.Names)
 		for i, field := range stored {
 			names[i] = Identity{ID: i + 1, Name: field.Name}
-			if at := slices.IndexFunc(m.Names, func(f Identity) bool { return f.ID == i+1 }); at >= 0 {
+			if at, ok := places[i+1]; ok {
 				names[i].Members = m.Names[at].Members
 			}
 		}
@@ -74,18 +98,26 @@ type renamer struct{ hasIDs, anyCase bool }
 
 func (r renamer) fields(stored []arrow.Field, table, names []Identity) []arrow.Field {
 	fields := slices.Clone(stored)
+	var aliases *fault.Matcher
+	if !r.hasIDs {
+		aliases = matcherOf(names)
+	}
+	var places map[int]int
 	for i, field := range stored {
 		alias := Identity{ID: -1}
 		if !r.hasIDs {
-			alias = r.alias(names, field.Name, i)
+			alias = r.alias(names, aliases, field.Name, i)
 		} else if id, ok := column.ID(field); ok {
 			alias.ID = id
 		}
-		at := i // the usual case, which spares a search
+		at, known := i, true // the usual case, which spares a map
 		if at >= len(table) || table[at].ID != alias.ID {
-			at = slices.IndexFunc(table, func(f Identity) bool { return f.ID == alias.ID })
+			if places == nil {
+				places = placesByID(table)
+			}
+			at, known = places[alias.ID]
 		}
-		if fields[i].Name = ""; at >= 0 {
+		if fields[i].Name = ""; known {
 			fields[i].Name, fields[i].Type = table[at].Name, r.members(field.Type, table[at].Members, alias.Members)
 		}
 	}
@@ -93,17 +125,19 @@ func (r renamer) fields(stored []arrow.Field, table, names []Identity) []arrow.F
 }
 
 // alias returns the entry for a stored name, which is mostly at the same place.
-func (r renamer) alias(names []Identity, name string, place int) Identity {
+func (r renamer) alias(names []Identity, matcher *fault.Matcher, name string, place int) Identity {
 	if place < len(names) && names[place].Name == name {
 		return names[place]
 	}
-	alias := named(names, name)
-	if alias.ID < 0 && r.anyCase {
+	if at := matcher.Index(name); at >= 0 {
+		return names[at]
+	}
+	if r.anyCase {
 		if at := slices.IndexFunc(names, func(f Identity) bool { return strings.EqualFold(f.Name, name) }); at >= 0 {
 			return names[at]
 		}
 	}
-	return alias
+	return Identity{ID: -1}
 }
 
 // members goes by place in lists and maps, whose elements, keys and values cannot be replaced.

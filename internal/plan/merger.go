@@ -18,9 +18,10 @@ type Merger interface {
 
 // Composer is a Merger that makes some rows out of several records, as partial updates and aggregations do.
 type Composer interface {
-	// Rows returns a cursor on composed rows, which takes their numbers in sources.
+	// Rows returns a cursor on composed rows, which takes their numbers in sources. A sparse one is for a few
+	// rows. It goes through the cache, and reserves its own memory.
 	Rows(parts Parts, sources *RowSources, columns []string, sparse bool) RowCursor
-	// Footprint estimates the memory to reserve for such cursors. It is 0 if they reserve their own.
+	// Footprint estimates the memory to reserve for the cursors of a scan, which are not sparse.
 	Footprint(ctx context.Context, parts Parts, columns []string) (int64, error)
 	// Key names columns that are the same in all records of a row, so that statistics still bound them.
 	Key() []string

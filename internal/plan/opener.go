@@ -74,3 +74,17 @@ type OffsetRecorder interface {
 
 // LogBlock is a File that stores a few whole records one after another, so that a scan is faster on a copy by columns.
 type LogBlock interface{ IsLogBlock() }
+
+// Frugal is a File whose sparse cursors need less memory than the others.
+type Frugal interface {
+	// FetchFootprint is what to reserve before a read. The cursor asks for any more through memory.Need.
+	FetchFootprint(fields []int) int64
+}
+
+// FetchFootprint estimates the memory that a sparse cursor on some fields starts with.
+func FetchFootprint(file File, fields []int) int64 {
+	if frugal, ok := file.(Frugal); ok {
+		return frugal.FetchFootprint(fields)
+	}
+	return file.Footprint(fields)
+}

@@ -21,8 +21,11 @@ func (l *Layout) WithOverlays(overlays []Overlay) *Layout {
 	if l != nil {
 		with = *l
 	}
-	with.overlays = overlays
-	for _, overlay := range overlays {
+	with.overlays, with.overlaid = overlays, map[string]int{}
+	for i, overlay := range overlays {
+		for _, name := range overlay.Columns {
+			with.overlaid[name] = i
+		}
 		with.text += fmt.Sprintf("{%q %q%s}", overlay.Columns, overlay.String(), overlay.Layout)
 	}
 	return &with
@@ -37,10 +40,11 @@ func (l *Layout) Overlays() []Overlay {
 }
 
 func (l *Layout) overlayOf(name string) *Overlay {
-	for i := 0; l != nil && i < len(l.overlays); i++ {
-		if slices.Contains(l.overlays[i].Columns, name) {
-			return &l.overlays[i]
-		}
+	if l == nil {
+		return nil
+	}
+	if at, ok := l.overlaid[name]; ok {
+		return &l.overlays[at]
 	}
 	return nil
 }
@@ -55,7 +59,7 @@ func (l *Layout) onlyOverlaid(columns []string) *Layout {
 		}
 	}
 	own := *l
-	own.overlays = nil
+	own.overlays, own.overlaid = nil, nil
 	return own.Only(columns...).WithOverlays(overlays)
 }
 

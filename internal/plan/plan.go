@@ -108,6 +108,22 @@ func (s *Snapshot) Field(name string) (arrow.Field, bool) {
 	return s.Fields[at], true
 }
 
+// fieldsNamed is Field for each of some names, in linear time.
+func (s *Snapshot) fieldsNamed(names []string) []arrow.Field {
+	fields := make([]arrow.Field, len(names))
+	if len(names) == 1 { // as for most keys, once for each split
+		fields[0], _ = s.Field(names[0])
+		return fields
+	}
+	own := column.Matcher(s.Fields)
+	for i, name := range names {
+		if at := own.Index(name); at >= 0 {
+			fields[i] = s.Fields[at]
+		}
+	}
+	return fields
+}
+
 // ColumnID returns the id of a column, which is its name if it has no other.
 func (s *Snapshot) ColumnID(name string) string { return cmp.Or(s.ColumnIDs[name], name) }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
@@ -35,6 +36,16 @@ func NewReading(env *work.Env, snapshot *Snapshot) *Reading {
 	return &Reading{Env: env, Snapshot: snapshot, planned: time.Now(), Table: arrow.StructOf(append(slices.Clone(snapshot.Fields),
 		column.Field(snapshot.UnusedName(FileColumn), arrow.BinaryTypes.String),
 		column.Field(snapshot.UnusedName(PositionColumn), arrow.PrimitiveTypes.Int64))...)}
+}
+
+// WithOwnCache returns the reading with an empty cache of some bytes in place of the process's, and no disk cache.
+func (r *Reading) WithOwnCache(bytes int64) *Reading {
+	env := *r.Env
+	env.Cache, _ = cache.New(bytes) // which cannot fail
+	env.Disk = nil
+	apart := &Reading{Env: &env, Snapshot: r.Snapshot, Table: r.Table, planned: r.planned}
+	apart.RecordOffsets.Store(r.RecordOffsets.Load())
+	return apart
 }
 
 // UnusedName returns a name, or if a column has it, one that no request can give.

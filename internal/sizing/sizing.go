@@ -3,6 +3,7 @@ package sizing
 
 import (
 	"errors"
+	"sync/atomic"
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/memory"
@@ -57,7 +58,7 @@ func (s *Sizer) Next(left int, build func(n int, room *column.Allowance) (bytes 
 		if n > 1 {
 			room = column.NewAllowance(s.limit)
 		}
-		bytes, err := build(n, room)
+		bytes, err := s.build(n, room, build)
 		if room != nil && errors.Is(err, column.ErrOverdrawn) {
 			s.rows, s.cooldown = n*s.limit/max(room.Asked(), s.limit)/backoff, n
 			continue
@@ -70,4 +71,23 @@ func (s *Sizer) Next(left int, build func(n int, room *column.Allowance) (bytes 
 		s.rows = min(n*s.bytes()/(bytes+1), n*s.limit/2/(room.Asked()+1), most)
 		return n, err
 	}
+}
+
+// build counts a batch for a client in the backlog while it is made, and cuts it short if that is full. Otherwise
+// any number of calls could each take a whole allowance.
+func (s *Sizer) build(n int, room *column.Allowance, build func(int, *column.Allowance) (int, error)) (int, error) {
+	if s.backlog == nil || room == nil {
+		return build(n, room)
+	}
+	var counted atomic.Int64
+	defer func() { s.backlog.Add(-counted.Load()) }()
+	room.Permit = func(bytes int64) bool {
+		if bytes > s.backlog.Room() {
+			return false
+		}
+		s.backlog.Add(bytes)
+		counted.Add(bytes)
+		return true
+	}
+	return build(n, room)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/memory"
 	"github.com/lakeflight/lakeflight/internal/work"
 )
 
@@ -54,5 +55,38 @@ func TestBatchesStayWithinTheLimitAndAreSeldomBegunAgain(t *testing.T) {
 		if batches, retries := cut(t, c.widths); batches > c.batches || retries > c.retries {
 			t.Errorf("%s: %d batches and %d retries, want at most %d and %d", name, batches, retries, c.batches, c.retries)
 		}
+	}
+}
+
+func TestBatchesBeingMadeCountInTheBacklog(t *testing.T) {
+	const size, row = 8 << 20, 1 << 20
+	env := &work.Env{BatchRows: 64 << 10, BatchBytes: 32 << 20, Backlog: memory.NewBacklog(size)}
+	// Each call is in the middle of its batch when the next begins.
+	var held, most int
+	var call func(others int)
+	call = func(others int) {
+		_, err := NewForClient(env, 8<<20, 2048).Next(6, func(n int, room *column.Allowance) (int, error) {
+			v := column.New(arrow.BinaryTypes.Binary)
+			defer column.Free(v)
+			err := room.Fill([]*column.Vector{v}, func() error {
+				for range n {
+					v.Grow(row)
+				}
+				return nil
+			})
+			held += len(v.Data)
+			if most = max(most, held); err == nil && others > 0 {
+				call(others - 1)
+			}
+			held -= len(v.Data)
+			return len(v.Data), err
+		})
+		if err != nil {
+			t.Error(err)
+		}
+	}
+	const calls = 5
+	if call(calls - 1); most > size+calls*row || env.Backlog.Used() != 0 {
+		t.Errorf("the calls held %d bytes at once, and left %d in the backlog", most, env.Backlog.Used())
 	}
 }

@@ -39,6 +39,8 @@ type Env struct {
 	MaxBlock int64
 	// MaxBytesPage is more than MaxBlock unless that was set. It is for a Parquet page of text or bytes, which is held once.
 	MaxBytesPage int64
+
+	lent *priority.Semaphore
 }
 
 // NewEnv divides total bytes among the cache, work in progress and what is held for clients.
@@ -58,6 +60,7 @@ func NewEnv(total int64) (*Env, error) {
 		MinShare:     2 << 20,
 		MaxBlock:     min(total/2, 1<<30),
 		MaxBytesPage: total * 3 / 4,
+		lent:         priority.NewSemaphore(total * 3 / 8),
 	}
 	return env, env.Limit(limits.Limits{})
 }
@@ -71,6 +74,20 @@ func (e *Env) Limit(with limits.Limits) error {
 	e.Budget.Timeout, e.Backlog.Timeout = e.QueueTimeout, e.QueueTimeout
 	e.Builds = make(chan struct{}, e.MaxBuilds)
 	return nil
+}
+
+// Lend takes n bytes from the cache, for a value that is kept between the steps of a call. It returns nil if too
+// much is lent already.
+func (e *Env) Lend(n int64) (giveBack func()) {
+	release := e.lent.TryAcquire(context.Background(), n)
+	if release == nil {
+		return nil
+	}
+	e.Cache.Cede(n)
+	return func() {
+		e.Cache.Cede(-n)
+		release()
+	}
 }
 
 // CheckFiles refuses a table, as soon as that many of its files are known.

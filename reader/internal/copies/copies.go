@@ -13,6 +13,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/diskcache"
+	"github.com/lakeflight/lakeflight/internal/memory"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
@@ -114,11 +115,15 @@ func (c copier) open(ctx context.Context, sparse bool, use func(openCopier) erro
 	if err != nil {
 		return err
 	}
-	release, err := in.Env.Budget.Reserve(ctx, file.Footprint(c.fields)+4*entryBytes)
-	if err != nil {
+	ctx, tab := in.Env.Budget.OpenTab(ctx, 4*entryBytes)
+	defer tab.Close()
+	footprint := file.Footprint(c.fields)
+	if sparse {
+		footprint = plan.FetchFootprint(file, c.fields)
+	}
+	if err := memory.Need(ctx, footprint); err != nil {
 		return err
 	}
-	defer release()
 	cursor := file.Cursor(c.fields, sparse)
 	defer cursor.Close()
 	return use(openCopier{file, c.fields, cursor})

@@ -142,23 +142,6 @@ func (c *Cursor) goBack() {
 	}
 }
 
-// Fetch is Read for a caller that has reserved no memory.
-func (c *Cursor) Fetch(ctx context.Context, rows []uint32, room *column.Allowance) ([]*column.Vector, error) {
-	release, err := c.Part.Env.Budget.Reserve(ctx, c.Part.file.Footprint(storedAt(c.origins)))
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	return c.Read(ctx, rows, room)
-}
-
-// Fetch returns a few ascending rows, and keeps the pages that hold them in the cache.
-func (p *Part) Fetch(ctx context.Context, rows []uint32, columns []string, room *column.Allowance) ([]*column.Vector, error) {
-	c := p.Cursor(columns, true)
-	defer c.Close()
-	return c.Fetch(ctx, rows, room)
-}
-
 // ReadBatch reads the next of some batches.
 func (c *Cursor) ReadBatch(ctx context.Context, batches *Batcher) (rows []uint32, values []*column.Vector, err error) {
 	batches.pace(ctx)

@@ -3,12 +3,12 @@ package partread
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 )
 
@@ -36,7 +36,8 @@ func (p *Part) openOverlays(ctx context.Context) error {
 			file.Close()
 			return err
 		}
-		joined.add(file, func(name string) bool { return slices.Contains(overlays[i].Columns, name) })
+		held := fault.NewMatcher(overlays[i].Columns)
+		joined.add(file, func(name string) bool { return held.Index(name) >= 0 })
 		if file.Rows() != own.Rows() {
 			return file.Source.Damaged(0, fmt.Errorf("it has %d rows, and holds columns for the %d of %s", file.Rows(), own.Rows(), p.location()))
 		}
@@ -47,7 +48,7 @@ func (p *Part) openOverlays(ctx context.Context) error {
 
 // add appends a file's fields. Only those of the columns that it holds keep a name.
 func (o *overlaid) add(file *Part, holds func(name string) bool) {
-	start, table, names := len(o.fields), file.Table, column.Names(file.fields)
+	start, table, names := len(o.fields), file.Table, column.Matcher(file.fields)
 	for _, field := range file.fields {
 		field.Name = ""
 		o.fields, o.owners = append(o.fields, field), append(o.owners, len(o.files))
@@ -85,6 +86,16 @@ func (o *overlaid) Footprint(fields []int) (size int64) {
 	for i, part := range o.files {
 		if own, _ := o.share(i, fields); own != nil {
 			size += part.file.Footprint(own)
+		}
+	}
+	return size
+}
+
+// FetchFootprint is that of one file, as they are read in turn.
+func (o *overlaid) FetchFootprint(fields []int) (size int64) {
+	for i, part := range o.files {
+		if own, _ := o.share(i, fields); own != nil {
+			size = max(size, plan.FetchFootprint(part.file, own))
 		}
 	}
 	return size

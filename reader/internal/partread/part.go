@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
@@ -23,7 +24,7 @@ type Part struct {
 	file plan.File
 	// fields and names are those of the file, as the table calls them.
 	fields []arrow.Field
-	names  []string
+	names  *fault.Matcher
 	// Only, unless it is nil, makes the part seem to store no column but these.
 	Only []string
 }
@@ -42,7 +43,7 @@ func Open(ctx context.Context, r *plan.Reading, number int) (*Part, error) {
 		p.Close()
 		return nil, err
 	}
-	p.names = column.Names(p.fields)
+	p.names = column.Matcher(p.fields)
 	return p, nil
 }
 
@@ -136,7 +137,7 @@ func (p *Part) origin(name string) origin {
 
 // systemField finds stored integers that are no column of the table.
 func (p *Part) systemField(name string) (origin, error) {
-	at := slices.Index(p.names, name)
+	at := p.names.Index(name)
 	if at < 0 || !arrow.IsSignedInteger(p.fields[at].Type.ID()) {
 		return origin{}, p.Source.Damaged(0, fmt.Errorf("it has no integer column %s", name))
 	}

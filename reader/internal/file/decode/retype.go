@@ -32,7 +32,7 @@ type retyper struct {
 
 // members returns stored fields, which the table knows as renamed, in the types that they stand for.
 func (r *retyper) members(stored, renamed []arrow.Field, table *arrow.StructType) []arrow.Field {
-	stored, names := slices.Clone(stored), column.Names(renamed)
+	stored, names := slices.Clone(stored), column.Matcher(renamed)
 	for i := range table.NumFields() {
 		if at := column.Stored(table.Field(i).Name, names, table); at >= 0 {
 			stored[at] = r.field(stored[at], renamed[at], table.Field(i))

@@ -143,6 +143,7 @@ var cachedRowGroups = cache.NewKind[*column.Vector]("orc row group")
 // readCached takes rows from whole decoded row groups, since the next call will want their neighbours.
 func (c *Cursor) readCached(f *fieldReader, rows []uint32, dst *column.Vector) {
 	s, stride := &c.file.stripes[c.stripe], c.file.stride
+	stayOpen, dictionaries := f.reader != nil, len(c.dictionaries)
 	form := dst.Type.Fingerprint() + strconv.FormatBool(c.file.Proleptic) + strconv.FormatBool(c.file.Instants) +
 		strconv.FormatBool(c.file.zoning.shiftedInstants) + string(c.file.zoning.assumed)
 	for len(rows) > 0 && c.err == nil {
@@ -162,8 +163,14 @@ func (c *Cursor) readCached(f *fieldReader, rows []uint32, dst *column.Vector) {
 			c.take(dst, group, rows[:n], s.first+first)
 		} else {
 			c.readStreams(f, rows[:n], dst)
+			stayOpen = true // as the next batch could only reach its rows through these
 		}
 		rows = rows[n:]
+	}
+	if !stayOpen {
+		f.close()
+		column.Free(c.dictionaries[dictionaries:]...)
+		c.dictionaries = c.dictionaries[:dictionaries]
 	}
 }
 

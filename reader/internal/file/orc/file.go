@@ -76,3 +76,14 @@ func (f *File) Footprint(fields []int) (size int64) {
 	}
 	return size
 }
+
+// FetchFootprint implements plan.Frugal. Where there are row groups, a sparse cursor has one field open at a time.
+func (f *File) FetchFootprint(fields []int) (size int64) {
+	if f.stride <= 0 {
+		return f.Footprint(fields)
+	}
+	for i := range fields {
+		size = max(size, f.Footprint(fields[i:i+1]))
+	}
+	return size
+}

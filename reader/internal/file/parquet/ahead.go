@@ -49,15 +49,18 @@ func (c *Cursor) expectGroup(ctx context.Context) {
 }
 
 // expectPages asks an object store for the pages of a sparse cursor's rows that the cache lacks.
-func (c *Cursor) expectPages(ctx context.Context, rows []uint32) *storage.Ahead {
+func (c *Cursor) expectPages(ctx context.Context, rows []uint32) (*storage.Ahead, error) {
 	f := c.file
 	if !c.sparse || !f.src.Remote() {
-		return nil
+		return nil, nil
 	}
 	var spans []storage.Span
 	first := f.groups[c.group].first
 	for _, r := range c.readers {
 		p := r.pager.(*cachedPager)
+		if err := p.list(ctx); err != nil {
+			return nil, err
+		}
 		for rest := rows; len(rest) > 0; {
 			at := p.directory.pageOf(int(rest[0]) - first)
 			if at == len(p.directory.pages) {
@@ -70,8 +73,10 @@ func (c *Cursor) expectPages(ctx context.Context, rows []uint32) *storage.Ahead 
 			n, _ := slices.BinarySearch(rest, uint32(first+place.rowEnd))
 			rest = rest[n:]
 		}
+		c.forget(r)
+		c.keepOrDrop(r)
 	}
-	return f.src.Expect(ctx, storage.Repeatedly, spans...)
+	return f.src.Expect(ctx, storage.Repeatedly, spans...), nil
 }
 
 // usesOffsetIndex reports whether one more request for a chunk's index beats fetching all its pages.

@@ -22,6 +22,8 @@ type Cursor struct {
 	readers map[*leaf]*leafReader
 	sparse  bool
 	group   int
+	// kept counts towards freelyKept.
+	kept int64
 	// ahead has the requests for the row groups before expected.
 	ahead    *storage.Ahead
 	expected int
@@ -41,6 +43,7 @@ func (f *File) Cursor(fields []int, sparse bool) plan.Cursor {
 // Close recycles the cursor's buffers.
 func (c *Cursor) Close() {
 	for _, r := range c.readers {
+		c.forget(r)
 		r.close()
 	}
 	c.ahead.Close()
@@ -66,7 +69,11 @@ func (c *Cursor) Read(ctx context.Context, rows []uint32, dst []*column.Vector) 
 }
 
 func (c *Cursor) readGroup(ctx context.Context, rows []uint32, dst []*column.Vector) error {
-	defer c.expectPages(ctx, rows).Close()
+	ahead, err := c.expectPages(ctx, rows)
+	if err != nil {
+		return err
+	}
+	defer ahead.Close()
 	for i, root := range c.roots {
 		priority.Yield(ctx)
 		want := dst[i].Len + len(rows)
@@ -103,11 +110,8 @@ func (c *Cursor) enter(ctx context.Context, row int) error {
 			r.use(stream)
 			continue
 		}
-		cached, err := c.file.cached(ctx, l, chunk)
-		if err != nil {
-			return err
-		}
-		r.use(cached)
+		c.forget(r)
+		r.use(&cachedPager{file: c.file, leaf: l, chunk: chunk, key: c.file.pagesKey(l, chunk)})
 	}
 	return nil
 }
@@ -119,7 +123,7 @@ func (c *Cursor) assemble(ctx context.Context, n *node, dst *column.Vector, rows
 	group := &c.file.groups[c.group]
 	if n.leaf != nil {
 		first = c.readers[n.leaf]
-		return first, first.read(ctx, dst, rows, group.first)
+		return first, c.readLeaf(ctx, first, dst, rows)
 	}
 	for i, child := range n.children {
 		r, err := c.assemble(ctx, child, dst.Children[i], rows)

@@ -118,8 +118,6 @@ func (f *File) Metadata(key string) (storage.Range, bool) {
 
 // Footprint estimates the memory that a cursor on these fields holds.
 func (f *File) Footprint(fields []int) (size int64) {
-	// A dictionary, and a page in its stored, inflated and decoded forms, are about 1 MiB each.
-	const buffers, usualPage = 4, 1 << 20
 	for _, field := range fields {
 		f.roots[field].eachLeaf(func(l *leaf) {
 			var largest, widest int64
@@ -127,7 +125,7 @@ func (f *File) Footprint(fields []int) (size int64) {
 				c := &group.chunks[l.index]
 				largest, widest = max(largest, c.decodedBytes), max(widest, c.decodedBytes/max(c.values/valuesPerCheck, 1))
 			}
-			if size += buffers * min(largest, usualPage); widest > f.env.MaxBlock {
+			if size += pageBuffers * min(largest, usualPage); widest > f.env.MaxBlock {
 				size += widest // which may be one page, so that no two are decoded at once
 			}
 		})

@@ -18,6 +18,9 @@ type leafReader struct {
 	nested   bool
 	// Scratch: places in the page, and dictionary codes.
 	places, codes []uint32
+	// Between the reads of a sparse cursor, page counts either as kept bytes or as a loan.
+	kept     int64
+	giveBack func()
 }
 
 func (r *leafReader) close() {
@@ -40,6 +43,7 @@ func (r *leafReader) read(ctx context.Context, dst *column.Vector, rows []uint32
 	r.def, r.rep = r.def[:0], r.rep[:0]
 	for len(rows) > 0 {
 		if row := int(rows[0]) - first; r.page == nil || row < r.page.first || row >= r.page.first+r.page.rows {
+			r.page = nil // so that two large ones are not held at once
 			if r.page, err = r.pager.seek(ctx, row); err != nil {
 				return err
 			}

@@ -50,7 +50,11 @@ func (p *page) exact(dictionary *column.Vector) (*page, int) {
 	} else {
 		kept.codes = memory.Exact(p.codes)
 	}
-	return &kept, len(kept.def) + len(kept.rep) + 2*len(kept.narrow) + 4*(len(kept.starts)+len(kept.codes)) + kept.values.Size()
+	return &kept, kept.bytes()
+}
+
+func (p *page) bytes() int {
+	return len(p.def) + len(p.rep) + 2*len(p.narrow) + 4*(len(p.starts)+len(p.codes)) + p.values.Size()
 }
 
 // pageDecoder decodes the pages of one chunk.

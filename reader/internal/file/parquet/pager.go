@@ -11,6 +11,7 @@ import (
 
 	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/memory"
 	"github.com/lakeflight/lakeflight/internal/priority"
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
@@ -185,10 +186,11 @@ func (s *streamPager) next(ctx context.Context) (*page, error) {
 // cachedPager finds pages through a directory, and keeps both in the cache. It suits a few rows here
 // and there, where the next call will want other rows of the same pages.
 type cachedPager struct {
-	file      *File
-	leaf      *leaf
-	chunk     *chunk
-	key       string
+	file  *File
+	leaf  *leaf
+	chunk *chunk
+	key   string
+	// directory is nil until it is needed, and again once the cursor has dropped it.
 	directory *pageDirectory
 	at        int
 }
@@ -209,11 +211,19 @@ func (f *File) pagesKey(l *leaf, c *chunk) string {
 
 var cachedDirectories = cache.NewKind[*pageDirectory]("parquet page directory")
 
-func (f *File) cached(ctx context.Context, l *leaf, c *chunk) (*cachedPager, error) {
-	p := &cachedPager{file: f, leaf: l, chunk: c, key: f.pagesKey(l, c)}
-	var err error
-	p.directory, err = cachedDirectories.Load(ctx, f.env.Cache, p.key, func() (*pageDirectory, int, error) { return f.listPages(ctx, l, c) })
-	return p, err
+// list makes sure that the pager has its directory.
+func (p *cachedPager) list(ctx context.Context) (err error) {
+	if p.directory != nil {
+		return nil
+	}
+	f := p.file
+	if !cachedDirectories.Has(f.env.Cache, p.key) {
+		if err := memory.Need(ctx, p.chunk.decodingBytes(p.leaf, p.chunk.widestPage())); err != nil {
+			return err
+		}
+	}
+	p.directory, err = cachedDirectories.Load(ctx, f.env.Cache, p.key, func() (*pageDirectory, int, error) { return f.listPages(ctx, p.leaf, p.chunk) })
+	return err
 }
 
 func (f *File) listPages(ctx context.Context, l *leaf, c *chunk) (*pageDirectory, int, error) {
@@ -253,6 +263,9 @@ func (p *cachedPager) dictionary() *column.Vector { return p.directory.dict }
 func (p *cachedPager) close()                     {}
 
 func (p *cachedPager) seek(ctx context.Context, row int) (*page, error) {
+	if err := p.list(ctx); err != nil {
+		return nil, err
+	}
 	pages := p.directory.pages
 	if p.at = p.directory.pageOf(row); p.at == len(pages) {
 		return nil, p.file.src.Damaged(p.chunk.start, errShortColumn)
@@ -271,7 +284,14 @@ func (p *cachedPager) next(ctx context.Context) (*page, error) {
 var cachedPages = cache.NewKind[*page]("parquet page")
 
 func (p *cachedPager) load(ctx context.Context) (*page, error) {
-	return cachedPages.Load(ctx, p.file.env.Cache, p.key+strconv.Itoa(p.at), func() (*page, int, error) {
+	key := p.key + strconv.Itoa(p.at)
+	if !cachedPages.Has(p.file.env.Cache, key) {
+		place := p.directory.pages[p.at]
+		if err := memory.Need(ctx, p.chunk.decodingBytes(p.leaf, int64(float64(place.end-place.start)*p.chunk.inflation()))); err != nil {
+			return nil, err
+		}
+	}
+	return cachedPages.Load(ctx, p.file.env.Cache, key, func() (*page, int, error) {
 		one := *p.chunk
 		one.start, one.end = p.directory.pages[p.at].start, p.directory.pages[p.at].end
 		s := p.file.stream(p.leaf, &one, int(one.end-one.start))

@@ -46,14 +46,29 @@ type composedRows struct {
 	parts   plan.Parts
 	sources *plan.RowSources
 	names   []string
+	sparse  bool
 }
 
-func (c composer) Rows(parts plan.Parts, sources *plan.RowSources, columns []string, _ bool) plan.RowCursor {
-	return &composedRows{c.merger, parts, sources, columns}
+// Rows goes through cached pages, as each batch takes records from all over the logs. A scan has a cache of its own
+// for that, so that it does not evict what lookups use.
+func (c composer) Rows(parts plan.Parts, sources *plan.RowSources, columns []string, sparse bool) plan.RowCursor {
+	if !sparse {
+		parts.Reading = parts.WithOwnCache(scanCacheBytes(parts))
+	}
+	return &composedRows{c.merger, parts, sources, columns, sparse}
 }
 
-// Footprint is 0, as each fetch from a part reserves its own.
-func (composer) Footprint(context.Context, plan.Parts, []string) (int64, error) { return 0, nil }
+// scanCacheBytes is room for a split's records, decoded, as far as memory allows.
+func scanCacheBytes(parts plan.Parts) int64 {
+	const inflation, least = 4, 2 << 20
+	return min(least+inflation*parts.Bytes, parts.Env.Budget.Size()/4)
+}
+
+// Footprint is the scan's cache, and what decoding a page for it takes.
+func (composer) Footprint(_ context.Context, parts plan.Parts, _ []string) (int64, error) {
+	const decoding = 4 << 20
+	return scanCacheBytes(parts) + decoding, nil
+}
 
 // Key is nil, as the text of a record key does not bound the columns that it comes from.
 func (composer) Key() []string { return nil }
@@ -139,7 +154,13 @@ func (c *composition) readPart(ctx context.Context, part int, demands []demand, 
 	for i, d := range demands {
 		_, rows[i] = plan.Locate(d.place)
 	}
-	values, err := p.Fetch(ctx, rows, names, c.room)
+	cursor := p.Cursor(names, true)
+	defer cursor.Close()
+	read := cursor.Read
+	if c.sparse {
+		read = cursor.Fetch
+	}
+	values, err := read(ctx, rows, c.room)
 	if err != nil {
 		return err
 	}

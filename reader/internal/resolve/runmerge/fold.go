@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/merge/runs"
 	"github.com/lakeflight/lakeflight/reader/internal/partread"
@@ -73,9 +74,9 @@ func (f *foldedRows) Read(ctx context.Context, numbers []uint32, room *column.Al
 	if f.folding.At = f.all.at; len(all) > 0 {
 		f.folding.Prepare(inputs)
 	}
-	values := make([]*column.Vector, len(f.columns))
+	values, fromLast := make([]*column.Vector, len(f.columns)), fault.NewMatcher(f.last.names)
 	for i, name := range f.columns {
-		if at := slices.Index(f.last.names, name); at >= 0 {
+		if at := fromLast.Index(name); at >= 0 {
 			values[i] = last[at].Taken(f.last.at)
 		} else if values[i], err = f.folding.Column(name, inputs[name]); err != nil {
 			return nil, err
@@ -129,7 +130,11 @@ func (g *gatherer) read(ctx context.Context, room *column.Allowance) (values []*
 		if err != nil {
 			return nil, err
 		}
-		more, err := c.Read(ctx, g.rows[start:end], room)
+		read := c.Read
+		if g.sparse {
+			read = c.Fetch
+		}
+		more, err := read(ctx, g.rows[start:end], room)
 		if err != nil {
 			return nil, err
 		}

@@ -221,7 +221,7 @@ func (s *state) baseSchema(part plan.Part) string {
 }
 
 func checkColumns(stored []arrow.Field, table *arrow.StructType, partial bool) (err error) {
-	names := column.Names(stored)
+	names := column.Matcher(stored)
 	for _, field := range table.Fields() {
 		if at := column.Stored(field.Name, names, table); at >= 0 {
 			_, err = column.Convert(column.New(stored[at].Type), field)

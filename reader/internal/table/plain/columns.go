@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
@@ -16,6 +17,7 @@ import (
 type run struct {
 	// summary and first are those of the first file.
 	summary
+	names     *fault.Matcher
 	first     storage.Range
 	files     int
 	constants map[string]*column.Vector
@@ -27,6 +29,13 @@ func (r *run) set(name string, value *column.Vector) {
 		r.constants = map[string]*column.Vector{}
 	}
 	r.constants[name] = value
+}
+
+func (r *run) matcher() *fault.Matcher {
+	if r.names == nil {
+		r.names = column.Matcher(r.fields)
+	}
+	return r.names
 }
 
 // runsOf groups files. With byNulls, those of a run also have values in the same fields.
@@ -47,7 +56,7 @@ func storedAt(runs []run, name string, table *arrow.StructType) []int {
 	for i, r := range runs {
 		if i > 0 && r.sharesFields(runs[i-1].summary) {
 			places[i] = places[i-1]
-		} else if places[i] = column.Stored(name, column.Names(r.fields), table); places[i] >= 0 && column.Marked(r.fields[places[i]], column.MarkUntyped) {
+		} else if places[i] = column.Stored(name, runs[i].matcher(), table); places[i] >= 0 && column.Marked(r.fields[places[i]], column.MarkUntyped) {
 			places[i] = -1
 		}
 	}

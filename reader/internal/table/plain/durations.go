@@ -31,7 +31,7 @@ type scaling struct {
 }
 
 func scalingsOf(stored, wanted []arrow.Field) (scalings []scaling) {
-	names, table := column.Names(stored), arrow.StructOf(wanted...)
+	names, table := column.Matcher(stored), arrow.StructOf(wanted...)
 	for i, field := range wanted {
 		want, isDuration := column.DurationUnit(field)
 		nested, isNested := field.Type.(arrow.NestedType)

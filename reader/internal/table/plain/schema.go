@@ -27,10 +27,11 @@ func unite(table, file []arrow.Field) ([]arrow.Field, error) {
 // placesOf returns which of a table's names each field of a file has, or -1.
 func placesOf(names []string, file []arrow.Field) []int {
 	places, own := make([]int, len(file)), arrow.StructOf(file...)
+	inTable, inFile := fault.NewMatcher(names), column.Matcher(file)
 	for i, field := range file {
-		at := column.Stored(field.Name, names, own)
+		at := column.Stored(field.Name, inTable, own)
 		// Of two fields whose names differ only in letter case, neither matches a column named in a third way.
-		if places[i] = at; at >= 0 && names[at] != field.Name && fault.Match(names[at], column.Names(file)) < 0 {
+		if places[i] = at; at >= 0 && names[at] != field.Name && inFile.Match(names[at]) < 0 {
 			places[i] = -1
 		}
 	}

@@ -97,7 +97,9 @@ func TestNoStoredColumnIsLost(t *testing.T) {
 		}
 		for _, names := range c.files {
 			for at, name := range names {
-				if !slices.ContainsFunc(table, func(f arrow.Field) bool { return column.Stored(f.Name, names, arrow.StructOf(table...)) == at }) {
+				if !slices.ContainsFunc(table, func(f arrow.Field) bool {
+					return column.Stored(f.Name, fault.NewMatcher(names), arrow.StructOf(table...)) == at
+				}) {
 					t.Errorf("%s: no column of %s reads %s", c.files, column.Names(table), name)
 				}
 			}
