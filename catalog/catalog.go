@@ -36,12 +36,13 @@ type Catalog struct {
 	config Config
 	// sources starts with the default one.
 	sources []*cachedSource
+	keeper  *keeper
 }
 
 // New returns a catalog, which must be closed. It reads nothing yet. The default source has no name, and
 // gets all names that do not start with another's.
 func New(config Config, defaultSource Source, named ...Source) *Catalog {
-	c := &Catalog{config: config}
+	c := &Catalog{config: config, keeper: newKeeper(config.Env.Cache)}
 	for i, source := range append([]Source{defaultSource}, named...) {
 		c.sources = append(c.sources, &cachedSource{Source: source, catalog: c})
 		c.sources[i].listing.Store(&listing{tables: map[string][]*Table{}})

@@ -184,10 +184,7 @@ func (t *Table) retireLinks() (retired bool) {
 		}
 	}
 	if retired {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.recent = nil
-		t.check.Store(nil)
+		t.catalog.keeper.update(t, t.release)
 		f.linkChanges.Add(1)
 	}
 	return retired

@@ -17,6 +17,8 @@ import (
 type load struct {
 	state plan.State
 	began time.Time
+	// stateBytes is guarded by Table.mu.
+	stateBytes int64
 	// folder and givenFormat are those of the Folder that was loaded, if it was one.
 	folder, givenFormat string
 	// loader read the state. It serves the next load too, unless format shows a change.
@@ -58,6 +60,7 @@ func (t *Table) State(ctx context.Context) (plan.State, error) {
 
 // checkedSince returns the state that a check which began after oldest found. Calls that wait share the next one.
 func (t *Table) checkedSince(ctx context.Context, oldest time.Time) (plan.State, error) {
+	t.catalog.keeper.noteUse(ctx, t)
 	for {
 		last, err := t.lookForChanges(ctx, oldest)
 		if err == nil && (last == nil || !last.began.After(oldest)) {
@@ -129,12 +132,29 @@ func (t *Table) reload(ctx context.Context, suffices func(*load) bool) (*check, 
 	if err != nil {
 		return nil, err
 	}
+	overlaps := t.planningAside.Load()
 	if err := descriptor.load(ctx, t, previous, next); err != nil {
 		return nil, err
 	}
 	loaded := &check{next, next.began}
-	t.check.Store(loaded)
+	// That planning may have added to the state what only the previous watch looks at.
+	next.outdated.Store(overlaps && next.state == previous.state)
+	if next.state != previous.state {
+		next.stateBytes = next.state.Bytes()
+	}
+	t.catalog.keeper.update(t, func(*load) {
+		next.stateBytes = cmp.Or(next.stateBytes, previous.stateBytes)
+		t.check.Store(loaded)
+	})
 	return loaded, nil
+}
+
+// lastLoad returns an empty load if there is none.
+func (t *Table) lastLoad() *load {
+	if last := t.check.Load(); last != nil {
+		return last.load
+	}
+	return new(load)
 }
 
 // sameFormat reports whether all that told a load the table's format is unchanged.

@@ -19,36 +19,29 @@ type Table struct {
 	catalog *Catalog
 	entry   Entry
 
-	// loading is held while the metadata is read or a snapshot planned, and checking during a check for commits.
-	// They are apart so that a check which finds no commit waits for no planning. Take loading first.
-	loading, checking ctxMutex
-	check             atomic.Pointer[check]
+	// loading is held while the metadata is read or the latest snapshot planned, travelling while an earlier one is,
+	// and checking during a check for commits. They are apart so that a check which finds no commit waits for no
+	// planning, and a commit for no time travel. Take travelling, loading and checking in that order.
+	travelling, loading, checking ctxMutex
+	check                         atomic.Pointer[check]
+
+	// planningAside says that a snapshot is being planned without the lock loading.
+	planningAside atomic.Bool
+	// used is the keeper's time of the last call.
+	used atomic.Int64
 
 	mu     sync.Mutex
-	recent []planned
+	recent []*planned
 
 	claims claimCache
 }
 
 func newTable(c *Catalog, entry Entry) *Table {
-	t := &Table{Name: entry.Name, Location: entry.Location, catalog: c, entry: entry, loading: make(ctxMutex, 1), checking: make(ctxMutex, 1)}
+	t := &Table{Name: entry.Name, Location: entry.Location, catalog: c, entry: entry}
+	t.travelling, t.loading, t.checking = make(ctxMutex, 1), make(ctxMutex, 1), make(ctxMutex, 1)
 	t.claims.links = map[string]link{}
 	t.claims.results.Store(new([]surveyResult))
 	return t
-}
-
-// planned is a snapshot, with the view and the state that it was planned from.
-type planned struct {
-	plan.View
-	state  plan.State
-	reader *reader.Reader
-}
-
-// serves reports whether a view is the one that was planned, or that view pinned to its version.
-func (p planned) serves(view plan.View) bool {
-	pinned := p.View
-	pinned.Version, pinned.AsOf = p.reader.Snapshot().Version, time.Time{}
-	return view.Equal(p.View) || view.Equal(pinned)
 }
 
 // Doubt makes the next call load the table anew if err, the outcome of reading a snapshot, says that a file was
@@ -71,7 +64,14 @@ func (t *Table) open(ctx context.Context, view plan.View) (*reader.Reader, error
 	if r := t.findPlanned(state, view); r != nil {
 		return r, nil
 	}
-	if view.Version != "" || !view.AsOf.IsZero() || view.Since != "" {
+	if travels(view) {
+		if err := t.travelling.lock(ctx); err != nil {
+			return nil, err
+		}
+		defer t.travelling.unlock()
+		if r := t.findPlanned(state, view); r != nil {
+			return r, nil
+		}
 		if state, err = t.loadedSince(ctx, oldest); err != nil {
 			return nil, err
 		}
@@ -82,8 +82,8 @@ func (t *Table) open(ctx context.Context, view plan.View) (*reader.Reader, error
 	}
 	if view.Version != "" && fault.KindOf(err) == fault.Precondition {
 		// The format cannot plan this version again, but its files may well still be there.
-		if r := t.find(func(p planned) bool { return p.serves(view) }); r != nil {
-			return r, nil
+		if p := t.find(func(p *planned) bool { return p.serves(view) }); p != nil {
+			return p.reader, nil
 		}
 	}
 	// The version may be newer than the last check, or the files may have changed since.
@@ -100,21 +100,24 @@ func (t *Table) open(ctx context.Context, view plan.View) (*reader.Reader, error
 	return t.plan(ctx, fresh, view)
 }
 
-func (t *Table) findPlanned(state plan.State, view plan.View) *reader.Reader {
-	return t.find(func(p planned) bool { return p.state == state && p.serves(view) })
-}
-
+// plan needs the lock travelling for a view that travels.
 func (t *Table) plan(ctx context.Context, state plan.State, view plan.View) (*reader.Reader, error) {
 	if err := t.loading.lock(ctx); err != nil {
 		return nil, err
 	}
-	defer t.loading.unlock()
+	unlock := sync.OnceFunc(t.loading.unlock)
+	defer unlock()
 	if r := t.findPlanned(state, view); r != nil {
 		return r, nil
 	}
 	// Planning may read more that can change, such as a branch, which checks must then look at too.
 	if last := t.check.Load(); last != nil && last.state == state && !last.metadata.Empty() {
 		ctx = storage.WithWatch(ctx, last.metadata)
+	}
+	if travels(view) {
+		t.planningAside.Store(true)
+		defer t.planningAside.Store(false)
+		unlock()
 	}
 	snapshot, err := reader.Plan(ctx, t.catalog.config.Env, state, view)
 	if err != nil {

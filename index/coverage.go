@@ -2,7 +2,9 @@ package index
 
 import (
 	"context"
+	"runtime"
 	"slices"
+	"weak"
 
 	"github.com/lakeflight/lakeflight/index/segment"
 	"github.com/lakeflight/lakeflight/internal/keyset"
@@ -16,8 +18,9 @@ type Coverage struct {
 	// RecordOffsets are for the snapshot's reader to use.
 	RecordOffsets map[int][]byte
 
-	index    *Index
-	snapshot *plan.Snapshot
+	index *Index
+	// snapshot is weak, since the catalog decides which snapshots stay in memory.
+	snapshot weak.Pointer[plan.Snapshot]
 	parts    []coveredPart
 	uses     []segment.Use
 	// outdated lists, in order, the parts whose entries store other columns than they should. Those entries still
@@ -46,20 +49,27 @@ func (ix *Index) Cover(snapshot *plan.Snapshot) *Coverage {
 	ix.state.Lock()
 	defer ix.state.Unlock()
 	for _, c := range ix.coverages {
-		if c.snapshot == snapshot {
+		if c.snapshot.Value() == snapshot {
 			return c
 		}
 	}
-	c := &Coverage{RecordOffsets: map[int][]byte{}, index: ix, snapshot: snapshot, parts: make([]coveredPart, len(snapshot.Parts))}
-	c.assign(ix.segments, c.nameParts(ix.Columns(snapshot), ix.included.names(snapshot)))
+	c := &Coverage{RecordOffsets: map[int][]byte{}, index: ix, snapshot: weak.Make(snapshot), parts: make([]coveredPart, len(snapshot.Parts))}
+	c.assign(ix.segments, c.nameParts(snapshot, ix.Columns(snapshot), ix.included.names(snapshot)))
 	c.survey()
-	ix.coverages = append(ix.coverages[max(len(ix.coverages)+1-kept, 0):], c)
+	ix.coverages = append(slices.Delete(ix.coverages, 0, max(len(ix.coverages)+1-kept, 0)), c)
+	runtime.AddCleanup(snapshot, (*Index).forgetCoverages, ix)
 	return c
 }
 
+// forgetCoverages drops those of snapshots that have been collected.
+func (ix *Index) forgetCoverages() {
+	ix.state.Lock()
+	defer ix.state.Unlock()
+	ix.coverages = slices.DeleteFunc(ix.coverages, func(c *Coverage) bool { return c.snapshot.Value() == nil })
+}
+
 // nameParts gives each part its id and its shape, and returns their numbers by id.
-func (c *Coverage) nameParts(on, included []string) map[string]int32 {
-	snapshot := c.snapshot
+func (c *Coverage) nameParts(snapshot *plan.Snapshot, on, included []string) map[string]int32 {
 	numbers, shapes := make(map[string]int32, len(c.parts)), newShaper(snapshot, on, included)
 	for number := range snapshot.Splits {
 		split := &snapshot.Splits[number]

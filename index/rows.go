@@ -36,8 +36,8 @@ func (c *Coverage) NewRows(r *reader.Reader, columns []string, values []*column.
 		return nil
 	}
 	rows := &Rows{coverage: c, reader: r, keys: map[string]*column.Vector{}, inputs: make([]uint32, keys.Len())}
-	for i, name := range c.index.Columns(c.snapshot) {
-		if field, _ := c.snapshot.Field(name); isGivenByKey(field) {
+	for i, name := range c.index.Columns(r.Snapshot()) {
+		if field, _ := r.Snapshot().Field(name); isGivenByKey(field) {
 			rows.keys[name] = values[i]
 		}
 	}
@@ -71,7 +71,7 @@ func (r *Rows) serves(part int) bool {
 }
 
 func (r *Rows) constants(part int) map[string]*column.Vector {
-	snapshot := r.coverage.snapshot
+	snapshot := r.reader.Snapshot()
 	return snapshot.Splits[snapshot.Parts[part].Split].Constants
 }
 
@@ -197,7 +197,7 @@ func (r *Rows) appendKnown(found []*segment.Value, name string, dst *column.Vect
 	case name == position:
 		for _, value := range found {
 			part, row := plan.Locate(value.Place)
-			dst.AppendInt(r.coverage.snapshot.Parts[part].FirstPosition + int64(row))
+			dst.AppendInt(r.reader.Snapshot().Parts[part].FirstPosition + int64(row))
 		}
 	default:
 		return false

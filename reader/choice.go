@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
@@ -37,7 +38,23 @@ type member struct {
 // is new in them.
 type chosen struct {
 	plan.State
-	members []member
+	members atomic.Pointer[[]member]
+}
+
+func (c *chosen) Bytes() int64 {
+	bytes := c.State.Bytes()
+	for _, m := range *c.members.Load() {
+		if m.state != nil && m.state != c.State {
+			bytes += m.state.Bytes()
+		}
+	}
+	return bytes
+}
+
+func newChosen(state plan.State, members []member) *chosen {
+	c := &chosen{State: state}
+	c.members.Store(&members)
+	return c
 }
 
 const howToChoose = "say which to read with --table-format"
@@ -45,9 +62,10 @@ const howToChoose = "say which to read with --table-format"
 func (c *choice) load(ctx context.Context, env *work.Env, store storage.Store, previous plan.State) (plan.State, error) {
 	before, _ := previous.(*chosen)
 	if before == nil {
-		before = &chosen{State: previous}
+		before = newChosen(previous, nil)
 	}
-	members, err := c.loadMembers(ctx, env, store, before)
+	known := *before.members.Load()
+	members, err := c.loadMembers(ctx, env, store, known)
 	if err != nil {
 		return nil, err
 	}
@@ -55,18 +73,18 @@ func (c *choice) load(ctx context.Context, env *work.Env, store storage.Store, p
 	switch {
 	case err != nil:
 		return nil, err
-	case source.state == before.State && before.members != nil:
-		before.members = members // only one check of a table runs at a time
+	case source.state == before.State && known != nil:
+		before.members.Store(&members)
 		return before, nil
-	case source.Copy && !slices.ContainsFunc(before.members, func(m member) bool { return m.state == before.State && m.Copy }):
+	case source.Copy && !slices.ContainsFunc(known, func(m member) bool { return m.state == before.State && m.Copy }):
 		cmp.Or(c.settings.Log, slog.Default()).Warn("the table is a copy, and may be behind its source; --table-format accepts that",
 			"location", store.Location("."), "format", source.name, "source", source.Source)
 	}
-	return &chosen{source.state, members}, nil
+	return newChosen(source.state, members), nil
 }
 
 // loadMembers leaves out the formats that have nothing committed, unless all are so.
-func (c *choice) loadMembers(ctx context.Context, env *work.Env, store storage.Store, before *chosen) ([]member, error) {
+func (c *choice) loadMembers(ctx context.Context, env *work.Env, store storage.Store, before []member) ([]member, error) {
 	var members, empty []member
 	for _, f := range c.formats {
 		if at := slices.IndexFunc(members, func(m member) bool { return slices.Contains(m.Exports, f.Name) }); at >= 0 {
@@ -74,8 +92,8 @@ func (c *choice) loadMembers(ctx context.Context, env *work.Env, store storage.S
 			continue
 		}
 		var known member
-		if at := slices.IndexFunc(before.members, func(m member) bool { return m.name == f.Name }); at >= 0 {
-			known = before.members[at]
+		if at := slices.IndexFunc(before, func(m member) bool { return m.name == f.Name }); at >= 0 {
+			known = before[at]
 		}
 		switch m, err := c.loadMember(ctx, env, store, f, known); {
 		case fault.KindOf(err) == fault.NotFound:

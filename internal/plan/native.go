@@ -18,6 +18,8 @@ type NativeIndex interface {
 	Locators(ctx context.Context) ([]*Locator, error)
 	// Prune takes ascending parts, and returns those that may store a wanted row. The result holds even with an error.
 	Prune(ctx context.Context, parts []int, wanted Wanted) ([]int, error)
+	// Bytes estimates, at once, the memory that it holds beside the State. That grows with what it has been asked.
+	Bytes() int64
 }
 
 // SmallChanges is a NativeIndex of a table whose commits add small parts, such as log blocks.

@@ -1,9 +1,6 @@
 package plan
 
-import (
-	"reflect"
-	"unsafe"
-)
+import "reflect"
 
 // Extend makes s use the lists of an earlier snapshot if it only adds splits after that one's, and
 // reports whether they are now in the same memory. It is for whoever planned both, before s is used.
@@ -16,10 +13,4 @@ func (s *Snapshot) Extend(earlier *Snapshot) bool {
 	earlier.extended = true
 	s.Splits, s.Parts = append(earlier.Splits, s.Splits[splits:]...), append(earlier.Parts, s.Parts[parts:]...)
 	return &s.Parts[0] == &earlier.Parts[0]
-}
-
-// ListBytes estimates the memory of the snapshot's lists of splits and parts.
-func (s *Snapshot) ListBytes() int64 {
-	const digestBytes, pathBytes = 32, 128
-	return int64(cap(s.Splits))*int64(unsafe.Sizeof(Split{})+digestBytes) + int64(cap(s.Parts))*int64(unsafe.Sizeof(Part{})+pathBytes)
 }

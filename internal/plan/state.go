@@ -14,8 +14,10 @@ type State interface {
 	Format() string
 	// Versions returns recent versions, the latest last.
 	Versions() []string
+	// Bytes estimates the memory that the state holds.
+	Bytes() int64
 	// Plan returns the snapshot that a view names. It refuses whatever the metadata shows that we
-	// cannot read exactly.
+	// cannot read exactly. It may run beside another Plan, and beside a Loader that was given this state.
 	Plan(ctx context.Context, view View) (*Snapshot, error)
 }
 

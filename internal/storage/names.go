@@ -34,7 +34,7 @@ func ListNames(ctx context.Context, store Store, dir string) (*FolderNames, erro
 // WithNew lists some selections, and returns the names with any that are new. It returns nil if none is, or
 // if the whole folder had better be listed. f may be nil.
 func (f *FolderNames) WithNew(ctx context.Context, selections ...Selection) (*FolderNames, error) {
-	if f == nil || !IsRemote(f.store) || len(f.Sorted) <= smallFolder || time.Since(f.listed) > relistAfter {
+	if f == nil || !IsRemote(f.store) || len(f.Sorted) <= SmallFolder || time.Since(f.listed) > relistAfter {
 		return nil, nil
 	}
 	found := make([][]Entry, len(selections))
@@ -61,4 +61,15 @@ func (f *FolderNames) WithNew(ctx context.Context, selections ...Selection) (*Fo
 // Watch notes the names in the context's Watch. The selections must hold those that a commit can add.
 func (f *FolderNames) Watch(ctx context.Context, selections ...Selection) {
 	WatchOf(ctx).Names(f.store, f.dir, f.Sorted, selections...)
+}
+
+// Bytes estimates the memory of the names. f may be nil.
+func (f *FolderNames) Bytes() (bytes int64) {
+	const overhead = 24
+	if f != nil {
+		for _, name := range f.Sorted {
+			bytes += int64(overhead + len(name))
+		}
+	}
+	return bytes
 }

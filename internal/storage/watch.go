@@ -53,6 +53,15 @@ func (w *Watch) add(store Store, holds func(context.Context) (bool, error)) {
 // Empty reports whether nothing has been noted.
 func (w *Watch) Empty() bool { return len(w.all()) == 0 }
 
+// Bytes estimates the memory of what has been noted.
+func (w *Watch) Bytes() int64 {
+	const probeBytes = 320
+	if w == nil {
+		return 0
+	}
+	return int64(len(w.all())) * probeBytes
+}
+
 func (w *Watch) all() []probe {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -142,8 +151,8 @@ func (w *Watch) NoFolders(store Store, names ...string) {
 	}))
 }
 
-// smallFolder is a number of names that every object store lists in one page, with room for more.
-const smallFolder = 600
+// SmallFolder is a number of names that every object store lists in one page, with room for more.
+const SmallFolder = 600
 
 // Names notes what Store.Names gave. Where that is too much to list again in one request, only the names
 // in the selections are compared, which must be those that a commit can add.
@@ -151,7 +160,7 @@ func (w *Watch) Names(store Store, dir string, names []string, selections ...Sel
 	if w == nil {
 		return
 	}
-	if !IsRemote(store) || len(names) <= smallFolder || len(selections) == 0 {
+	if !IsRemote(store) || len(names) <= SmallFolder || len(selections) == 0 {
 		seen := digestNames(names)
 		w.add(store, unlessFolderIsUntouched(store, dir, func(ctx context.Context) (bool, error) {
 			now, err := namesIfAny(ctx, store, dir)

@@ -3,6 +3,7 @@ package table
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/lakeflight/lakeflight/internal/expr"
 )
@@ -16,13 +17,32 @@ func MayMatch(filters []*expr.Filter, bounds func(column string) (expr.Bounds, b
 }
 
 // Memo remembers a value for each key. It is safe for concurrent use, but may then compute a value twice.
-type Memo[K comparable, V any] struct{ known sync.Map }
+type Memo[K comparable, V any] struct {
+	known sync.Map
+	count atomic.Int64
+}
+
+// BoundsBytes estimates the memory of one expr.Bounds in a Memo.
+const BoundsBytes = 640
+
+// Peek returns the key's value, if it has one yet.
+func (m *Memo[K, V]) Peek(key K) (value V, ok bool) {
+	if known, ok := m.known.Load(key); ok {
+		return known.(V), true
+	}
+	return value, false
+}
 
 // Get returns the key's value, and calls compute if it has none yet.
 func (m *Memo[K, V]) Get(key K, compute func() V) V {
 	value, ok := m.known.Load(key)
 	if !ok {
-		value, _ = m.known.LoadOrStore(key, compute())
+		if value, ok = m.known.LoadOrStore(key, compute()); !ok {
+			m.count.Add(1)
+		}
 	}
 	return value.(V)
 }
+
+// Len returns how many keys have a value.
+func (m *Memo[K, V]) Len() int64 { return m.count.Load() }

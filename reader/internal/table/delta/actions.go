@@ -82,7 +82,7 @@ func (t *history) readJSON(ctx context.Context, name string) (*changes, error) {
 // parseActions gives, with an error, the offset of the action at fault.
 func parseActions(decoder *json.Decoder) (c *changes, offset int64, err error) {
 	c = new(changes)
-	source, partitions := new(statsSource), partitionSet{}
+	source, partitions := &statsSource{serial: statsSerials.Add(1)}, partitionSet{}
 	for ; ; offset = decoder.InputOffset() {
 		var a action
 		switch err := decoder.Decode(&a); {

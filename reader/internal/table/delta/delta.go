@@ -44,9 +44,13 @@ func Load(ctx context.Context, env *work.Env, store storage.Store, previous plan
 	before, _ := previous.(*state)
 	s := &state{history: &history{env: env, store: store}}
 	if before != nil {
-		s.history, s.log = before.history, before.log
+		s.history = before.history
+		s.log, err = before.follow(ctx)
 	}
-	if s.log, err = list(ctx, store, s.log); err != nil {
+	if s.log == nil && err == nil {
+		s.log, err = list(ctx, store)
+	}
+	if err != nil {
 		return nil, err
 	}
 	lastFile, err := table.Stat(ctx, store, s.log.lastFile())

@@ -18,7 +18,8 @@ import (
 type listing struct {
 	commits     []int64
 	checkpoints []checkpoint
-	names       *storage.FolderNames
+	// listed is how many names the last whole listing had, and followed how many commits have been found since.
+	listed, followed int
 }
 
 // checkpoint names files that together hold a whole version, apart from the sidecars that they name.
@@ -35,24 +36,21 @@ var checkpointSuffix = regexp.MustCompile(`^\.checkpoint\.(?:parquet|(\d{10})\.(
 
 func commitPath(number int64) string { return fmt.Sprintf("%s/%020d.json", logFolder, number) }
 
-// list finds the files of the log. Given an earlier listing of the same table, or nil, it may ask only for new ones.
-func list(ctx context.Context, store storage.Store, earlier *listing) (_ *listing, err error) {
-	var names *storage.FolderNames
-	if earlier != nil {
-		names, err = earlier.names.WithNew(ctx, earlier.end())
-	}
-	if names == nil && err == nil {
-		names, err = storage.ListNames(ctx, store, logFolder)
-	}
+// list finds all files of the log.
+func list(ctx context.Context, store storage.Store) (*listing, error) {
+	names, err := store.Names(ctx, logFolder)
 	if err != nil {
 		return nil, err
 	}
-	l := parseListing(names.Sorted)
+	l := parseListing(names)
 	if len(l.commits) == 0 && len(l.checkpoints) == 0 {
 		return nil, fault.New(fault.NotFound, "%s holds no commit", store.Location(logFolder))
 	}
-	l.names = names
-	names.Watch(ctx, l.end())
+	if l.listed = len(names); l.listed > storage.SmallFolder {
+		l.watchEnd(ctx, store)
+	} else {
+		storage.WatchOf(ctx).Names(store, logFolder, names)
+	}
 	return l, nil
 }
 

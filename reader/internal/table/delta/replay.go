@@ -19,6 +19,7 @@ type version struct {
 	files []*file
 	// checkpoint is the one that the version was reached from, or nil.
 	checkpoint *checkpoint
+	bytes      int64
 }
 
 // version reads as little of the log as gives a version.
@@ -34,6 +35,7 @@ func (s *state) version(ctx context.Context, number int64) (*version, error) {
 	if v.protocol == nil || v.metadata == nil {
 		return nil, fault.New(fault.Corrupt, "%s is damaged: version %d lacks a protocol or a metaData action", s.store.Location(logFolder), number)
 	}
+	v.bytes = v.measure()
 	s.remember(v)
 	return v, nil
 }

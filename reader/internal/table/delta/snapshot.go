@@ -32,7 +32,7 @@ func (t *history) snapshot(v *version, zone plan.Zone) (*plan.Snapshot, error) {
 		return nil, err
 	}
 	store := table.SnapshotStore{Store: t.store, NeededBy: func(ctx context.Context) string {
-		if log, err := list(ctx, t.store, nil); err != nil || log.latest() != v.number {
+		if log, err := list(ctx, t.store); err != nil || log.latest() != v.number {
 			return "" // VACUUM spares only the files of the latest version
 		}
 		return "the latest version"

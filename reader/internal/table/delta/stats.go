@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -14,7 +15,6 @@ import (
 	"github.com/lakeflight/lakeflight/internal/expr"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/reader/internal/file/parquet"
-	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // statsSource is one file of the log. Its statistics are decoded a column at a time, when a call needs them.
@@ -22,9 +22,11 @@ type statsSource struct {
 	// checkpoint is set for a Parquet file. Otherwise texts holds the statistics of each add.
 	checkpoint storage.Range
 	texts      []string
-	// decoded holds the columnStats of texts.
-	decoded table.Memo[string, *columnStats]
+	// serial names texts in the cache.
+	serial uint64
 }
+
+var statsSerials atomic.Uint64
 
 // columnStats is what the rows of a statsSource say of one column.
 type columnStats struct {
@@ -42,14 +44,14 @@ var cachedStats = cache.NewKind[*columnStats]("delta statistics")
 func (t *history) statsOf(ctx context.Context, source *statsSource, f *field) (*columnStats, error) {
 	key := strconv.Quote(f.physical) + f.Type.String()
 	if source.checkpoint.Path == "" {
-		return source.decoded.Get(key, func() *columnStats {
+		return cachedStats.Load(ctx, t.env.Cache, strconv.FormatUint(source.serial, 10)+key, func() (*columnStats, int, error) {
 			b := newStatsBuilder(f)
 			for _, text := range source.texts {
 				b.addText(text)
 			}
-			stats, _ := b.finish()
-			return stats
-		}), nil
+			stats, size := b.finish()
+			return stats, size, nil
+		})
 	}
 	return cachedStats.Load(ctx, t.env.Cache, key+t.store.Location(".")+source.checkpoint.String(), func() (*columnStats, int, error) {
 		b := newStatsBuilder(f)
@@ -76,8 +78,9 @@ func newStatsBuilder(f *field) *statsBuilder {
 }
 
 func (b *statsBuilder) finish() (stats *columnStats, size int) {
+	const arrayBytes = 512
 	defer column.Free(b.ends)
-	return &columnStats{b.ends.Exact().Array(), b.noNulls, b.noValue}, b.ends.Size() + 2*len(b.noNulls)
+	return &columnStats{b.ends.Exact().Array(), b.noNulls, b.noValue}, arrayBytes + b.ends.Size() + 2*len(b.noNulls)
 }
 
 // add takes a file's statistics as JSON text, with nil or a negative count for what is unknown. Whether or not they

@@ -5,11 +5,12 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/lakeflight/lakeflight/internal/expr"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
 
 // nativeIndex is Hudi's own indexes over one snapshot. docs/hudi-indexes.md says when each is used.
@@ -22,8 +23,8 @@ type nativeIndex struct {
 	slices []fileSlice
 
 	locators lazy[[]*plan.Locator]
-	// bounds holds the expr.Bounds that calls have asked for, by boundsKey.
-	bounds sync.Map
+	// bounds holds the bounds that calls have asked for.
+	bounds table.Memo[boundsKey, expr.Bounds]
 	// logged holds the groups of which the record index may lack keys.
 	logged lazy[map[groupID]bool]
 }

@@ -58,8 +58,8 @@ func (n *nativeIndex) pruneBy(ctx context.Context, source statsSource, parts []i
 	return slices.DeleteFunc(slices.Clone(parts), func(part int) bool {
 		return !table.MayMatch(filters, func(name string) (expr.Bounds, bool) {
 			key, ok := n.boundsKey(source, name, part)
-			if bounds, known := n.bounds.Load(key); ok && known {
-				return bounds.(expr.Bounds), true
+			if bounds, known := n.bounds.Peek(key); ok && known {
+				return bounds, true
 			}
 			return expr.Bounds{}, false
 		})
@@ -89,7 +89,7 @@ func (n *nativeIndex) loadStats(ctx context.Context, source statsSource, name st
 	var asked []string
 	for _, part := range parts {
 		key, ok := n.boundsKey(source, name, part)
-		if _, known := n.bounds.Load(key); ok && !known && !unknown[key] {
+		if _, known := n.bounds.Peek(key); ok && !known && !unknown[key] {
 			unknown[key], asked = true, append(asked, key.path)
 		}
 	}
@@ -109,7 +109,7 @@ func (n *nativeIndex) loadStats(ctx context.Context, source statsSource, name st
 		if !ok {
 			bounds = table.AnyValue
 		}
-		n.bounds.Store(key, bounds)
+		n.bounds.Get(key, func() expr.Bounds { return bounds })
 	}
 	return nil
 }

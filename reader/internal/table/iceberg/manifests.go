@@ -50,6 +50,7 @@ type manifestFile struct {
 	values, nulls, lower, upper metric
 	// placed holds, by placement, whether all data files lie where that transform puts them.
 	placed sync.Map
+	bytes  int64
 }
 
 // entry is a live data file or delete file.
@@ -224,7 +225,7 @@ func (p *planner) loadManifests(ctx context.Context, listed []listedManifest) ([
 		}
 		return loadRecords(ctx, p, cachedManifests, l.path, func(r manifest.Records) *manifestFile {
 			m := decodeManifest(r)
-			m.location = p.store.Location(r.Path())
+			m.location, m.bytes = p.store.Location(r.Path()), m.measure(r.Size())
 			return m
 		})
 	})
@@ -234,6 +235,12 @@ func (p *planner) loadManifests(ctx context.Context, listed []listedManifest) ([
 			kept[listed[i].path] = m
 		}
 		p.kept.Store(&kept)
+	} else if err == nil {
+		for i, m := range files {
+			if kept[listed[i].path] == nil {
+				p.ownManifestBytes += m.bytes
+			}
+		}
 	}
 	return files, err
 }

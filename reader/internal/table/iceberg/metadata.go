@@ -37,6 +37,8 @@ type metadata struct {
 	// schemas ascend by id.
 	schemas []*schema
 	specs   map[int]spec
+	// bytes estimates the memory of all this.
+	bytes int64
 }
 
 type snapshot struct {
@@ -100,6 +102,7 @@ func parseMetadata(env *work.Env, data []byte) (_ *metadata, err error) {
 		return nil, fault.New(fault.Unsupported, "encryption (%s=%s) is not supported", encryptionProperty, file.Properties[encryptionProperty])
 	}
 	m := new(file.metadata)
+	m.bytes = 2 * int64(len(data))
 	if file.Schemas == nil && file.Schema != nil {
 		file.Schemas, m.CurrentSchemaID = []schemaJSON{*file.Schema}, file.Schema.ID
 	}

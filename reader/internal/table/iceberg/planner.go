@@ -27,6 +27,8 @@ type planner struct {
 	mapping nameMapping
 	// openers goes by a file's format.
 	openers map[string]plan.Opener
+	// ownManifestBytes is the memory of the manifests that the state does not keep.
+	ownManifestBytes int64
 }
 
 // partitionID names the files that are written, and deleted from, together.

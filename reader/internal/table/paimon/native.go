@@ -14,7 +14,8 @@ import (
 type nativeIndex struct {
 	snapshot *plan.Snapshot
 	// files holds the file of each part.
-	files []*liveFile
+	files     []*liveFile
+	fileBytes int64
 	// bounds holds the bounds that calls have asked for.
 	bounds   table.Memo[boundsKey, expr.Bounds]
 	locators func() ([]*plan.Locator, error)

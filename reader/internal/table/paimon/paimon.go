@@ -121,7 +121,8 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 		if err != nil {
 			return nil, err
 		}
-		native.files, taken = append(native.files, files...), source.partitions
+		native.add(files)
+		taken = source.partitions
 	}
 	return snapshot, nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/zeebo/xxh3"
 
@@ -81,6 +82,24 @@ const Name = "parquet"
 
 func (s *state) Format() string     { return Name }
 func (s *state) Versions() []string { return []string{s.version} }
+
+func (s *state) Bytes() int64 {
+	const fixedBytes, tagBytes, findingBytes, fieldBytes = 1 << 10, 32, 256, 256
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	bytes := fixedBytes + len(s.files)*int(unsafe.Sizeof(storage.Range{})+unsafe.Sizeof(summary{})+tagBytes)
+	for i, footer := range s.footers {
+		if bytes += len(s.files[i].Path); i == 0 || !footer.sharesFields(s.footers[i-1]) {
+			bytes += len(footer.fields) * fieldBytes
+		}
+	}
+	if found := s.findings.Load(); found != nil {
+		for range found.Range {
+			bytes += findingBytes
+		}
+	}
+	return int64(bytes)
+}
 
 func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error) {
 	if !view.AsOf.IsZero() {
