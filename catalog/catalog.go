@@ -44,7 +44,7 @@ type Catalog struct {
 func New(config Config, defaultSource Source, named ...Source) *Catalog {
 	c := &Catalog{config: config, keeper: newKeeper(config.Env.Cache)}
 	for i, source := range append([]Source{defaultSource}, named...) {
-		c.sources = append(c.sources, &cachedSource{Source: source, catalog: c})
+		c.sources = append(c.sources, &cachedSource{Source: source, catalog: c, listingAll: make(ctxMutex, 1)})
 		c.sources[i].listing.Store(&listing{tables: map[string][]*Table{}})
 	}
 	return c
@@ -71,7 +71,7 @@ func (c *Catalog) sourceOf(name string) *cachedSource {
 }
 
 // Use calls use with the table of a name. If that finds the table gone, the name may have passed to another, so it
-// lists the source again and calls use once more.
+// looks for the name again and calls use once more.
 func (c *Catalog) Use(ctx context.Context, name string, use func(*Table) error) error {
 	for retried := false; ; retried = true {
 		table, err := c.Table(ctx, name)
@@ -81,7 +81,7 @@ func (c *Catalog) Use(ctx context.Context, name string, use func(*Table) error) 
 		if retried || !errors.Is(err, ErrGone) {
 			return err
 		}
-		if _, err := c.sourceOf(name).list(ctx, 0); err != nil {
+		if _, _, err := c.sourceOf(name).lookFor(ctx, name, 0); err != nil {
 			return err
 		}
 	}
@@ -107,26 +107,26 @@ func (c *Catalog) Table(ctx context.Context, name string) (*Table, error) {
 		}
 	}
 	if !granted || len(l.tables[name]) != 1 {
-		// An unknown name gets a new listing, since its table may have been made a moment ago. A known name in
+		// An unknown name gets a new search, since its table may have been made a moment ago. A known name in
 		// another letter case does not, or each of its calls would.
 		age := c.listingAge()
-		if granted && fault.Match(name, l.visible(user)) < 0 {
+		if granted && l.match(name, user) == "" {
 			age = 0
 		}
+		var unseen gaps
 		var err error
-		if l, err = s.list(ctx, age); err != nil {
+		if l, unseen, err = s.lookFor(ctx, name, age); err != nil {
 			return nil, err
 		}
-		names := l.visible(user)
-		at := fault.Match(name, names)
-		if at < 0 && !granted {
-			return nil, fault.New(fault.Denied, "user %q has no read grant for the name %q%s", user.Name, name, fault.Hint(name, names))
-		} else if err := l.gapOver(name); err != nil && granted && l.tables[name] == nil {
+		spelled := l.match(name, user)
+		if spelled == "" && !granted {
+			return nil, fault.New(fault.Denied, "user %q has no read grant for the name %q%s", user.Name, name, l.hint(name, user))
+		} else if err := unseen.over(name); err != nil && granted && l.tables[name] == nil {
 			return nil, s.redact(user, fmt.Sprintf("look for table %q", name), err)
-		} else if at < 0 {
-			return nil, cmp.Or(s.Explain(ctx, name), fault.New(fault.NotFound, "no table %q%s", name, fault.Hint(name, names)))
+		} else if spelled == "" {
+			return nil, cmp.Or(s.Explain(ctx, name), fault.New(fault.NotFound, "no table %q%s", name, l.hint(name, user)))
 		}
-		name = names[at]
+		name = spelled
 		audit.NoteTable(ctx, name)
 	}
 	if found := l.tables[name]; len(found) > 1 {
@@ -148,7 +148,7 @@ func (c *Catalog) Tables(ctx context.Context, maxAge time.Duration) ([]*Table, e
 		if err != nil {
 			return err
 		}
-		failures[i] = c.sources[i].redact(user, "list the tables", l.incomplete(user))
+		failures[i] = c.sources[i].redact(user, "list the tables", l.gaps.hiding(user))
 		for _, name := range l.visible(user) {
 			found[i] = append(found[i], l.tables[name]...)
 		}

@@ -22,10 +22,12 @@ type Descriptor interface {
 type Folder struct {
 	Store     storage.Store
 	Detection reader.Settings
+	// Crowded says that the folder had a format's metadata among very many entries, so that listing it is the last resort.
+	Crowded bool
 }
 
 // load detects the format again only if that may have changed, since that takes a listing of the folder.
-func (f Folder) load(ctx context.Context, t *Table, previous, next *load) error {
+func (f Folder) load(ctx context.Context, t *Table, previous, next *load) (err error) {
 	next.folder, next.givenFormat = f.Store.Location("."), f.Detection.Formats[t.Name]
 	if next.folder != previous.folder || next.givenFormat != previous.givenFormat {
 		previous = new(load) // the name has passed to another table
@@ -43,17 +45,28 @@ func (f Folder) load(ctx context.Context, t *Table, previous, next *load) error 
 		}
 	}
 	next.format = new(storage.Watch)
-	watched, store := storage.WithWatch(ctx, next.format), t.checkingLinks(f.Store)
-	entries, err := store.List(watched, ".")
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if next.loader, _, err = reader.Detect(watched, store, entries, f.Detection.For(t.Name)); err != nil {
+	if next.loader, err = f.detect(storage.WithWatch(ctx, next.format), t); err != nil {
 		return err
 	} else if next.loader == nil {
 		return fault.New(fault.NotFound, "no table %q: %s %w", t.Name, t.Location, ErrGone)
 	}
 	return t.runLoader(ctx, f.Store, previous, next)
+}
+
+// detect returns nil if the folder holds no table.
+func (f Folder) detect(ctx context.Context, t *Table) (plan.Loader, error) {
+	store, settings := t.checkingLinks(f.Store), f.Detection.For(t.Name)
+	if f.Crowded {
+		if loader, err := reader.DetectMetadata(ctx, store, settings); loader != nil || err != nil {
+			return loader, err
+		}
+	}
+	entries, err := store.List(ctx, ".")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	loader, _, err := reader.Detect(ctx, store, entries, settings)
+	return loader, err
 }
 
 // File is one data file or metadata file of a folder, served as a table.

@@ -2,8 +2,6 @@ package catalog
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"github.com/lakeflight/lakeflight/internal/access"
 	"github.com/lakeflight/lakeflight/internal/fault"
@@ -13,9 +11,14 @@ import (
 // Every call reaches its tables through Table and Tables, and those see only the names that the
 // context's user may read. So no answer, hint or error depends on whether another table exists.
 
-// visible returns, in order, the names that a user may know of.
-func (l *listing) visible(user *access.User) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.tables)), func(name string) bool { return !user.MayRead(name) })
+// visible returns the names that a user may know of.
+func (l *listing) visible(user *access.User) (names []string) {
+	for _, s := range l.spellings() {
+		if user.MayRead(s.name) {
+			names = append(names, s.name)
+		}
+	}
+	return names
 }
 
 // UseToIndex is Use for a call that changes the table's indexes.

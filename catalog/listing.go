@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -13,94 +12,149 @@ import (
 	"github.com/lakeflight/lakeflight/internal/access"
 )
 
-// cachedSource is a source with its latest listing. Each has its own lock, so that one which hangs holds up no other.
+// cachedSource is a source with its latest listing. Each has its own locks, so that one which hangs holds up no other.
 type cachedSource struct {
 	Source
 	catalog *Catalog
-	// mu is held while the listing is being replaced.
-	mu      sync.Mutex
-	listing atomic.Pointer[listing]
+	// listingAll is held while the whole source is listed, and storing for the moment in which the listing is replaced.
+	listingAll ctxMutex
+	storing    sync.Mutex
+	listing    atomic.Pointer[listing]
+	searches   searches
+	// failure is the text of the last error that was logged, until a listing succeeds.
+	failure atomic.Value
 }
 
 // listing is the tables that a source had at one time. It is replaced, never changed.
 type listing struct {
 	began time.Time
+	took  time.Duration
 	// tables has several under a name that is ambiguous.
 	tables map[string][]*Table
-	gaps   []Gap
+	gaps   gaps
 	// failingSince is since when every listing has been incomplete, or zero if this one is complete.
 	failingSince time.Time
 
-	findHomes sync.Once
-	byHome    map[string][]string
+	findHomes, sortNames sync.Once
+	byHome               map[string][]string
+	sorted               []spelling
 }
 
-// list returns a listing that began at most maxAge ago.
+// known returns the listed table that an entry stands for, or else another.
+func (l *listing) known(entry Entry, another *Table) *Table {
+	if at := slices.IndexFunc(l.tables[entry.Name], func(t *Table) bool { return t.Location == entry.Location }); at >= 0 {
+		return l.tables[entry.Name][at]
+	}
+	return another
+}
+
+// serves reports whether a listing is new enough for a call that was made at some time.
+func (l *listing) serves(asked time.Time, maxAge time.Duration) bool {
+	if !l.failingSince.IsZero() {
+		// Backing off: a brief failure is forgotten at once, and a lasting one costs ever fewer listings.
+		maxAge = min(maxAge, l.began.Sub(l.failingSince))
+	}
+	return l.began.After(asked.Add(-maxAge))
+}
+
+// list returns a whole listing that began at most maxAge ago.
 func (s *cachedSource) list(ctx context.Context, maxAge time.Duration) (*listing, error) {
 	asked := time.Now()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	before := s.listing.Load()
-	if !before.failingSince.IsZero() {
-		// Backing off: a brief failure is forgotten at once, and a lasting one costs ever fewer listings.
-		maxAge = min(maxAge, before.began.Sub(before.failingSince))
+	if l := s.listing.Load(); l.serves(asked, maxAge) {
+		return l, nil
 	}
-	if before.began.After(asked.Add(-maxAge)) {
+	if err := s.listingAll.lock(ctx); err != nil {
+		return nil, err
+	}
+	defer s.listingAll.unlock()
+	before := s.listing.Load()
+	if before.serves(asked, maxAge) {
 		return before, nil
 	}
-	found := Lister{source: s, before: before, listing: &listing{began: time.Now(), tables: map[string][]*Table{}}}
+	found, err := s.run(ctx, before, "")
+	if err != nil {
+		return nil, err
+	}
+	s.storing.Lock()
+	defer s.storing.Unlock()
+	if now := s.listing.Load(); now != before { // searches have found tables that this listing may have come too early for
+		for name, tables := range now.tables {
+			if !slices.Equal(tables, before.tables[name]) {
+				found.tables[name] = tables
+			}
+		}
+	}
+	s.store(found)
+	return found, nil
+}
+
+// run lists the source, or with a focus searches it. It fails only if ctx ends.
+func (s *cachedSource) run(ctx context.Context, before *listing, focus string) (*listing, error) {
+	found := Lister{source: s, before: before, focus: focus, listing: &listing{began: time.Now(), tables: map[string][]*Table{}}}
 	err := s.List(ctx, &found)
-	if ctx.Err() != nil {
+	switch {
+	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	} else if err != nil {
-		if before.gaps == nil || before.gaps[0].Err.Error() != err.Error() {
+	case err == nil:
+		s.failure.Store("")
+	default:
+		if s.failure.Swap(err.Error()) != err.Error() {
 			s.catalog.config.Log.Warn("cannot list the tables of a catalog", "error", err)
 		}
 		found.AddGap(Gap{Entry: Entry{Name: s.Name()}, Prefix: strings.TrimPrefix(s.Name()+".", "."), Err: err})
 	}
-	s.listing.Store(found.listing)
+	found.took = time.Since(found.began)
 	return found.listing, nil
 }
 
-// find adds a table to the latest listing by its exact name, and returns nil if the source does not find it.
-func (s *cachedSource) find(ctx context.Context, name string) *Table {
-	entry, ok := s.Find(ctx, name)
-	if !ok {
-		return nil
+// store replaces the listing, counts its memory, and lets go of the tables that have left. The caller holds storing.
+func (s *cachedSource) store(next *listing) {
+	const tableBytes = 1536
+	before := s.listing.Swap(next)
+	s.catalog.config.Env.Cache.Cede(int64(len(next.tables)-len(before.tables)) * tableBytes)
+	for name, tables := range before.tables {
+		for _, t := range tables {
+			if !slices.Contains(next.tables[name], t) {
+				s.catalog.keeper.update(t, t.release)
+			}
+		}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	l := s.listing.Load()
-	if l.tables[name] == nil {
-		l = &listing{began: l.began, tables: maps.Clone(l.tables), gaps: l.gaps, failingSince: l.failingSince}
-		l.tables[name] = []*Table{newTable(s.catalog, entry)}
-		s.listing.Store(l)
-	}
-	return l.tables[name][0]
 }
 
 // Lister collects what Source.List finds. It is safe for concurrent use.
 type Lister struct {
 	source *cachedSource
 	before *listing
+	focus  string
 
 	mu sync.Mutex
 	*listing
 }
 
+// Focus returns "" if all tables are wanted. Otherwise only those whose names Fold to it are, and the source may
+// leave out the parts where no such table can be.
+func (l *Lister) Focus() string { return l.focus }
+
+// Wants reports whether the name of a wanted table may start with a prefix.
+func (l *Lister) Wants(prefix string) bool {
+	return l.focus == "" || strings.HasPrefix(l.focus, Fold(prefix))
+}
+
 // Add lists a table. One that the last listing had keeps its loaded metadata.
 func (l *Lister) Add(entry Entry) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	name, sameLocation := entry.Name, func(t *Table) bool { return t.Location == entry.Location }
-	if slices.ContainsFunc(l.tables[name], sameLocation) {
+	if l.focus != "" && Fold(entry.Name) != l.focus {
 		return
 	}
-	if at := slices.IndexFunc(l.before.tables[name], sameLocation); at >= 0 {
-		l.tables[name] = append(l.tables[name], l.before.tables[name][at])
-	} else {
-		l.tables[name] = append(l.tables[name], newTable(l.source.catalog, entry))
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.known(entry, nil) != nil {
+		return
 	}
+	table := l.before.known(entry, nil)
+	if table == nil {
+		table = newTable(l.source.catalog, entry)
+	}
+	l.tables[entry.Name] = append(l.tables[entry.Name], table)
 }
 
 // AddGap notes a part that could not be listed. The tables that were known there stay listed, and their own
@@ -112,7 +166,7 @@ func (l *Lister) AddGap(g Gap) {
 	}
 	l.mu.Unlock()
 	if g.Excluded {
-		if !slices.ContainsFunc(l.before.gaps, func(known Gap) bool { return known.Location == g.Location }) {
+		if l.focus == "" && !slices.ContainsFunc(l.before.gaps, func(known Gap) bool { return known.Location == g.Location }) {
 			l.source.catalog.config.Log.Warn("a folder is not searched for tables", "error", g.Err)
 		}
 		return
@@ -126,20 +180,22 @@ func (l *Lister) AddGap(g Gap) {
 	}
 }
 
-// gapOver returns the error of a gap in which a table with some name may lie, or nil.
-func (l *listing) gapOver(name string) error {
-	name = strings.ToLower(name)
-	for _, g := range l.gaps {
-		if name == strings.ToLower(g.Name) || strings.HasPrefix(name, strings.ToLower(g.Prefix)) {
+type gaps []Gap
+
+// over returns the error of a gap in which a table with some name may lie, or nil.
+func (all gaps) over(name string) error {
+	name = Fold(name)
+	for _, g := range all {
+		if name == Fold(g.Name) || strings.HasPrefix(name, Fold(g.Prefix)) {
 			return g.Err
 		}
 	}
 	return nil
 }
 
-// incomplete returns why the listing may lack a table that a user may read, or nil.
-func (l *listing) incomplete(user *access.User) error {
-	for _, g := range l.gaps {
+// hiding returns why a listing may lack a table that a user may read, or nil.
+func (all gaps) hiding(user *access.User) error {
+	for _, g := range all {
 		if !g.Excluded && (user.MayRead(g.Name) || user.MayReadSome(g.Prefix)) {
 			return g.Err
 		}

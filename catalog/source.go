@@ -12,7 +12,7 @@ import (
 type Source interface {
 	// Name is the first part of all its tables' names, as in NAME.db.table. The default source has none.
 	Name() string
-	// List adds every table to found. An error means that none could be listed.
+	// List adds every table to found, or at least those that it wants. An error means that none could be listed.
 	List(ctx context.Context, found *Lister) error
 	// Find returns the table with an exact name, if the source can tell without a listing. After a failure it
 	// returns false, since the listing that follows says why.

@@ -21,7 +21,6 @@ import (
 // to. The others are copies, which may be behind. It chooses anew at each check, as that can change.
 type choice struct {
 	formats  []table.Format
-	entries  []storage.Entry
 	settings Settings
 }
 
@@ -139,7 +138,11 @@ func (c *choice) source(ctx context.Context, env *work.Env, store storage.Store,
 	case len(originals) == 1 && !slices.ContainsFunc(members, func(m member) bool { return !sourceIsHere(m) }):
 		return originals[0], originals[0].refusal
 	case !slices.ContainsFunc(members, func(m member) bool { return m.Source != plainFormat }):
-		isTable, _, err := plain.Detect(ctx, store, c.entries)
+		entries, err := store.List(ctx, ".")
+		if err != nil {
+			return member{}, err
+		}
+		isTable, _, err := plain.Detect(ctx, store, entries)
 		if err != nil {
 			return member{}, err
 		}

@@ -14,26 +14,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
-	"github.com/lakeflight/lakeflight/reader/internal/table"
 )
-
-const sinkFolder = "_spark_metadata"
-
-// metadataFolders returns the folders that hold the metadata of some formats.
-func metadataFolders(wanted func(table.Format) bool) (names []string) {
-	for _, f := range formats {
-		if wanted(f) {
-			names = append(names, f.Folder)
-		}
-	}
-	return names
-}
-
-// markers are the folders that may make a table of their parent.
-var markers = slices.Concat(inPlaceMarkers, metadataFolders(func(f table.Format) bool { return !f.InPlace }), []string{sinkFolder})
-
-// inPlaceMarkers are those that can appear above plain files.
-var inPlaceMarkers = metadataFolders(func(f table.Format) bool { return f.InPlace })
 
 // KindOfTable returns, for people, the kind of table whose metadata a folder holds, or "". It does not list the
 // folder, which may be very large. What the server may not see counts as absent.
@@ -47,28 +28,15 @@ func KindOfTable(ctx context.Context, folder storage.Store) (string, error) {
 
 func kindOfTable(ctx context.Context, folder storage.Store) (string, error) {
 	ctx = storage.WithWatch(ctx, nil)
-	found := make([][]storage.Entry, len(markers))
-	err := work.Each(ctx, storage.Parallel(folder, 1), len(markers), func(ctx context.Context, i int) (err error) {
-		if storage.IsRemote(folder) {
-			found[i], err = folder.ListSome(ctx, ".", storage.Selection{Prefix: markers[i]})
-		} else {
-			var entry storage.Entry
-			if entry, err = folder.Stat(ctx, markers[i]); err == nil {
-				found[i] = []storage.Entry{{Name: markers[i], Dir: entry.Dir}}
-			}
-		}
-		return unlessAbsent(err)
-	})
+	found, err := findMarkers(ctx, folder)
 	if err != nil {
 		return "", err
 	}
-	for i, entries := range found {
-		if entries = slices.DeleteFunc(entries, func(e storage.Entry) bool { return !e.Dir || e.Name != markers[i] }); len(entries) == 0 {
-			continue
-		} else if markers[i] == sinkFolder {
+	for _, marker := range found {
+		if marker.Name == sinkFolder {
 			return "Spark streaming sink", nil
 		}
-		if held, err := formatsIn(ctx, folder, entries, Settings{}); len(held) > 0 {
+		if held, err := formatsIn(ctx, folder, []storage.Entry{marker}, Settings{}); len(held) > 0 {
 			return title(held[0].Name), nil
 		} else if unlessAbsent(err) != nil {
 			return "", err

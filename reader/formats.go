@@ -65,18 +65,11 @@ func Detect(ctx context.Context, store storage.Store, entries []storage.Entry, s
 		}
 	}
 	found, err := formatsIn(ctx, store, entries, settings)
-	switch setting := settings.format; {
+	switch {
 	case err != nil:
 		return nil, nil, err
-	case len(found) > 0 && setting == "":
-		return (&choice{found, entries, settings}).load, nil, nil
-	case len(found) > 0 && setting == plainFormat:
-		return plain.Load, nil, nil
-	case setting != "" && setting != plainFormat:
-		if at := slices.IndexFunc(found, func(f table.Format) bool { return f.Name == setting }); at >= 0 {
-			return found[at].Load, nil, nil
-		}
-		return refuse("--table-format says " + setting + ", and the folder has no metadata of that format"), nil, nil
+	case len(found) > 0 || settings.format != "" && settings.format != plainFormat:
+		return settings.choose(found), nil, nil
 	case table.HasFolder(entries, sinkFolder):
 		return refuse("Spark streaming sink tables are not supported"), nil, nil
 	}
@@ -85,6 +78,19 @@ func Detect(ctx context.Context, store storage.Store, entries []storage.Entry, s
 		return settings.alone(".", plain.Load), others, err
 	}
 	return nil, others, err
+}
+
+// choose returns the loader of a folder that holds the metadata of some formats.
+func (s Settings) choose(found []table.Format) plan.Loader {
+	switch at := slices.IndexFunc(found, func(f table.Format) bool { return f.Name == s.format }); {
+	case s.format == "":
+		return (&choice{found, s}).load
+	case s.format == plainFormat:
+		return plain.Load
+	case at >= 0:
+		return found[at].Load
+	}
+	return refuse("--table-format says " + s.format + ", and the folder has no metadata of that format")
 }
 
 // formatsIn returns the formats whose metadata a folder holds. It notes in the context's storage.Watch

@@ -26,6 +26,7 @@ type root struct {
 	// file is set where the root is one data file or metadata file of the store.
 	file      string
 	detection reader.Settings
+	crowds    *crowds
 }
 
 // New returns the source of some roots, each LOCATION or NAME=LOCATION. It is a catalog's default source.
@@ -49,7 +50,7 @@ func parseRoot(stores *storage.Connector, spec string, detection reader.Settings
 	if err != nil {
 		return root{}, err
 	}
-	r := root{store: store, name: filepath.Base(store.Location(".")), file: file, detection: detection}
+	r := root{store: store, name: filepath.Base(store.Location(".")), file: file, detection: detection, crowds: new(crowds)}
 	if reader.IsDocumentInTable(filepath.ToSlash(store.Location(file))) { // the table is the folder above
 		metadata := r.name
 		if r.store, err = stores.Open(strings.TrimSuffix(store.Location("."), metadata)); err != nil {

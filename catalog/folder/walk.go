@@ -20,7 +20,7 @@ func (s source) List(ctx context.Context, found *catalog.Lister) error {
 	for _, r := range s {
 		if r.file != "" {
 			found.Add(r.entry(r.name, r.store, catalog.File{Folder: catalog.Folder{Store: r.store, Detection: r.detection}, Path: r.file}))
-		} else {
+		} else if found.Wants(r.prefix) || catalog.Fold(r.name) == found.Focus() {
 			r.walk(ctx, found, r.store, r.name, r.prefix)
 		}
 	}
@@ -37,19 +37,25 @@ func (r *root) entry(name string, folder storage.Store, descriptor catalog.Descr
 
 // walk searches a folder. A table there is called name, and those beneath it start with prefix.
 func (r *root) walk(ctx context.Context, found *catalog.Lister, folder storage.Store, name, prefix string) {
-	entry := r.entry(name, folder, catalog.Folder{Store: folder, Detection: r.detection})
-	isTable, children, err := r.search(ctx, folder)
+	var rest string // of the focus
+	if found.Focus() != "" && found.Focus() != catalog.Fold(name) {
+		rest = strings.TrimPrefix(found.Focus(), catalog.Fold(prefix))
+	}
+	isTable, children, err := r.search(ctx, folder, rest)
+	entry := r.entry(name, folder, catalog.Folder{Store: folder, Detection: r.detection, Crowded: r.crowds.of(folder).hasMetadata})
 	if isTable {
 		found.Add(entry)
 	}
 	// Each fails only on a panic or a cancellation. The latter drops the whole listing.
 	err = errors.Join(err, work.Each(ctx, storage.Parallel(folder, 1), len(children), func(ctx context.Context, i int) error {
-		childName, childPrefix := name, prefix
+		inner, innerPrefix := name, prefix
 		if children[i].Name != storage.EmptySegment { // the // in a key adds nothing to a name
-			childName = prefix + strings.TrimSuffix(children[i].Name, ".db")
-			childPrefix = childName + "."
+			inner = prefix + childName(children[i])
+			innerPrefix = inner + "."
 		}
-		r.walk(ctx, found, storage.Sub(folder, children[i].Name), childName, childPrefix)
+		if found.Wants(innerPrefix) || catalog.Fold(inner) == found.Focus() {
+			r.walk(ctx, found, storage.Sub(folder, children[i].Name), inner, innerPrefix)
+		}
 		return nil
 	}))
 	if err != nil && ctx.Err() == nil {
@@ -59,12 +65,26 @@ func (r *root) walk(ctx context.Context, found *catalog.Lister, folder storage.S
 	}
 }
 
-// search reports whether a folder is a table, and returns its folders under which others may lie.
-func (r *root) search(ctx context.Context, folder storage.Store) (isTable bool, others []storage.Entry, err error) {
+// search reports whether a folder is a table, and returns its folders under which others may lie. Given the folded rest
+// of a name that is wanted, it may leave out those that cannot lead there.
+func (r *root) search(ctx context.Context, folder storage.Store, rest string) (isTable bool, others []storage.Entry, err error) {
+	// After any trouble here, the whole listing says what it means.
+	if crowd := r.crowds.of(folder); crowd.hasMetadata {
+		if loader, _ := reader.DetectMetadata(ctx, folder, r.detection); loader != nil {
+			return true, nil, nil
+		}
+	} else if rest != "" {
+		if entries, ok := crowd.leadingTo(ctx, rest); ok {
+			if loader, others, err := reader.Detect(ctx, folder, entries, r.detection); err == nil {
+				return loader != nil, others, nil
+			}
+		}
+	}
 	const attempts = 3
 	for range attempts {
 		entries, listErr := folder.List(ctx, ".")
 		if errors.Is(listErr, fs.ErrNotExist) {
+			r.crowds.note(folder, nil, false)
 			return false, nil, nil
 		} else if listErr != nil {
 			return false, nil, listErr
@@ -75,6 +95,7 @@ func (r *root) search(ctx context.Context, folder storage.Store) (isTable bool, 
 		case fault.IsPassing(err):
 			return false, others, err
 		default: // a table that is refused is listed, and its calls say why
+			r.crowds.note(folder, entries, loader != nil && others == nil && reader.HasMarker(entries))
 			return loader != nil || err != nil, others, nil
 		}
 	}

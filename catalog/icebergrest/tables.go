@@ -230,6 +230,7 @@ func (c *Client) List(ctx context.Context, found *catalog.Lister) error {
 	var tables [][]string
 	level, err := l.children(ctx, nil)
 	for err == nil && len(level) > 0 {
+		level = slices.DeleteFunc(level, func(namespace []string) bool { return !found.Wants(c.name + "." + strings.Join(namespace, ".") + ".") })
 		own, children := make([]page, len(level)), make([][][]string, len(level))
 		err = work.Each(ctx, concurrency, len(level), func(ctx context.Context, i int) (err error) {
 			if own[i], err = l.pages(ctx, routes.root+"/namespaces/"+routes.namespace(level[i])+"/tables?"); !fails(err) {

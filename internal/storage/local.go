@@ -78,6 +78,7 @@ func (l Local) List(_ context.Context, dir string) (entries []Entry, err error) 
 				} else if target, err := os.Stat(l.Location(path.Join(dir, entry.Name))); err == nil {
 					entry.Dir = target.IsDir()
 				}
+				entry.link = true
 			}
 			entries = append(entries, entry)
 		}

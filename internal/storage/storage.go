@@ -54,6 +54,8 @@ type Entry struct {
 	Tag string
 	// changed is when the inode of a file on disk last changed, in nanoseconds since 1970.
 	changed int64
+	// link says that a listing on disk reached the entry through a symbolic link.
+	link bool
 }
 
 // Same reports whether two entries are of one version of a file.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +20,8 @@ import (
 type Watch struct {
 	mu     sync.Mutex
 	probes []probe
+	// onDisk is nil, or one of the probes.
+	onDisk *diskFolders
 }
 
 // probe is one fact about a store. Testing it costs a stat on disk, and a request on an object store.
@@ -59,7 +60,13 @@ func (w *Watch) Bytes() int64 {
 	if w == nil {
 		return 0
 	}
-	return int64(len(w.all())) * probeBytes
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	bytes := int64(len(w.probes)) * probeBytes
+	if w.onDisk != nil {
+		bytes += w.onDisk.bytes()
+	}
+	return bytes
 }
 
 func (w *Watch) all() []probe {
@@ -197,19 +204,33 @@ func digestNames(names []string) xxh3.Uint128 { return xxh3.HashString128(string
 // Entries notes what Store.List gave, for a folder whose files may be written again. Changes within those
 // whose names start with a dot, such as checksums, are passed over on disk.
 func (w *Watch) Entries(store Store, dir string, entries []Entry) {
-	if w == nil {
+	if w == nil || IsRemote(store) {
+		w.EntryNames(store, dir, entries)
 		return
 	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.onDisk == nil {
+		w.onDisk = new(diskFolders)
+		w.probes = append(w.probes, probe{store, w.onDisk.holds})
+	}
+	w.onDisk.add(store, dir, entries, listsAlike(store, dir, entries))
+}
+
+// EntryNames is Entries for a folder whose files' contents do not matter.
+func (w *Watch) EntryNames(store Store, dir string, entries []Entry) {
+	if w != nil {
+		w.add(store, unlessFolderIsUntouched(store, dir, listsAlike(store, dir, entries)))
+	}
+}
+
+// listsAlike returns a test that a folder has the same names, and on an object store the same versions.
+func listsAlike(store Store, dir string, entries []Entry) func(context.Context) (bool, error) {
 	remote := IsRemote(store)
 	seen := digestEntries(entries, remote)
-	w.add(store, unlessFolderIsUntouched(store, dir, func(ctx context.Context) (bool, error) {
+	return func(ctx context.Context) (bool, error) {
 		now, err := store.List(ctx, dir)
 		return digestEntries(now, remote) == seen, ignoreMissing(err)
-	}))
-	for _, e := range entries {
-		if !remote && !e.Dir && !strings.HasPrefix(e.Name, ".") {
-			w.File(store, path.Join(dir, e.Name), e)
-		}
 	}
 }
 

@@ -23,6 +23,9 @@ func isMember(dir string, e storage.Entry) bool {
 		(dir != "." || strings.Index(e.Name, "=") > 0 || strings.HasPrefix(e.Name, "HIVE_UNION_SUBDIR_") || acidFolder.MatchString(e.Name))
 }
 
+// IsPartition reports whether an entry of a table's own folder is a folder of the same table.
+func IsPartition(e storage.Entry) bool { return isMember(".", e) }
+
 // listMember lists a folder of the table.
 func listMember(ctx context.Context, store storage.Store, dir string) ([]storage.Entry, error) {
 	entries, err := store.List(ctx, dir)

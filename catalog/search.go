@@ -1,0 +1,113 @@
+package catalog
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/lakeflight/lakeflight/internal/access"
+)
+
+// A name that the listing lacks may be that of a table which was made a moment ago. A search is a listing of just the
+// parts of a source where that name can be, so that it costs the same among any number of tables.
+
+// searches holds the outcome of the latest search for each of some folded names.
+type searches struct {
+	mu     sync.Mutex
+	byName map[string]search
+}
+
+type search struct {
+	began time.Time
+	gaps  gaps
+}
+
+func (s *searches) get(folded string) search {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.byName[folded]
+}
+
+func (s *searches) put(folded string, outcome search) {
+	const mostNames, longestName = 1024, 1024
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byName == nil || len(s.byName) == mostNames {
+		s.byName = map[string]search{}
+	}
+	if len(folded) <= longestName {
+		s.byName[folded] = outcome
+	}
+}
+
+// lookFor returns a listing that is right about a name, in any letter case, as of maxAge ago. It also returns the gaps
+// that may hide the name.
+func (s *cachedSource) lookFor(ctx context.Context, name string, maxAge time.Duration) (*listing, gaps, error) {
+	l, user, oldest := s.listing.Load(), access.UserOf(ctx), time.Now().Add(-maxAge)
+	// The time that a search takes would tell a user without a grant whether the table exists. Such a user gets a whole
+	// listing, but so seldom that listing takes a small share of the time.
+	const rest = 50
+	denied := !user.MayRead(name) && l.match(name, user) == ""
+	if denied {
+		maxAge = max(s.catalog.listingAge(), rest*l.took)
+	}
+	if denied || len(l.tables) == 0 { // the first listing is whole, since hints and the owners of files go by it
+		l, err := s.list(ctx, maxAge)
+		if err != nil {
+			return nil, nil, err
+		}
+		return l, l.gaps, nil
+	}
+	if l.began.After(oldest) && l.failingSince.IsZero() {
+		return l, l.gaps, nil
+	}
+	folded := Fold(name)
+	if last := s.searches.get(folded); last.began.After(oldest) {
+		return s.listing.Load(), last.gaps, nil
+	}
+	found, err := s.run(ctx, l, folded)
+	if err != nil {
+		return nil, nil, err
+	}
+	if l = s.replace(l.alike(folded), found.tables); found.failingSince.IsZero() {
+		s.searches.put(folded, search{found.began, found.gaps})
+	}
+	return l, found.gaps, nil
+}
+
+// find adds a table to the latest listing by its exact name, and returns nil if the source does not find it.
+func (s *cachedSource) find(ctx context.Context, name string) *Table {
+	entry, ok := s.Find(ctx, name)
+	if !ok {
+		return nil
+	}
+	return s.replace(nil, map[string][]*Table{name: {newTable(s.catalog, entry)}}).tables[name][0]
+}
+
+// replace returns the latest listing with some tables in the place of those with some names. It makes a new one only
+// if that changes anything.
+func (s *cachedSource) replace(names []string, with map[string][]*Table) *listing {
+	s.storing.Lock()
+	defer s.storing.Unlock()
+	l := s.listing.Load()
+	same := !slices.ContainsFunc(names, func(name string) bool { return with[name] == nil })
+	for name, tables := range with {
+		for i, t := range tables {
+			tables[i] = l.known(t.entry, t) // another call may have found it meanwhile
+		}
+		same = same && len(tables) == len(l.tables[name]) &&
+			!slices.ContainsFunc(tables, func(t *Table) bool { return !slices.Contains(l.tables[name], t) })
+	}
+	if same {
+		return l
+	}
+	next := &listing{began: l.began, took: l.took, tables: maps.Clone(l.tables), gaps: l.gaps, failingSince: l.failingSince}
+	for _, name := range names {
+		delete(next.tables, name)
+	}
+	maps.Copy(next.tables, with)
+	s.store(next)
+	return next
+}
