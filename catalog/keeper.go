@@ -48,9 +48,16 @@ func Unattended(ctx context.Context) context.Context {
 	return context.WithValue(ctx, unattendedKey{}, true)
 }
 
+// Loaded reports whether the table's state is in memory.
+func (t *Table) Loaded() bool { return t.check.Load() != nil }
+
+// Released reports whether the table was let go to make room, and no call has used it since.
+func (t *Table) Released() bool { return t.released.Load() }
+
 func (k *keeper) noteUse(ctx context.Context, t *Table) {
 	if ctx.Value(unattendedKey{}) == nil {
 		t.used.Store(k.clock.Add(1))
+		t.released.Store(false)
 	}
 }
 
@@ -98,6 +105,7 @@ func (k *keeper) trim(inUse *Table) {
 			k.apply(t, func(current *load) {
 				if t != inUse && upTo == latest {
 					t.release(current)
+					t.released.Store(true)
 				} else if upTo < latest {
 					t.shed(current, upTo, t == inUse, tooMuch)
 				}

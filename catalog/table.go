@@ -28,7 +28,8 @@ type Table struct {
 	// planningAside says that a snapshot is being planned without the lock loading.
 	planningAside atomic.Bool
 	// used is the keeper's time of the last call.
-	used atomic.Int64
+	used     atomic.Int64
+	released atomic.Bool
 
 	mu     sync.Mutex
 	recent []*planned

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/lakeflight/lakeflight/index"
+	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/keyset"
 	"github.com/lakeflight/lakeflight/internal/memory"
@@ -192,6 +193,8 @@ func (l *Lookup) askToResolve() {
 		return
 	}
 	l.engine.Background.Resolve(func(ctx context.Context) {
+		ctx, release := cache.WithPins(ctx)
+		defer release()
 		// A failure shows in the calls that need the split.
 		_ = work.Each(ctx, 1, len(splits), func(ctx context.Context, i int) error {
 			_, err := r.Resolve(ctx, splits[i], false)

@@ -1,12 +1,14 @@
 package upkeep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -16,10 +18,11 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/wire"
+	"github.com/lakeflight/lakeflight/reader"
 )
 
 const (
-	// syncInterval is how often the background sync looks for new commits.
+	// syncInterval is how often the background sync looks for new commits, unless its pace is slower.
 	syncInterval = time.Second
 	// upkeepInterval is how often it looks for new tables, and tidies an index that is not behind.
 	upkeepInterval = time.Minute
@@ -29,24 +32,37 @@ const (
 type schedule struct {
 	// While syncing is set, the rest belongs to the goroutine that syncs.
 	syncing       atomic.Bool
-	upkeep, retry time.Time
+	upkept, retry time.Time
 	backoff       time.Duration
+}
+
+// rounds is what the background sync remembers from one round to the next.
+type rounds struct {
+	schedules map[*index.Index]*schedule
+	// listing paces the listing of the catalog, finding the search for tables with indexes, and looks the check of each.
+	listing, finding pace
+	looks            map[*catalog.Table]*pace
+	// stretch is by how much the looks are spaced out further, so that together they stay within tablesShare.
+	stretch float64
 }
 
 // keepInStep syncs all indexes with their tables until ctx ends.
 func (u *Upkeep) keepInStep(ctx context.Context) {
 	ticker := time.NewTicker(syncInterval)
 	defer ticker.Stop()
-	schedules := map[*index.Index]*schedule{}
+	r := &rounds{schedules: map[*index.Index]*schedule{}, listing: pace{last: time.Now()}}
 	var reported string
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
+			if !r.finding.due(r.finding.interval(syncInterval)) {
+				continue
+			}
 		case <-u.wake:
 		}
-		if err := u.syncAll(ctx, schedules); err == nil {
+		if err := u.syncAll(ctx, r); err == nil {
 			reported = ""
 		} else if ctx.Err() == nil {
 			if u.Totals.SyncFailures.Add(1); err.Error() != reported {
@@ -57,44 +73,87 @@ func (u *Upkeep) keepInStep(ctx context.Context) {
 	}
 }
 
-func (u *Upkeep) syncAll(ctx context.Context, schedules map[*index.Index]*schedule) (err error) {
+func (u *Upkeep) syncAll(ctx context.Context, r *rounds) (err error) {
 	defer fault.Recover(&err)
-	tables, unlisted := u.Catalog.Tables(ctx, upkeepInterval) // a folder that fails holds up no other
-	began := time.Now()
-	folders, err := u.IndexStore.List(ctx, ".")
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if r.listing.due(r.listing.interval(upkeepInterval)) {
+		u.timed(&r.listing, func() { _, _ = u.Catalog.Tables(ctx, syncInterval) }) // indexedTables gets the error too
+	}
+	var tables []*catalog.Table
+	var unlisted error // a folder that fails holds up no other
+	if u.timed(&r.finding, func() { tables, unlisted, err = u.indexedTables(ctx) }); err != nil {
 		return err
 	}
-	current := map[*index.Index]bool{}
+	current, looks, share := map[*index.Index]bool{}, make(map[*catalog.Table]*pace, len(tables)), 0.0
 	for _, table := range tables {
-		byName := func(e storage.Entry, name string) int { return strings.Compare(e.Name, name) }
-		if _, indexed := slices.BinarySearchFunc(folders, index.FolderName(table.Location), byName); !indexed {
-			u.IndexFolder(table).FoundNone(began)
-			continue
+		p, least := cmp.Or(r.looks[table], new(pace)), syncInterval
+		if table.Released() && !table.Loaded() { // a look loads it again, only for it to be let go again
+			least = upkeepInterval
 		}
-		for _, ix := range u.Indexes(ctx, table, syncInterval/2) {
-			if current[ix] = true; schedules[ix] == nil {
-				schedules[ix] = &schedule{upkeep: time.Now().Add(upkeepInterval)}
+		looks[table], share = p, share+float64(p.cost)/float64(p.interval(least))
+		interval := time.Duration(float64(p.interval(least)) * max(r.stretch, 1))
+		for ix, seen := range u.look(ctx, table, p, interval, r.schedules) {
+			if current[ix] = true; seen != nil {
+				u.tend(ctx, table, ix, r.schedules[ix], *seen, interval)
 			}
-			u.tend(ctx, table, ix, schedules[ix])
 		}
 	}
-	maps.DeleteFunc(schedules, func(ix *index.Index, _ *schedule) bool { return !current[ix] })
+	r.looks, r.stretch = looks, share/tablesShare
+	maps.DeleteFunc(r.schedules, func(ix *index.Index, _ *schedule) bool { return !current[ix] })
 	u.observations.keepOnly(current)
 	return unlisted
 }
 
-// tend starts a sync if an index is behind or due for upkeep. It does not wait for the end, so a large build holds
-// up no other index.
-func (u *Upkeep) tend(ctx context.Context, table *catalog.Table, ix *index.Index, s *schedule) {
-	if s.syncing.Load() || time.Now().Before(s.retry) || ix.Syncing() {
-		return
+// indexedTables returns the tables that have a folder of indexes, by the catalog's last listing.
+func (u *Upkeep) indexedTables(ctx context.Context) (tables []*catalog.Table, unlisted, err error) {
+	tables, unlisted = u.Catalog.Tables(ctx, anyAge)
+	began := time.Now()
+	folders, err := u.IndexStore.List(ctx, ".")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, err
 	}
-	seen := wire.IndexState{State: wire.Failed}
-	if r, err := table.OpenAny(ctx, plan.View{}); err == nil {
-		seen = ix.State(r.Snapshot())
+	byName := func(e storage.Entry, name string) int { return strings.Compare(e.Name, name) }
+	return slices.DeleteFunc(tables, func(table *catalog.Table) bool {
+		_, indexed := slices.BinarySearchFunc(folders, index.FolderName(table.Location), byName)
+		if !indexed {
+			u.IndexFolder(table).FoundNone(began)
+		}
+		return !indexed
+	}), unlisted, nil
+}
+
+// look returns a table's indexes, each with its state or with nil if it is to be left alone. Storage is asked only once
+// in an interval. In between, it goes by what calls have found, and tells only of indexes that those show to be behind.
+func (u *Upkeep) look(ctx context.Context, table *catalog.Table, p *pace, interval time.Duration, schedules map[*index.Index]*schedule) map[*index.Index]*wire.IndexState {
+	states, due := map[*index.Index]*wire.IndexState{}, p.due(interval)
+	judge := func(ctx context.Context, indexes []*index.Index) {
+		open := sync.OnceValues(func() (*reader.Reader, error) { return table.OpenAny(ctx, plan.View{}) })
+		for _, ix := range indexes {
+			if states[ix] = nil; schedules[ix] == nil {
+				schedules[ix] = &schedule{upkept: time.Now()}
+			}
+			if s := schedules[ix]; s.syncing.Load() || time.Now().Before(s.retry) || ix.Syncing() || !due && !table.Loaded() {
+				continue
+			}
+			if r, err := open(); err != nil {
+				states[ix] = &wire.IndexState{State: wire.Failed}
+			} else if due || len(ix.Cover(r.Snapshot()).Missing) > 0 {
+				states[ix] = new(ix.State(r.Snapshot()))
+			}
+		}
 	}
-	if u.observations.see(ix, seen); seen.State == wire.Ready && time.Now().Before(s.upkeep) {
+	if due {
+		u.timed(p, func() { judge(ctx, u.Indexes(ctx, table, syncInterval/2)) })
+	} else {
+		indexes, _ := u.IndexFolder(table).Known(anyAge)
+		judge(catalog.WithStaleness(ctx, anyAge), indexes)
+	}
+	return states
+}
+
+// tend starts a sync if an index is behind or due for upkeep, which costs a few looks at its table. It does not wait for
+// the end, so a large build holds up no other index.
+func (u *Upkeep) tend(ctx context.Context, table *catalog.Table, ix *index.Index, s *schedule, seen wire.IndexState, betweenLooks time.Duration) {
+	if u.observations.see(ix, seen); seen.State == wire.Ready && time.Since(s.upkept) < max(upkeepInterval, 4*betweenLooks) {
 		return
 	}
 	select {
@@ -107,7 +166,7 @@ func (u *Upkeep) tend(ctx context.Context, table *catalog.Table, ix *index.Index
 		defer func() { <-u.syncs }()
 		defer s.syncing.Store(false)
 		if u.syncOne(ctx, table, ix) == nil {
-			s.upkeep, s.backoff = time.Now().Add(upkeepInterval), 0
+			s.upkept, s.backoff = time.Now(), 0
 			return
 		}
 		seen.State = wire.Failed

@@ -7,8 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lakeflight/lakeflight/catalog"
 	"github.com/lakeflight/lakeflight/engine"
 	"github.com/lakeflight/lakeflight/internal/priority"
+	"github.com/lakeflight/lakeflight/internal/process"
 )
 
 // Config says which work goes on in the background.
@@ -19,6 +21,8 @@ type Config struct {
 	Purge bool
 	// Warm builds the declared indexes and loads all indexes into the cache, once.
 	Warm bool
+	// ProcessorTime may be nil, for that of the process. The sync paces itself by it.
+	ProcessorTime func() time.Duration
 }
 
 // Upkeep is the background work of one engine. It is safe for concurrent use.
@@ -27,9 +31,10 @@ type Upkeep struct {
 	// Ready is closed once warming, if any, is over.
 	Ready <-chan struct{}
 
-	config       Config
-	observations observations
-	declarations []*declaration
+	config        Config
+	observations  observations
+	declarations  []*declaration
+	processorTime func() time.Duration
 	// wake asks the sync to look now.
 	wake chan struct{}
 	// syncs holds a token for each sync that runs in the background.
@@ -46,6 +51,10 @@ func Start(e *engine.Engine, config Config) *Upkeep {
 	ctx, cancel := context.WithCancel(context.Background())
 	ready := make(chan struct{})
 	u := &Upkeep{Engine: e, config: config, Ready: ready, wake: make(chan struct{}, 1), proofs: make(queue, 1), resolving: make(queue, 1), cancel: cancel}
+	if u.processorTime = config.ProcessorTime; u.processorTime == nil {
+		u.processorTime = process.ProcessorTime
+	}
+	ctx = catalog.Unattended(ctx)
 	if config.Sync {
 		e.Background, u.syncs = u, make(chan struct{}, e.Env.MaxBuilds)
 		u.running.Go(func() { u.keepInStep(ctx) })

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lakeflight/lakeflight/catalog"
+	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/work"
@@ -45,6 +46,8 @@ func (u *Upkeep) warm(ctx context.Context, table *catalog.Table) (err error) {
 		}
 	}
 	splits := r.Snapshot().Splits
+	ctx, release := cache.WithPins(ctx)
+	defer release()
 	return work.Each(ctx, u.Env.Workers, len(splits), func(ctx context.Context, split int) (err error) {
 		if splits[split].Merger != nil && u.Env.Cache.HasRoom() {
 			_, err = r.Resolve(ctx, split, len(splits) < u.Env.Workers)

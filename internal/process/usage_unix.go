@@ -34,3 +34,12 @@ func linuxPeak() (bytes int64) {
 	}
 	return bytes << 10
 }
+
+// ProcessorTime is Usage's time alone, which costs less to ask for.
+func ProcessorTime() time.Duration {
+	var usage syscall.Rusage
+	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) != nil {
+		return 0
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}

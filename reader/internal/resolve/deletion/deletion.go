@@ -21,6 +21,8 @@ type Vector struct {
 	ID string
 	// Load returns physical row numbers. The caller caches what it makes of them, and leaves them intact.
 	Load func(ctx context.Context) (*roaring.Bitmap, error)
+	// Footprints each estimate memory that Load would need just now, beyond that of reading keys.
+	Footprints []func() int64
 }
 
 // AddSplit appends a split of one file to a snapshot. The vector may be nil.
@@ -40,7 +42,11 @@ func (v *Vector) AppendIdentity(dst []byte, _ *plan.Snapshot, _ *plan.Split) []b
 // Resolve implements plan.Merger.
 func (v *Vector) Resolve(ctx context.Context, parts plan.Parts, _ int) (*plan.Resolution, error) {
 	ctx = priority.Step(ctx)
-	release, err := parts.Env.Budget.Reserve(ctx, resolve.KeyReadBytes)
+	bytes := int64(resolve.KeyReadBytes)
+	for _, footprint := range v.Footprints {
+		bytes += footprint()
+	}
+	release, err := parts.Env.Budget.Reserve(ctx, bytes)
 	if err != nil {
 		return nil, err
 	}

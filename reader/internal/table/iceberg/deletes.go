@@ -8,12 +8,10 @@ import (
 	"fmt"
 	"slices"
 	"sort"
-	"sync/atomic"
-	"weak"
+	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/reader/internal/file/decode"
@@ -37,14 +35,9 @@ type deletes struct {
 
 // series is delete files with one scope, in ascending order of their sequence numbers.
 type series struct {
-	files []*deleteFile
+	files []*liveFile
 	// digests[i] is a digest of files[i:].
 	digests []string
-}
-
-type deleteFile struct {
-	*liveFile
-	positions shared[positions]
 }
 
 func newDeletes(p *planner) *deletes {
@@ -66,7 +59,7 @@ func addTo[K comparable](d *deletes, scopes map[K]*series, scope K, f *liveFile)
 	scopes[scope].add(f)
 }
 
-func (s *series) add(f *liveFile) { s.files = append(s.files, &deleteFile{liveFile: f}) }
+func (s *series) add(f *liveFile) { s.files = append(s.files, f) }
 
 func (d *deletes) add(f *liveFile) error {
 	switch target := f.target(); {
@@ -97,7 +90,7 @@ func (f *liveFile) target() string {
 // seal sorts each series and computes its digests, once all files are added.
 func (d *deletes) seal() {
 	for _, s := range d.all {
-		slices.SortFunc(s.files, func(a, b *deleteFile) int {
+		slices.SortFunc(s.files, func(a, b *liveFile) int {
 			return cmp.Or(cmp.Compare(a.sequence, b.sequence), cmp.Compare(a.name, b.name))
 		})
 		s.digests = make([]string, len(s.files)+1)
@@ -108,7 +101,7 @@ func (d *deletes) seal() {
 }
 
 // from returns the files whose sequence number is at least the given one, and their digest. s may be nil.
-func (s *series) from(sequence int64) ([]*deleteFile, string) {
+func (s *series) from(sequence int64) ([]*liveFile, string) {
 	if s == nil {
 		return nil, ""
 	}
@@ -142,48 +135,33 @@ func (d *deletes) of(data *liveFile) (*deletion.Vector, error) {
 			}
 		}
 	}
+	var footprints []func() int64
 	for _, group := range slices.Concat(d.equality[data.partition], d.equality[everyPartition]) {
 		if files, digest := group.from(data.sequence + 1); len(files) > 0 {
 			id += "=" + digest
+			mayMatch := sync.OnceValue(func() bool { return group.key.mayMatch(data, files) })
+			footprints = append(footprints, func() int64 {
+				if !mayMatch() {
+					return 0
+				}
+				return d.footprint(group)
+			})
 			steps = append(steps, func(ctx context.Context, deleted *roaring.Bitmap) error {
-				return d.addEqual(ctx, deleted, data, group, files)
+				if !mayMatch() {
+					return nil
+				}
+				return d.addEqual(ctx, deleted, data, group)
 			})
 		}
 	}
 	if steps == nil {
 		return nil, nil
 	}
-	return &deletion.Vector{ID: id, Load: func(ctx context.Context) (deleted *roaring.Bitmap, err error) {
+	return &deletion.Vector{ID: id, Footprints: footprints, Load: func(ctx context.Context) (deleted *roaring.Bitmap, err error) {
 		deleted = roaring.New()
 		for i := 0; i < len(steps) && err == nil; i++ {
 			err = steps[i](ctx, deleted)
 		}
 		return deleted, err
 	}}, nil
-}
-
-var (
-	cachedPositions   = cache.NewKind[*positions]("iceberg position deletes")
-	cachedDeletedKeys = cache.NewKind[*deletedKeys]("iceberg deleted keys")
-)
-
-// shared holds a decoded value that many data files need. The cache admits values late or not at all, so a weak pointer
-// also finds it for as long as anything uses it.
-type shared[T any] struct {
-	last atomic.Pointer[weak.Pointer[T]]
-}
-
-func (s *shared[T]) load(ctx context.Context, values *cache.Cache, kind cache.Kind[*T], key string, decode func() (*T, int, error)) (*T, error) {
-	if last := s.last.Load(); last != nil && !kind.Has(values, key) {
-		if value := last.Value(); value != nil {
-			return value, nil
-		}
-	}
-	return kind.Load(ctx, values, key, func() (*T, int, error) {
-		value, size, err := decode()
-		if err == nil {
-			s.last.Store(new(weak.Make(value)))
-		}
-		return value, size, err
-	})
 }

@@ -6,18 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
-	"github.com/lakeflight/lakeflight/internal/keyset"
 	"github.com/lakeflight/lakeflight/internal/plan"
-	"github.com/lakeflight/lakeflight/internal/storage"
-	"github.com/lakeflight/lakeflight/internal/work"
 )
 
 // equalityKey is the fields by which some delete files name rows. The table need not have them any more.
@@ -33,15 +28,7 @@ type equalityKey struct {
 // equalityGroup is the equality delete files of one partition, or of all, that have one key.
 type equalityGroup struct {
 	*series
-	key    *equalityKey
-	merged shared[deletedKeys]
-}
-
-// deletedKeys holds the keys of a group's files, so that a row is looked up once however many there are.
-type deletedKeys struct {
-	*keyset.Set
-	// latest holds the highest sequence number at which each key was deleted.
-	latest []int64
+	key *equalityKey
 }
 
 func (d *deletes) addEquality(f *liveFile) error {
@@ -148,14 +135,14 @@ func (k *equalityKey) disjoint(a, b *liveFile) bool {
 	return false
 }
 
-// addEqual adds the rows of a data file that a group's equality deletes match. later holds those of the group's files
-// that are newer than the data file.
-func (p *planner) addEqual(ctx context.Context, deleted *roaring.Bitmap, data *liveFile, g *equalityGroup, later []*deleteFile) error {
-	if !slices.ContainsFunc(later, func(f *deleteFile) bool { return !g.key.disjoint(data, f.liveFile) }) {
-		return nil
-	}
-	set, err := g.merged.load(ctx, p.env.Cache, cachedDeletedKeys, g.digests[0]+g.key.digest+p.store.Location("."),
-		func() (*deletedKeys, int, error) { return p.mergeKeys(ctx, g) })
+// mayMatch reports whether statistics let any of some delete files match a row of a data file.
+func (k *equalityKey) mayMatch(data *liveFile, files []*liveFile) bool {
+	return slices.ContainsFunc(files, func(f *liveFile) bool { return !k.disjoint(data, f) })
+}
+
+// addEqual adds the rows of a data file that a group's equality deletes match.
+func (p *planner) addEqual(ctx context.Context, deleted *roaring.Bitmap, data *liveFile, g *equalityGroup) error {
+	set, err := p.keysOf(ctx, g)
 	if err != nil {
 		return err
 	}
@@ -173,47 +160,5 @@ func (p *planner) addEqual(ctx context.Context, deleted *roaring.Bitmap, data *l
 		}
 		deleted.AddMany(found)
 		return nil
-	})
-}
-
-func (p *planner) mergeKeys(ctx context.Context, g *equalityGroup) (*deletedKeys, int, error) {
-	const perKey, mostExpected = 48, 1 << 20
-	var expected int64
-	for _, f := range g.files {
-		expected = min(expected+min(max(f.rows, 0), mostExpected), mostExpected)
-	}
-	set, size := &deletedKeys{Set: keyset.New(int(expected))}, 0
-	var mu sync.Mutex
-	err := work.Each(ctx, storage.Parallel(p.store, p.env.Workers), len(g.files), func(ctx context.Context, i int) error {
-		keys, err := p.readKeys(ctx, g.files[i].liveFile, g.key)
-		if err != nil {
-			return err
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		for row, hash := range set.Hashes(keys, nil) {
-			number, added := set.Add(keys.Bytes(row), hash)
-			if added {
-				set.latest, size = append(set.latest, 0), size+perKey+len(keys.Bytes(row))
-			}
-			set.latest[number] = max(set.latest[number], g.files[i].sequence)
-		}
-		return p.env.CheckBlock("a partition's set of equality deletes", int64(size))
-	})
-	return set, size, err
-}
-
-var cachedEqualityKeys = cache.NewKind[*column.Vector]("iceberg equality keys")
-
-// readKeys caches a file's keys, so that the next commit's group is merged without reading it again.
-func (p *planner) readKeys(ctx context.Context, f *liveFile, k *equalityKey) (*column.Vector, error) {
-	return cachedEqualityKeys.Load(ctx, p.env.Cache, fmt.Sprintln(k.digest, f.size, f.generation, p.store.Location(f.name)), func() (*column.Vector, int, error) {
-		keys := column.New(arrow.BinaryTypes.Binary)
-		defer column.Free(keys)
-		err := p.read(ctx, f, k.projection, func(_ []uint32, values []*column.Vector) error {
-			k.encode(keys, values)
-			return fault.At(p.store.Location(f.name), 0, p.env.CheckBlock("an equality delete file", int64(keys.Size())))
-		})
-		return keys.Exact(), keys.Size(), err
 	})
 }

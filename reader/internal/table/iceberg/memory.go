@@ -23,7 +23,7 @@ func (s *state) Bytes() int64 {
 
 // measure estimates the memory of a manifest whose decoded columns have some size.
 func (m *manifestFile) measure(columns int) int64 {
-	const fixedBytes = 4 << 10
+	const fixedBytes = 9 << 10
 	bytes := fixedBytes + columns + cap(m.entries)*int(unsafe.Sizeof(entry{}))
 	for i := range m.entries {
 		bytes += len(m.entries[i].path) + len(m.entries[i].tuple)
@@ -32,7 +32,7 @@ func (m *manifestFile) measure(columns int) int64 {
 }
 
 func (n *nativeIndex) Bytes() int64 {
-	const deleteFileBytes = 128
+	const deleteFileBytes = 96
 	files, others := int64(len(n.files)), int64(len(n.out.Consulted))
 	return n.ownManifestBytes + (files+others)*int64(unsafe.Sizeof(liveFile{})) + others*deleteFileBytes + n.known.Len()*table.BoundsBytes
 }

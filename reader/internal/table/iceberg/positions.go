@@ -11,6 +11,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/storage"
@@ -32,16 +33,18 @@ func reserved(fields ...*field) projection {
 // positions holds the rows that a file deletes, by the recorded path of each data file.
 type positions struct{ rows map[string]*roaring.Bitmap }
 
+var cachedPositions = cache.NewPinnedKind[*positions]("iceberg position deletes")
+
 // addPositions adds the rows that some position delete files name in a data file.
-func (p *planner) addPositions(ctx context.Context, deleted *roaring.Bitmap, data *liveFile, files []*deleteFile) error {
+func (p *planner) addPositions(ctx context.Context, deleted *roaring.Bitmap, data *liveFile, files []*liveFile) error {
 	var mu sync.Mutex
 	return work.Each(ctx, storage.Parallel(p.store, 1), len(files), func(ctx context.Context, i int) error {
 		f := files[i]
 		if lower, upper, ok := f.bounds(pathField.id); ok && f.referenced == "" && (data.path < string(lower) || data.path > string(upper)+"\xff") {
 			return nil
 		}
-		all, err := f.positions.load(ctx, p.env.Cache, cachedPositions, fmt.Sprint(f.size, " ", p.store.Location(f.name), "\x00", f.target()),
-			func() (*positions, int, error) { return p.readPositions(ctx, f.liveFile) })
+		all, err := cachedPositions.Load(ctx, p.env.Cache, fmt.Sprint(f.size, " ", p.store.Location(f.name), "\x00", f.target()),
+			func() (*positions, int, error) { return p.readPositions(ctx, f) })
 		if err == nil && all.rows[data.path] != nil {
 			mu.Lock()
 			defer mu.Unlock()

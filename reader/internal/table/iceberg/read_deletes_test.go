@@ -1,6 +1,7 @@
 package iceberg_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/testkit/sample"
 	"github.com/lakeflight/lakeflight/internal/testkit/tables"
 	"github.com/lakeflight/lakeflight/internal/work"
+	"github.com/lakeflight/lakeflight/reader/internal/resolve"
 )
 
 func idWhere(all []rows.Row, passes func(id int64) bool) []rows.Row {
@@ -79,11 +81,36 @@ func TestIcebergDeleteFileOfManyDataFilesIsDecodedOnce(t *testing.T) {
 		after, _ := filepath.Glob(filepath.Join(w.Dir, "data/*"))
 		info, err := os.Stat(after[len(before)])
 		expect.NoError(t, err)
-		got := enginetest.Start(t, w.Dir).Get(tableT)
-		rows.Same(t, "rows", got.Rows, rows.Project(w.Live(), "id", "tag"))
-		if read := int64(got.Stats.BytesRead); read < info.Size() || read >= 2*info.Size() {
-			t.Errorf("read %d bytes, and the delete file has %d", read, info.Size())
+		for _, tuning := range []func(*work.Env){func(*work.Env) {}, enginetest.NoCache} {
+			got := enginetest.Start(t, w.Dir, tuning).Get(tableT)
+			rows.Same(t, "rows", got.Rows, rows.Project(w.Live(), "id", "tag"))
+			if read := int64(got.Stats.BytesRead); read < info.Size() || read >= 2*info.Size() {
+				t.Errorf("read %d bytes, and the delete file has %d", read, info.Size())
+			}
 		}
+	}
+}
+
+func TestIcebergSetOfEqualityDeletesIsReservedAndThenCounted(t *testing.T) {
+	const keys, leastBytesPerKey = 30_000, 40
+	w := sample.NewIceberg(t)
+	w.Commit(sample.IcebergRows(0, 10), sample.IcebergRows(10, 20))
+	gone := make([]rows.Row, keys)
+	for i := range gone {
+		gone[i] = rows.Row{"id": int64(2 * i)}
+	}
+	w.Commit(tables.IcebergFile{Rows: gone, Equality: []string{"id"}})
+	p, store, _ := enginetest.StartHooked(t, w.Dir, t.TempDir(), func(env *work.Env) { env.Workers = 1 })
+	var reserved, counted int64
+	store.Set(func(context.Context, string) error {
+		env := p.Engine.Env
+		reserved, counted = max(reserved, env.Budget.Used()), max(counted, env.Cache.Capacity()-env.Cache.Size()+env.Cache.Used())
+		return nil
+	})
+	found := p.Lookup(tableT.With("on", "id"), sample.Keys(rows.Long, int64(2), int64(3), int64(12), int64(13)))
+	expect.Equal(t, "rows found", len(found.Rows), 2)
+	if reserved < resolve.KeyReadBytes+keys*leastBytesPerKey || counted < keys*leastBytesPerKey {
+		t.Errorf("%d keys had at most %d bytes reserved, and %d counted by the cache", keys, reserved, counted)
 	}
 }
 

@@ -81,6 +81,7 @@ func Load[T any](ctx context.Context, env *work.Env, kind cache.Kind[T], key str
 		}
 		const bytesPerRecord = 400
 		decoded = decode(r)
+		r.header = nil // which holds the open file, and all that was read of it
 		return decoded, 2*r.Size() + bytesPerRecord*r.Len, fault.At(store.Location(name), 0, r.Err())
 	})
 }
@@ -110,7 +111,7 @@ func hasShape(t, shape arrow.DataType) bool {
 	return t.ID() == shape.ID()
 }
 
-// Header returns what an Avro file holds under a key of its metadata.
+// Header returns what an Avro file holds under a key of its metadata. It is only for the decode function of Load.
 func (r Records) Header(key string) string { return r.header(key) }
 
 // Err returns the first error of decoding any part of the manifest.
