@@ -135,7 +135,8 @@ func (b *build) addPart(part segment.Part, ids []string) {
 	b.Shapes[part.Shape] = ids
 }
 
-// fromSegments returns the build of a segment that holds the parts of others for which keep is true.
+// fromSegments returns the build of a segment that holds the parts of others for which keep is true, and
+// the keys that are still needed of the rest. The caller holds ix.syncing.
 func (ix *Index) fromSegments(sources []*segment.Segment, keep func(name string) bool) *build {
 	b := &build{Entries: segment.Entries{Tasks: len(sources), Advance: func(int) {}}}
 	places := make([][]int, len(sources)) // of each source's parts in the new segment, or -1
@@ -147,7 +148,11 @@ func (ix *Index) fromSegments(sources []*segment.Segment, keep func(name string)
 		}
 		for _, part := range source.Parts {
 			place := -1
-			if name := part.Name(); keep(name) && !taken[name] {
+			kept := keep(part.Name())
+			if !kept && ix.keysNeeded[part.Name()] {
+				kept, part.Shape, part.KeysOnly = true, "", false
+			}
+			if name := part.Name(); kept && !taken[name] {
 				place, taken[name] = len(b.Parts), true
 				b.addPart(part, source.Shapes[part.Shape])
 			}
@@ -162,6 +167,9 @@ func (ix *Index) fromSegments(sources []*segment.Segment, keep func(name string)
 			if err != nil {
 				return source.Blame(fault.At(ix.store.Location(source.File.Path), 0, err))
 			} else if place := places[task][part]; place >= 0 {
+				if b.Parts[place].Shape == "" {
+					value = nil
+				}
 				return add(key, starts[place]+uint64(inPart), value)
 			}
 			return nil

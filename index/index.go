@@ -30,9 +30,11 @@ type Index struct {
 
 	// changing is held while the list of segments is compared with storage or added to.
 	changing sync.Mutex
-	// syncing is a lock, held by the one sync that may run, and guards goneSince and compared.
+	// syncing is a lock, held by the one sync that may run, and guards the next three fields.
 	syncing   chan struct{}
 	goneSince map[string]time.Time
+	// keysNeeded holds those of goneSince that are gone only in their values.
+	keysNeeded map[string]bool
 	// compared is when the segments were last compared with the table's latest files.
 	compared time.Time
 

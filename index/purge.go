@@ -45,7 +45,10 @@ func (ix *Index) Purge(ctx context.Context, open func(context.Context) (*reader.
 }
 
 // noteGone finds the parts of listed segments that a snapshot lacks. The snapshot was the latest at some
-// time after began, which is after the listing. Entries that have been built again with other columns count as gone too.
+// time after began, which is after the listing.
+//
+// Entries also count as gone once they have been built again with other columns, or if they store one that is no
+// longer wanted, as its values may come from an overlay that has left. Until they are built again, their keys are kept.
 //
 // A missing part is taken to have left just after the previous comparison. A process's first comparison has none
 // before it, so what it finds missing is overdue at once. That keeps the deadline across restarts with nothing stored.
@@ -54,11 +57,16 @@ func (ix *Index) noteGone(c *Coverage, listed []*segment.Segment, began time.Tim
 	for i := range c.parts {
 		present[c.parts[i].id] = &c.parts[i]
 	}
-	since := map[string]time.Time{}
+	since, keysNeeded := map[string]time.Time{}, map[string]bool{}
 	for _, s := range listed {
 		for _, part := range s.Parts {
-			if now := present[part.ID]; now != nil && (!now.isCurrent() || part.Shape == now.shape.name) {
+			if now := present[part.ID]; now != nil && part.Shape == now.shape.name {
 				continue
+			} else if now != nil && !now.isCurrent() {
+				if now.shape.hasAll(s.Shapes[part.Shape]) {
+					continue
+				}
+				keysNeeded[part.Name()] = true
 			}
 			known, gone := ix.goneSince[part.Name()]
 			if !gone {
@@ -67,7 +75,7 @@ func (ix *Index) noteGone(c *Coverage, listed []*segment.Segment, began time.Tim
 			since[part.Name()] = known
 		}
 	}
-	ix.goneSince, ix.compared = since, began
+	ix.goneSince, ix.keysNeeded, ix.compared = since, keysNeeded, began
 }
 
 func (ix *Index) isPresent(name string) bool {

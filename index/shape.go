@@ -21,6 +21,13 @@ type shape struct {
 
 var noValues = new(shape)
 
+func (s *shape) hasAll(ids []string) bool {
+	return !slices.ContainsFunc(ids, func(id string) bool {
+		_, found := slices.BinarySearch(s.ids, id)
+		return !found
+	})
+}
+
 // shaper gives the shapes of a snapshot's parts, most of which share one.
 type shaper struct {
 	snapshot *plan.Snapshot

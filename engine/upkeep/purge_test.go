@@ -11,6 +11,7 @@ import (
 	"github.com/lakeflight/lakeflight/engine/enginetest"
 	"github.com/lakeflight/lakeflight/internal/testkit/expect"
 	"github.com/lakeflight/lakeflight/internal/testkit/restmock"
+	"github.com/lakeflight/lakeflight/internal/testkit/rows"
 	"github.com/lakeflight/lakeflight/internal/testkit/sample"
 	"github.com/lakeflight/lakeflight/internal/testkit/tables"
 )
@@ -29,8 +30,8 @@ func TestValuesOfAFileThatLeftArePurgedInTime(t *testing.T) {
 				leaving := d.Rows()[500]["_file"].(string)
 				config.Tables = []string{d.Dir}
 				p := enginetest.StartConfig(t, config)
-				p.CreateIndex(onID)
-				expect.Equal(t, "the index has the value", enginetest.Holds(p.Config.IndexDir, sample.ID(900)), true)
+				p.CreateIndex(onID.With("include", "note"))
+				expect.Equal(t, "the index has the values", enginetest.Holds(p.Config.IndexDir, sample.ID(900)) && enginetest.Holds(p.Config.IndexDir, "900@1"), true)
 				if name == "restarted" {
 					p.Stop()
 				}
@@ -44,11 +45,26 @@ func TestValuesOfAFileThatLeftArePurgedInTime(t *testing.T) {
 					p = enginetest.StartConfig(t, p.Config)
 				}
 				enginetest.Advance(purgeAfter)
-				expect.Equal(t, "the index still has the value", enginetest.Holds(p.Config.IndexDir, sample.ID(900)), false)
+				expect.Equal(t, "the index still has a value", enginetest.Holds(p.Config.IndexDir, sample.ID(900)) || enginetest.Holds(p.Config.IndexDir, "900@1"), false)
 				expect.Equal(t, "files indexed", p.Describe().Indexes[0].FilesIndexed, 5)
 			})
 		})
 	}
+}
+
+func TestValuesOfADroppedColumnArePurgedWithoutASync(t *testing.T) {
+	enginetest.WithFakeClock(t, func(t *testing.T) {
+		d := tables.NewDelta(t, filepath.Join(t.TempDir(), "t"), "name")
+		d.Append(sample.Items(0, 50, 1))
+		p := enginetest.StartConfig(t, enginetest.Config{Tables: []string{d.Dir}, PurgeAfter: purgeAfter, NoBackgroundSync: true})
+		p.CreateIndex(onID.With("include", "*"))
+		expect.Equal(t, "the index has the value", enginetest.Holds(p.Config.IndexDir, "37@1"), true)
+		tables.AwaitDiskClock(t)
+		d.Replace("note", rows.Field("note", rows.Text))
+		enginetest.Advance(purgeAfter)
+		expect.Equal(t, "the index still has the value", enginetest.Holds(p.Config.IndexDir, "37@1"), false)
+		p.CheckIDs(onID.With("require_index", true), 0, 60, d.Rows())
+	})
 }
 
 func TestIndexOfATableThatCanNoLongerBeReadIsEmptied(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash/crc32"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -211,4 +212,26 @@ func FuzzPage(f *testing.F) {
 			p.find(from, wanted, key)
 		}
 	})
+}
+
+// The expected bytes follow docs/index-format.md.
+func TestSegmentBytes(t *testing.T) {
+	crc := func(from uint32, data []byte) uint32 {
+		return crc32.Update(from, crc32.MakeTable(crc32.Castagnoli), data)
+	}
+	const hashOfA, hashOfB = 0xe6c632b61e964e1f, 0x575a0b1c44d8843f
+	want := []byte("LFIX\x02\x00\x00\x00")
+	for page, body := range []string{0: "\x01\x00\x00\x00\x01\x00\x00\x00\x00\x00b\x01", 7: "\x01\x00\x00\x00\x01\x00\x00\x00\x6c\x8fa\x00"} {
+		if body != "" {
+			want = le.AppendUint32(append(want, body...), crc(hashOfB&math.MaxUint32+uint32(page), []byte(body)))
+		}
+	}
+	tail := le.AppendUint32(le.AppendUint64(le.AppendUint64(nil, hashOfB), hashOfA), 32)
+	tail = append(tail, strings.Repeat("\x10\x00", 7)...)
+	const contents = `{"parts":[{"id":"0","rows":2}],"completes":"","build_seconds":0}`
+	tail = le.AppendUint32(le.AppendUint32(append(tail, contents...), 1), uint32(len(contents)))
+	want = append(append(want, le.AppendUint32(tail, crc(0, tail))...), want[:8]...)
+	if got := buildSegment(t, fake.Env(t, 1<<20), [][]string{{"a", "b"}}); !slices.Equal(got, want) {
+		t.Errorf("got  %x\nwant %x", got, want)
+	}
 }

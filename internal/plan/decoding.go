@@ -41,6 +41,9 @@ func (m *IDMatch) appendMembers(text []byte, name string) []byte {
 }
 
 func appendIdentities(text []byte, fields []Identity) []byte {
+	if len(fields) == 0 {
+		return text
+	}
 	text = append(text, '[')
 	for _, field := range fields {
 		text = appendIdentities(fmt.Appendf(text, "%d%q", field.ID, field.Name), field.Members)
