@@ -29,6 +29,7 @@ from bench import (
     payoff,
     planning,
     python_client,
+    replicas,
     report,
     results,
     snapshots,
@@ -80,6 +81,7 @@ WORKLOADS: dict[str, Workload] = {
     "store-row": beyond_memory.one_row_on_store,
     "store-aged": ages.on_store,
     "store-snapshot": stores.snapshot,
+    "replicas": replicas.lookups,
 }
 
 

@@ -15,7 +15,7 @@ _REPOSITORY = Path(__file__).resolve().parents[1]
 _NGINX = _REPOSITORY / ".tools/nginx-1.30.0/sbin/nginx"
 _BALANCER = "127.0.0.1"
 _REPLICAS = ("127.0.0.11", "127.0.0.12", "127.0.0.13")
-_START_SECONDS = 60
+_START_SECONDS = 180
 
 
 @dataclass(frozen=True)
@@ -61,16 +61,18 @@ def running(binary: Path | str, scratch: Path, flags: Sequence[str]) -> Iterator
 
         def start(host: str, *command: str | Path) -> Node:
             log = scratch / f"{host}.log"
-            environment = os.environ | {"XDG_CACHE_HOME": str(scratch / host)}
             with log.open("wb") as out:
-                process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=out, stderr=out, env=environment)
+                process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=out, stderr=out)
             stack.enter_context(process)
             # nginx stops its workers only when it is asked. A replica might drain for long.
             stack.callback(process.terminate if host == _BALANCER else process.kill)
             return Node(process, host, flight_port, http_port, log)
 
+        def own(host: str) -> list[str]:
+            return [f"--listen={host}:{flight_port}", f"--http={host}:{http_port}", f"--cache-dir={scratch / host}"]
+
         serve = [str(binary), "serve", f"--index-dir={scratch / 'indexes'}", *flags]
-        replicas = [start(at, *serve, f"--listen={at}:{flight_port}", f"--http={at}:{http_port}") for at in _REPLICAS]
+        replicas = [start(at, *serve, *own(at)) for at in _REPLICAS]
         for replica in replicas:
             replica.await_ready()
         (scratch / "var/tmp/nginx").mkdir(parents=True)

@@ -133,6 +133,9 @@ def run(
                 print(f"{name}: **failed**: {type(error).__name__}\n", flush=True)
                 failed.append(name)
                 continue
+            if not differences:
+                print(f"{name}: left out, as it has no figure without its peer\n", flush=True)
+                continue
             made = len(differences[0].new)
             print(f"{name}: {made} {'round' if made == 1 else 'rounds'} in {time.monotonic() - began:.0f} s\n")
             print(report.markdown(_HEADER, [difference.cells() for difference in differences]), end="\n\n", flush=True)
@@ -157,6 +160,8 @@ def _compare(workload: Workload, baseline: Side, new: Side, seed: int, rounds: i
                 error.add_note(f"from the {'new binary' if side is new else 'baseline'}, in its turn {number + 1}")
                 raise
             turns[side].append({x.name: x for line in lines for x in line.figures if not math.isnan(x.value)})
+            if not turns[side][-1]:
+                return []
 
     def values(side: Side, name: str) -> list[float]:
         return [float(turn[name].value) for turn in turns[side]]

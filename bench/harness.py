@@ -47,6 +47,10 @@ class Harness:
         self._random = np.random.default_rng(seed)
         self._cleanup = contextlib.ExitStack()
 
+    @property
+    def binary(self) -> Path:
+        return self._binary
+
     def close(self) -> None:
         self._cleanup.close()
 

@@ -3,6 +3,7 @@ package upkeep
 import (
 	"context"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -144,7 +145,9 @@ func (u *Upkeep) report(d *declaration, err error) {
 // buildDeclared gives each declared index one chance to be created and built, for warming to wait on.
 func (u *Upkeep) buildDeclared(ctx context.Context) {
 	find := u.finder(ctx)
-	for _, d := range u.declarations {
+	// In an order of its own, so that replicas which start together share the work.
+	for _, i := range rand.Perm(len(u.declarations)) {
+		d := u.declarations[i]
 		table, err := find(d.table)
 		// Of replicas that create an index at once the last wins, and the others then find a new one to build.
 		for built := (*index.Index)(nil); err == nil; {
