@@ -1,6 +1,8 @@
 # Everything that these targets download goes under .tools/.
 PYTHON ?= python3
 GOLANGCI_LINT = .tools/golangci-lint-2.12.2/bin/golangci-lint
+VALKEY = .tools/valkey-9.1.0/bin/valkey-server
+WRK = .tools/wrk-4.2.0/bin/wrk
 FUZZ_TIME ?= 10s
 ICEBERG_JAR = .tools/iceberg-spark-runtime-4.1_2.13-1.12.0.jar
 MAVEN = mvn --batch-mode --no-transfer-progress -f client/pom.xml -Dmaven.repo.local="$(CURDIR)/.tools/maven" $(MAVEN_FLAGS)
@@ -124,7 +126,7 @@ fuzz:
 	done
 
 # BENCH_FLAGS='--only locate,fetch' picks workloads.
-bench: build .tools/bench/ready .tools/pypaimon/ready .tools/spark/ready
+bench: build .tools/bench/ready .tools/pypaimon/ready .tools/spark/ready $(VALKEY) $(WRK)
 	PYTHONPATH=testdata/generate:client/python/src .tools/bench/bin/python -m bench --binary ./lakeflight $(BENCH_FLAGS)
 
 # DIFFERENTIAL_FLAGS='--format delta --seeds 0-3' picks histories.
@@ -166,6 +168,12 @@ $(GOLANGCI_LINT): | .tools/rattler/ready
 
 $(SEAWEEDFS): | .tools/rattler/ready
 	$(CONDA_INSTALL) .tools/seaweedfs-4.18 seaweedfs=4.18
+
+$(VALKEY): | .tools/rattler/ready
+	$(CONDA_INSTALL) .tools/valkey-9.1.0 valkey-server=9.1.0
+
+$(WRK): | .tools/rattler/ready
+	$(CONDA_INSTALL) .tools/wrk-4.2.0 wrk=4.2.0
 
 $(FAKE_GCS):
 	GOBIN="$(CURDIR)/$(@D)" $(STATIC) go install github.com/fsouza/fake-gcs-server@v1.56.1

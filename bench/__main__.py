@@ -25,6 +25,7 @@ from bench import (
     large_snapshots,
     lookups,
     merges,
+    over_http,
     paimon_reads,
     payoff,
     planning,
@@ -53,6 +54,8 @@ WORKLOADS: dict[str, Workload] = {
     "fetch-copied": beyond_memory.fetch_copied,
     "fetch-covered": beyond_memory.fetch_covered,
     "fetch-covered-large": beyond_memory.fetch_covered_large,
+    "http-one": over_http.one_row,
+    "http-many": over_http.many_rows,
     "after-commit": freshness.after_commit,
     "after-restart": freshness.after_restart,
     "build": builds.build,
@@ -83,6 +86,8 @@ WORKLOADS: dict[str, Workload] = {
     "store-snapshot": stores.snapshot,
     "replicas": replicas.lookups,
 }
+# A comparison leaves these out, as a baseline may lack what they measure.
+ONLY_BESIDE_PEERS = {"http-one", "http-many"}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -151,6 +156,7 @@ def main() -> int:
 
     workloads = {name: WORKLOADS[name] for name in arguments.only}
     if arguments.baseline:
+        workloads = {name: workload for name, workload in workloads.items() if name not in ONLY_BESIDE_PEERS}
         right = comparison.run(workloads, arguments.baseline, arguments.binary, data, arguments.seed, arguments.rounds)
     else:
         right = run_beside_peers(workloads, arguments.binary, data, arguments.seed)
