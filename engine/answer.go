@@ -194,7 +194,7 @@ func (l *Lookup) fetch(ctx context.Context, keys []*column.Vector, w window) (*c
 	var targets []*column.Vector
 	for i, field := range l.row.Fields() {
 		// A key's column is known already, and is often the widest. Only floats can be equal yet differ.
-		if at := slices.Index(column.Names(l.on), field.Name); at >= 0 && !arrow.IsFloating(field.Type.ID()) {
+		if at := slices.Index(l.onNames, field.Name); at >= 0 && !arrow.IsFloating(field.Type.ID()) {
 			fetched.Children[i].Take(keys[at], inputs)
 		} else {
 			names, targets = append(names, field.Name), append(targets, fetched.Children[i])

@@ -23,14 +23,6 @@ func (c copies) has(m match) bool {
 	return m.part != none && !composed && c.rows.Has(m.place())
 }
 
-// rowColumns returns nil unless columns were asked for.
-func (l *Lookup) rowColumns() []string {
-	if l.row == nil {
-		return nil
-	}
-	return column.Names(l.row.Fields())
-}
-
 // rows returns the window's rows: from the index those that it has, and the others from their files.
 func (l *Lookup) rows(ctx context.Context, keys []*column.Vector, w window) (*column.Vector, error) {
 	if w.copies.rows == nil {
@@ -48,7 +40,7 @@ func (l *Lookup) rows(ctx context.Context, keys []*column.Vector, w window) (*co
 	if len(places) == 0 {
 		return l.fetch(ctx, keys, w)
 	}
-	values, err := w.copies.rows.Read(ctx, places, l.rowColumns(), w.room)
+	values, err := w.copies.rows.Read(ctx, places, l.rowNames, w.room)
 	if errors.Is(err, reader.ErrNoCopy) {
 		return l.fetch(ctx, keys, w)
 	} else if err != nil {

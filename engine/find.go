@@ -49,7 +49,7 @@ func (l *Lookup) find(ctx context.Context, values []*column.Vector, keyBytes int
 			if l.index == nil {
 				return probed{}, nil
 			}
-			return l.probe(ctx, l.index, values, f.keys, l.rowColumns())
+			return l.probe(ctx, l.index, values, f.keys, l.rowNames)
 		},
 	})
 	if err != nil {

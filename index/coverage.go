@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"weak"
 
 	"github.com/lakeflight/lakeflight/index/segment"
@@ -26,8 +27,9 @@ type Coverage struct {
 	// outdated lists, in order, the parts whose entries store other columns than they should. Those entries still
 	// find rows, and serve the columns that they have.
 	outdated []int
-	// hasValues says that some part's entries do.
-	hasValues bool
+	// firstWithLayout holds a part for each valueLayout, by its number. It is empty if no entry has values.
+	firstWithLayout []int
+	projections     atomic.Pointer[[]*projection]
 }
 
 // coveredPart is what an index has, and should have, of one part of a snapshot.
@@ -129,8 +131,9 @@ func (c *Coverage) survey() {
 		if key := (pair{part.shape, part.stored.Shape}); key.stored != "" && key.wanted != noValues && !part.stored.KeysOnly {
 			if layouts[key] == nil {
 				layouts[key] = newValueLayout(part.shape, part.segment.Shapes[key.stored])
+				layouts[key].number, c.firstWithLayout = len(c.firstWithLayout), append(c.firstWithLayout, number)
 			}
-			part.values, c.hasValues = layouts[key], true
+			part.values = layouts[key]
 		}
 	}
 }

@@ -21,57 +21,36 @@ import (
 type Rows struct {
 	coverage *Coverage
 	reader   *reader.Reader
-	// keys holds the values that were asked for, by column, and inputs a row of them for each distinct key.
-	keys   map[string]*column.Vector
+	// keys holds the values that were asked for, and inputs a row of them for each distinct key.
+	keys   []*column.Vector
 	inputs []uint32
-	// needed holds the columns that must be stored, or else be constants.
-	needed []string
+	// wanted has the columns that the rows must have.
+	wanted *projection
 	values *segment.Values
 }
 
 // NewRows returns nil if no entry has values. The vectors hold the index's columns, of which keys was made, and must
 // last until the rows are freed.
 func (c *Coverage) NewRows(r *reader.Reader, columns []string, values []*column.Vector, keys *keyset.Batch) *Rows {
-	if !c.hasValues {
+	if len(c.firstWithLayout) == 0 {
 		return nil
 	}
-	rows := &Rows{coverage: c, reader: r, keys: map[string]*column.Vector{}, inputs: make([]uint32, keys.Len())}
-	for i, name := range c.index.Columns(r.Snapshot()) {
-		if field, _ := r.Snapshot().Field(name); isGivenByKey(field) {
-			rows.keys[name] = values[i]
-		}
-	}
+	rows := &Rows{coverage: c, reader: r, keys: values, inputs: make([]uint32, keys.Len()), wanted: c.project(r, columns)}
 	for input, number := range keys.Numbers {
 		if number != keyset.None {
 			rows.inputs[number] = uint32(input)
 		}
 	}
-	file, position := r.PlaceColumns()
-	rows.needed = slices.DeleteFunc(slices.Clone(columns), func(name string) bool {
-		return rows.keys[name] != nil || name == file || name == position
-	})
-	served := map[*valueLayout]bool{} // parts with one layout have the same columns as constants
-	rows.values = segment.NewValues(c.index.env.Backlog, func(part int) bool {
-		serves, known := served[c.parts[part].values]
-		if !known {
-			serves = rows.serves(part)
-			served[c.parts[part].values] = serves
-		}
-		return serves
-	})
+	rows.values = segment.NewValues(c.index.env.Backlog, keys.Len(), rows.serves)
 	return rows
 }
 
 func (r *Rows) serves(part int) bool {
-	layout, constants := r.coverage.parts[part].values, r.constants(part)
-	return layout != nil && !slices.ContainsFunc(r.needed, func(name string) bool {
-		_, stored := layout.places[name]
-		return !stored && constants[name] == nil
-	})
+	layout := r.coverage.parts[part].values
+	return layout != nil && r.wanted.unpackings[layout.number] != nil
 }
 
-func (r *Rows) constants(part int) map[string]*column.Vector {
-	snapshot := r.reader.Snapshot()
+func constantsOf(snapshot *plan.Snapshot, part int) map[string]*column.Vector {
 	return snapshot.Splits[snapshot.Parts[part].Split].Constants
 }
 
@@ -101,12 +80,9 @@ func (r *Rows) Read(ctx context.Context, places []uint64, columns []string, room
 			return nil, reader.ErrNoCopy
 		}
 	}
-	dst := make([]*column.Vector, len(columns))
-	for i, name := range columns {
-		at := r.reader.Schema().FieldIndices(name)[0]
-		dst[i] = column.New(r.reader.Schema().Field(at).Type)
-	}
-	err := room.Fill(dst, func() error { return r.unpack(ctx, found, columns, dst) })
+	p := r.coverage.project(r.reader, columns)
+	dst := column.NewEach(p.types)
+	err := room.Fill(dst, func() error { return r.unpack(ctx, found, p, dst) })
 	if err == nil {
 		return dst, nil
 	}
@@ -118,14 +94,13 @@ func (r *Rows) Read(ctx context.Context, places []uint64, columns []string, room
 }
 
 // unpack appends the rows to a vector for each column.
-func (r *Rows) unpack(ctx context.Context, found []*segment.Value, columns []string, dst []*column.Vector) error {
-	var varying []int // the columns that are stored in some parts, and may be constants in others
-	for i, name := range columns {
-		if !r.appendKnown(found, name, dst[i]) {
-			varying = append(varying, i)
+func (r *Rows) unpack(ctx context.Context, found []*segment.Value, p *projection, dst []*column.Vector) error {
+	for i, source := range p.sources {
+		if source != fromEntry {
+			r.appendKnown(found, source, dst[i])
 		}
 	}
-	if len(varying) == 0 {
+	if !slices.Contains(p.sources, fromEntry) {
 		return nil
 	}
 	reread, err := r.reread(ctx, found, dst[0])
@@ -133,7 +108,8 @@ func (r *Rows) unpack(ctx context.Context, found []*segment.Value, columns []str
 	if err != nil {
 		return err
 	}
-	targets := map[*valueLayout]*unpacking{}
+	var into *unpacking
+	targets := make([]*column.Vector, 0, 16) // for each stored value, or nil
 	for _, value := range found {
 		data, copied := r.values.Bytes(value)
 		if !copied {
@@ -141,73 +117,54 @@ func (r *Rows) unpack(ctx context.Context, found []*segment.Value, columns []str
 		}
 		number, _ := plan.Locate(value.Place)
 		part := &r.coverage.parts[number]
-		into := targets[part.values]
-		if into == nil {
-			into = newUnpacking(part.values, varying, columns, dst)
-			targets[part.values] = into
+		if u := p.unpackings[part.values.number]; u != into {
+			into, targets = u, u.appendTargets(targets[:0], dst)
 		}
-		if _, err := column.Unpack(data, into.stored); err != nil {
+		if _, err := column.Unpack(data, targets); err != nil {
 			return part.segment.Blame(fault.At(r.coverage.index.store.Location(part.segment.File.Path), 0, err))
 		}
 		for _, i := range into.constants {
-			dst[i].AppendRange(r.constants(number)[columns[i]], 0, 1)
+			dst[i].AppendRange(constantsOf(r.reader.Snapshot(), number)[p.columns[i]], 0, 1)
 		}
 	}
 	return nil
 }
 
-// unpacking says where the values of one layout go.
-type unpacking struct {
-	// stored holds the vector for each stored column, or nil, up to the last that is wanted.
-	stored []*column.Vector
-	// constants lists the other columns.
-	constants []int
-}
-
-func newUnpacking(layout *valueLayout, wanted []int, columns []string, dst []*column.Vector) *unpacking {
-	u := new(unpacking)
-	for _, i := range wanted {
-		if place, stored := layout.places[columns[i]]; stored {
-			u.stored = append(u.stored, make([]*column.Vector, max(place+1-len(u.stored), 0))...)
-			u.stored[place] = dst[i]
-		} else {
-			u.constants = append(u.constants, i)
+func (u *unpacking) appendTargets(targets, columns []*column.Vector) []*column.Vector {
+	for _, i := range u.stored {
+		if targets = append(targets, nil); i >= 0 {
+			targets[len(targets)-1] = columns[i]
 		}
 	}
-	return u
+	return targets
 }
 
-// appendKnown appends a column that follows from the rows' keys or places, and reports whether it is one.
-func (r *Rows) appendKnown(found []*segment.Value, name string, dst *column.Vector) bool {
-	take := func(src *column.Vector, rowOf func(*segment.Value) uint32) {
-		rows := make([]uint32, len(found))
-		for i, value := range found {
-			rows[i] = rowOf(value)
-		}
-		dst.Take(src, rows)
-	}
-	switch file, position := r.reader.PlaceColumns(); {
-	case r.keys[name] != nil:
-		take(r.keys[name], func(value *segment.Value) uint32 { return r.inputs[value.Key] })
-	case name == file:
-		take(r.reader.Locations(), func(value *segment.Value) uint32 {
-			part, _ := plan.Locate(value.Place)
-			return uint32(part)
-		})
-	case name == position:
-		for _, value := range found {
-			part, row := plan.Locate(value.Place)
+// appendKnown appends a column that follows from the rows' keys or places.
+func (r *Rows) appendKnown(found []*segment.Value, source int, dst *column.Vector) {
+	rows := make([]uint32, 0, len(found))
+	for _, value := range found {
+		switch part, row := plan.Locate(value.Place); source {
+		case fromPosition:
 			dst.AppendInt(r.reader.Snapshot().Parts[part].FirstPosition + int64(row))
+		case fromFile:
+			rows = append(rows, uint32(part))
+		default:
+			rows = append(rows, r.inputs[value.Key])
 		}
-	default:
-		return false
 	}
-	return true
+	if source == fromFile {
+		dst.Take(r.reader.Locations(), rows)
+	} else if source != fromPosition {
+		dst.Take(r.keys[source], rows)
+	}
 }
 
 // reread returns, end to end in a pooled slice, the values that the probe had no room to copy. It charges them
 // to a vector's allowance.
 func (r *Rows) reread(ctx context.Context, found []*segment.Value, charged *column.Vector) ([]byte, error) {
+	if r.values.AllCopied() {
+		return nil, nil
+	}
 	var missing []*segment.Value
 	starts, sources := []int{0}, map[*segment.Segment]*storage.Reader{}
 	for _, value := range found {

@@ -90,6 +90,8 @@ func (s *shaper) of(part *plan.Part) *shape {
 
 // valueLayout says where a snapshot's columns lie in the values of some entries.
 type valueLayout struct {
+	// number counts the layouts of one coverage.
+	number int
 	// places holds the number of each column that they store as the snapshot reads it.
 	places map[string]int
 }

@@ -129,8 +129,17 @@ var cachedGroups = cache.NewKind[*group]("hash index pages")
 
 // cachedGroup is group.read behind the cache.
 func cachedGroup(ctx context.Context, env *work.Env, s *segment.Segment, src *storage.Reader, st stretch) (*group, error) {
-	return cachedGroups.Load(ctx, env.Cache, st.key(s), func() (*group, int, error) {
+	g, err := cachedGroups.Load(ctx, env.Cache, st.key(s), func() (*group, int, error) {
 		g := new(group)
 		return g, st.bytes(s) + int(unsafe.Sizeof(*g)), g.read(ctx, s, src, st, make([]byte, st.bytes(s)))
 	})
+	if err == nil && st == wholeGroup(s, st.group) {
+		link(env, s, st.group)
+	}
+	return g, err
+}
+
+// link lets later probes find a group that is cached whole through its segment.
+func link(env *work.Env, s *segment.Segment, number int) {
+	cachedGroups.Link(env.Cache, s.GroupKey(number), &s.Cached, number, len(s.Groups))
 }

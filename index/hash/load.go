@@ -14,10 +14,18 @@ import (
 // source is a segment as one prober reads it.
 type source struct {
 	segment.Use
-	reader  *storage.Reader
 	caching caching
+	// opened is nil until it is needed, which it is not while the cache has all pages.
+	opened *storage.Reader
 	// slowReads counts the reads of single pages that had to wait for a local disk.
 	slowReads int
+}
+
+func (s *source) reader() *storage.Reader {
+	if s.opened == nil {
+		s.opened = s.NewReader()
+	}
+	return s.opened
 }
 
 // uncached yields the spans that are to be read for the keys from first on.
@@ -25,7 +33,7 @@ func (p *prober) uncached(src *source, first int) iter.Seq[storage.Span] {
 	return func(yield func(storage.Span) bool) {
 		for v := range p.visits(src.Groups, first) {
 			whole, wanted := wholeGroup(src.Segment, v.group), v.pages(p.keys.Hashes)
-			if p.isCached(src, whole) || p.isCached(src, wanted) {
+			if _, linked := cachedGroups.At(&src.Cached, v.group); linked || p.isCached(src, whole) || p.isCached(src, wanted) {
 				continue
 			}
 			if src.caching.takesWhole(v.group) {
@@ -44,25 +52,28 @@ func (p *prober) isCached(src *source, st stretch) bool {
 
 // expect asks an object store for the pages that the cache lacks.
 func (p *prober) expect(ctx context.Context, src *source) {
-	if src.reader.Remote() {
-		src.reader.Expect(ctx, storage.InTurn, slices.Collect(p.uncached(src, p.first))...)
+	if !src.Remote() {
+		return
+	} else if spans := slices.Collect(p.uncached(src, p.first)); len(spans) > 0 {
+		src.reader().Expect(ctx, storage.InTurn, spans...)
 	}
 }
 
 // load returns at least the pages of a visit. If those are p.passing, they last until the next call.
 func (p *prober) load(ctx context.Context, src *source, v *visit) (*group, error) {
-	env, s, c, remote := p.env, src.Segment, src.caching, src.reader.Remote()
+	env, s, c, remote := p.env, src.Segment, src.caching, src.reader().Remote()
 	whole, wanted := wholeGroup(s, v.group), v.pages(p.keys.Hashes)
 	switch {
 	case remote && wanted != whole && p.isCached(src, wanted):
-		return cachedGroup(ctx, env, s, src.reader, wanted)
+		return cachedGroup(ctx, env, s, src.reader(), wanted)
 	case c.takesWhole(v.group) && env.Cache.Used() < c.upTo:
-		return cachedGroup(ctx, env, s, src.reader, whole)
+		return cachedGroup(ctx, env, s, src.reader(), whole)
 	}
 	if cached, ok := cachedGroups.Peek(env.Cache, whole.key(s)); ok {
+		link(env, s, v.group)
 		return cached, nil
 	} else if remote && c.pages {
-		return cachedGroup(ctx, env, s, src.reader, wanted)
+		return cachedGroup(ctx, env, s, src.reader(), wanted)
 	}
 	return &p.passing, p.pass(ctx, src, v, wanted)
 }
@@ -73,11 +84,11 @@ func (p *prober) pass(ctx context.Context, src *source, v *visit, wanted stretch
 	const slowRead, fewSlowReads = 40 * time.Microsecond, 4
 	p.passingBytes = memory.Resize(p.passingBytes[:0], wanted.bytes(src.Segment))
 	began := time.Now()
-	err := p.passing.read(ctx, src.Segment, src.reader, wanted, p.passingBytes)
-	if err == nil && wanted.end-wanted.first == 1 && !src.reader.Remote() && time.Since(began) > slowRead {
+	err := p.passing.read(ctx, src.Segment, src.reader(), wanted, p.passingBytes)
+	if err == nil && wanted.end-wanted.first == 1 && !src.reader().Remote() && time.Since(began) > slowRead {
 		if src.slowReads++; src.slowReads == fewSlowReads {
 			for span := range p.uncached(src, v.end) {
-				src.reader.Hint(span)
+				src.reader().Hint(span)
 			}
 		}
 	}

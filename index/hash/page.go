@@ -146,6 +146,15 @@ func (p *page) touch(i int) uint64 {
 	return uint64(p.data[start]) + uint64(p.data[start+int(p.stride)-1])
 }
 
+// touchListed comes after touch, and loads the record whose place that has loaded.
+func (p *page) touchListed(i int) uint64 {
+	if p.stride > 0 || i >= int(p.count) {
+		return 0
+	}
+	start, end := p.end(i-1), p.end(i)
+	return uint64(p.data[start]) + uint64(p.data[(start+end)/2]) + uint64(p.data[end-1])
+}
+
 // seek returns the first entry whose fingerprint is not below the wanted one, looking around entry i.
 func (p *page) seek(i int, wanted uint16) int {
 	for i > 0 && p.fingerprint(i-1) >= wanted {

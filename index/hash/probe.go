@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 	"sort"
+	"sync"
 	"sync/atomic"
 
 	"github.com/lakeflight/lakeflight/index/segment"
@@ -20,49 +21,85 @@ func (Kind) Probe(ctx context.Context, env *work.Env, uses []segment.Use, keys *
 	// Fewer keys are found sooner than another goroutine starts.
 	const keysPerWorker = 512
 	shares := min(env.Workers, keys.Len()/keysPerWorker+1)
-	found, plans := make([][]plan.Hit, shares), planCaching(env, uses, keys.Len())
-	var room atomic.Int64
-	room.Store(int64(limit))
-	err := work.Each(ctx, shares, shares, func(ctx context.Context, i int) error {
-		start, end := work.Share{Index: i, Of: shares}.Bounds(keys.Len())
-		p := prober{env: env, keys: keys, first: start, end: end, room: &room, hits: make([]plan.Hit, 0, end-start), values: values}
-		defer func() { memory.Free(p.passingBytes) }()
-		sources := make([]source, len(uses))
-		for i, use := range uses {
-			sources[i] = source{Use: use, reader: use.NewReader(), caching: plans[i]}
-			defer sources[i].reader.Close()
-			p.expect(ctx, &sources[i])
-		}
-		for i := range sources {
-			if err := p.probe(ctx, &sources[i]); err != nil {
-				return err
-			}
-		}
-		found[i] = p.hits
-		return nil
+	all := &probing{env: env, uses: uses, keys: keys, values: values, plans: planCaching(env, uses, keys.Len())}
+	if all.room.Store(int64(limit)); shares == 1 {
+		return all.probeShare(ctx, work.Share{})
+	}
+	found := make([][]plan.Hit, shares)
+	err := work.Each(ctx, shares, shares, func(ctx context.Context, i int) (err error) {
+		found[i], err = all.probeShare(ctx, work.Share{Index: i, Of: shares})
+		return err
 	})
 	return slices.Concat(found...), err
 }
 
+// probing is what the probers of one batch share.
+type probing struct {
+	env    *work.Env
+	uses   []segment.Use
+	plans  []caching
+	keys   *keyset.Batch
+	values *segment.Values
+	room   atomic.Int64
+}
+
+func (all *probing) probeShare(ctx context.Context, share work.Share) ([]plan.Hit, error) {
+	p := probers.Get().(*prober)
+	defer p.close()
+	p.first, p.end = share.Bounds(all.keys.Len())
+	p.probing, p.hits = all, make([]plan.Hit, 0, p.end-p.first)
+	for i, use := range all.uses {
+		p.sources = append(p.sources, source{Use: use, caching: all.plans[i]})
+		p.expect(ctx, &p.sources[i])
+	}
+	for i := range p.sources {
+		if err := p.probe(ctx, &p.sources[i]); err != nil {
+			return nil, err
+		}
+	}
+	return p.hits, nil
+}
+
 // prober finds the keys from first up to end.
 type prober struct {
-	env        *work.Env
-	keys       *keyset.Batch
+	*probing
 	first, end int
-	room       *atomic.Int64
+	sources    []source
 	hits       []plan.Hit
-	values     *segment.Values
 	// Pages that are not to be cached pass through one buffer.
 	passing      group
 	passingBytes []byte
-	// searches wait for enough others.
+	// visiting and searches wait for enough others.
+	visiting []visit
 	searches []search
+}
+
+// together is how many keys take each step at once.
+const together = 128
+
+var probers = sync.Pool{New: func() any { return new(prober) }}
+
+// close recycles the prober's lists, emptied so that they keep no page from being collected.
+func (p *prober) close() {
+	for _, src := range p.sources {
+		if src.opened != nil {
+			src.opened.Close()
+		}
+	}
+	memory.Free(p.passingBytes)
+	clear(p.sources)
+	clear(p.visiting)
+	clear(p.searches)
+	*p = prober{sources: p.sources[:0], visiting: p.visiting[:0], searches: p.searches[:0]}
+	probers.Put(p)
 }
 
 // visit is the keys from first up to end, which one group may hold.
 type visit struct {
 	group, first, end int
 	prints            fingerprints
+	// cached is nil unless the group has been found in the cache.
+	cached *group
 }
 
 // pages returns the stretch of the group that the keys lie in.
@@ -104,7 +141,7 @@ func (p *prober) visits(groups []segment.Group, first int) iter.Seq[visit] {
 			for after < end && hashes[after] <= ref.Last {
 				after++
 			}
-			if after > first && !yield(visit{number, first, after, fingerprintsOf(ref.First, ref.Last, ref.Pages)}) {
+			if after > first && !yield(visit{number, first, after, fingerprintsOf(ref.First, ref.Last, ref.Pages), nil}) {
 				return
 			}
 			// The group's last hash may go on in the next.
@@ -117,11 +154,33 @@ func (p *prober) visits(groups []segment.Group, first int) iter.Seq[visit] {
 
 // probe loads each page once.
 func (p *prober) probe(ctx context.Context, src *source) error {
-	const together = 128
 	for v := range p.visits(src.Groups, p.first) {
-		g, err := p.load(ctx, src, &v)
-		if err != nil {
-			return src.Blame(err)
+		if p.visiting = append(p.visiting, v); len(p.visiting) == together {
+			if err := p.visitAll(ctx, src); err != nil {
+				return err
+			}
+		}
+	}
+	return p.visitAll(ctx, src)
+}
+
+// visitAll first looks for all waiting visits' groups in the cache, so that the processor's cache misses overlap.
+func (p *prober) visitAll(ctx context.Context, src *source) (err error) {
+	visits, cached := p.visiting, 0
+	defer clear(visits)
+	p.visiting = visits[:0]
+	for i := range visits {
+		if visits[i].cached, _ = cachedGroups.At(&src.Cached, visits[i].group); visits[i].cached != nil {
+			cached++
+		}
+	}
+	p.env.Cache.CountHits(cached)
+	for i := range visits {
+		v, g := &visits[i], visits[i].cached
+		if g == nil {
+			if g, err = p.load(ctx, src, v); err != nil {
+				return src.Blame(err)
+			}
 		}
 		for key := v.first; key < v.end; key++ {
 			wanted := v.prints.of(p.keys.Hashes[key])

@@ -21,6 +21,7 @@ type search struct {
 func (p *prober) search(src *source) error {
 	searches, before := p.searches, len(p.hits)
 	p.searches = searches[:0]
+	defer clear(searches)
 	for i := 0; i < len(searches); {
 		if s := &searches[i]; s.page.count == 0 {
 			*s, searches = searches[len(searches)-1], searches[:len(searches)-1]
@@ -46,6 +47,9 @@ func (p *prober) search(src *source) error {
 	for i := range searches {
 		touched += searches[i].page.touch(searches[i].at)
 	}
+	for i := range searches {
+		touched += searches[i].page.touchListed(searches[i].at)
+	}
 	memory.Touched(touched)
 	for i := range searches {
 		if err := p.collect(src, &searches[i]); err != nil {
@@ -65,7 +69,7 @@ func (p *prober) collect(src *source, s *search) error {
 		_, row, value := s.page.record(i)
 		part, inPart, err := src.Locate(row)
 		if err != nil {
-			return src.Blame(src.reader.Damaged(s.group.Offset, err))
+			return src.Blame(src.reader().Damaged(s.group.Offset, err))
 		}
 		number := src.Numbers[part]
 		if number < 0 {

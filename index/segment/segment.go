@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"math/bits"
 
+	"github.com/lakeflight/lakeflight/internal/cache"
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
@@ -60,6 +61,8 @@ type Segment struct {
 	store  storage.Store
 	File   storage.Range
 	Groups []Group
+	// Cached leads, by number, to those of the groups that the cache holds whole.
+	Cached cache.Slots
 	starts []uint64
 }
 
@@ -94,6 +97,9 @@ func (s *Segment) Locate(row uint64) (part int, inPart uint32, err error) {
 func (s *Segment) NewReader() *storage.Reader {
 	return storage.NewReader(s.store, s.File, storage.Index)
 }
+
+// Remote reports whether the file is in an object store.
+func (s *Segment) Remote() bool { return storage.IsRemote(s.store) }
 
 // Use is a segment as one snapshot uses it.
 type Use struct {

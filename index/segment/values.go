@@ -39,18 +39,19 @@ type Values struct {
 	backlog *memory.Backlog
 	limit   int64
 
-	mu     sync.Mutex
-	wanted func(part int) bool
-	full   bool
-	used   int64
-	list   []Value
-	blocks [][]byte
+	mu               sync.Mutex
+	wanted           func(part int) bool
+	full, someInFile bool
+	// counted is used, rounded up so that the backlog, which all calls share, is seldom written to.
+	used, counted int64
+	list          []Value
+	blocks        [][]byte
 }
 
 // NewValues returns values that are counted in a backlog, and take at most half of its room. They keep those
 // of the parts, by the snapshot's numbers, that are wanted. They must be freed.
-func NewValues(backlog *memory.Backlog, wanted func(part int) bool) *Values {
-	return &Values{wanted: wanted, backlog: backlog, limit: backlog.Room() / 2}
+func NewValues(backlog *memory.Backlog, keys int, wanted func(part int) bool) *Values {
+	return &Values{wanted: wanted, backlog: backlog, limit: backlog.Room() / 2, list: make([]Value, 0, min(keys, 1<<10))}
 }
 
 // Add takes the value of a hit, which lies at an offset of its segment. It is safe for concurrent use.
@@ -70,6 +71,7 @@ func (v *Values) Add(hit plan.Hit, data []byte, offset int64) {
 		v.blocks[last] = append(v.blocks[last], data...)
 	} else {
 		value.block, value.at, value.checksum = inFile, offset, crc32.Checksum(data, castagnoli)
+		v.someInFile = true
 	}
 	v.list = append(v.list, value)
 }
@@ -90,9 +92,15 @@ func (v *Values) blockFor(bytes int) int {
 }
 
 func (v *Values) spend(bytes int64) {
-	v.used += bytes
-	v.backlog.Add(bytes)
+	const step = 2 << 10
+	if v.used += bytes; v.used > v.counted {
+		v.backlog.Add(v.used + step - v.counted)
+		v.counted = v.used + step
+	}
 }
+
+// AllCopied reports whether Bytes has every value.
+func (v *Values) AllCopied() bool { return !v.someInFile }
 
 // Full reports whether any value was left out for lack of room.
 func (v *Values) Full() bool { return v.full }
@@ -131,8 +139,8 @@ func (v *Values) Free() {
 	for _, block := range v.blocks {
 		memory.Free(block)
 	}
-	v.backlog.Add(-v.used)
-	v.used, v.list, v.blocks = 0, nil, nil
+	v.backlog.Add(-v.counted)
+	v.used, v.counted, v.list, v.blocks = 0, 0, nil, nil
 }
 
 // Len returns the size of the value.

@@ -21,6 +21,8 @@ type entry struct {
 	// in is the queue that holds the entry, or nil.
 	in           *queue
 	older, newer *entry
+	// slot is nil, or leads to the entry.
+	slot *atomic.Pointer[entry]
 }
 
 func newEntry(hash xxh3.Uint128, value any, size int) *entry {
@@ -60,6 +62,7 @@ func (s *entries) add(e *entry) bool {
 }
 
 func (s *entries) remove(e *entry) {
+	e.unlink()
 	shard := &s[e.hash.Hi%uint64(len(s))]
 	shard.Lock()
 	defer shard.Unlock()

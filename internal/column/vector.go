@@ -39,7 +39,23 @@ type Vector struct {
 
 // New returns an empty vector.
 func New(t arrow.DataType) *Vector {
-	v := &Vector{Type: t}
+	v := new(Vector)
+	v.init(t)
+	return v
+}
+
+// NewEach returns an empty vector of each type. They are allocated together, which for a few rows is much of their cost.
+func NewEach(types []arrow.DataType) []*Vector {
+	all, vectors := make([]Vector, len(types)), make([]*Vector, len(types))
+	for i, t := range types {
+		vectors[i] = &all[i]
+		vectors[i].init(t)
+	}
+	return vectors
+}
+
+func (v *Vector) init(t arrow.DataType) {
+	v.Type = t
 	switch t := t.(type) {
 	case arrow.FixedWidthDataType:
 		v.Width = max(t.BitWidth()/8, 1)
@@ -53,7 +69,6 @@ func New(t arrow.DataType) *Vector {
 	default:
 		v.Offsets = []int32{0}
 	}
-	return v
 }
 
 // Nulls returns a vector of n nulls.
