@@ -4,6 +4,7 @@ A workload starts peers only through `medians` and `with_peers`, so that a compa
 """
 
 import contextlib
+import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -112,6 +113,10 @@ class Harness:
             program = ("env", f"XDG_CACHE_HOME={cache_home or no_cache}", self._binary)
             with servers.running(*program, "serve", f"bench={table}", *flags) as server:
                 yield server
+
+    def has_flag(self, flag: str) -> bool:
+        """An older baseline may not."""
+        return flag in subprocess.check_output([self._binary, "serve", "--help"], text=True)
 
     def serve_indexed(self, *flags: str) -> contextlib.AbstractContextManager[servers.Server]:
         """A new process over the indexed Parquet table, so that no workload warms the caches for the next."""
