@@ -7,6 +7,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/lakeflight/lakeflight/internal/priority"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
 	"github.com/lakeflight/lakeflight/internal/keyset"
@@ -123,6 +124,15 @@ func (l *Lookup) search(ctx context.Context, f *findings, parts []int, names []s
 	snapshot, env, keys := l.reader.Snapshot(), l.engine.Env, f.keys.Set()
 	var mu sync.Mutex
 	tasks := l.reader.Divide(parts, work.Share{}, func(part int) int64 { return snapshot.Parts[part].Length })
+	// More than the files of a usual commit makes it a scan.
+	const longSearch = 64 << 20
+	var bytes int64
+	for _, part := range parts {
+		bytes += snapshot.Parts[part].Length
+	}
+	if bytes > longSearch {
+		ctx = priority.Step(ctx)
+	}
 	return work.Each(ctx, l.reader.SplitWorkers(splitsOf(snapshot, parts)), len(tasks), func(ctx context.Context, i int) error {
 		release, err := env.Budget.Reserve(ctx, reader.KeyReadBytes)
 		if err != nil {
