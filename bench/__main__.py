@@ -38,6 +38,7 @@ from bench import (
     snapshots,
     spark_join,
     stores,
+    wide_builds,
 )
 from bench.harness import Harness, Workload
 from bench.kept import Kept
@@ -68,6 +69,7 @@ WORKLOADS: dict[str, Workload] = {
     "after-restart": freshness.after_restart,
     "build": builds.build,
     "build-large": builds.build_large,
+    "build-wide": wide_builds.build_wide,
     "snapshot": snapshots.snapshot,
     "snapshot-restarted": beyond_memory.snapshot_restarted,
     "snapshot-gzip": snapshots.gzip,
@@ -95,7 +97,7 @@ WORKLOADS: dict[str, Workload] = {
     "replicas": replicas.lookups,
 }
 # A comparison leaves these out, as a baseline may lack what they measure.
-ONLY_BESIDE_PEERS = {"http-one", "http-many"}
+ONLY_BESIDE_PEERS = {"build-wide", "http-one", "http-many"}
 
 
 def parse_arguments() -> argparse.Namespace:
