@@ -91,12 +91,13 @@ func (r *Reader) try() error {
 	if err != nil {
 		return stream.explain(r.ctx, err)
 	}
-	if r.schema == nil {
+	switch {
+	case r.schema == nil:
 		r.schema = batches.Schema()
-	} else if !r.schema.Equal(batches.Schema()) || !r.follows && versionOf(batches.Schema()) != version {
+	case !r.schema.Equal(batches.Schema()), !r.follows && versionOf(batches.Schema()) != version:
 		batches.Release()
 		return errNotRepeatable
-	} else {
+	default:
 		r.batches.Release()
 	}
 	r.stream, r.batches, r.stats, r.statsSeen = stream, batches, Stats{}, 0
