@@ -48,7 +48,7 @@ func (w worker) copied(ctx context.Context, part int, share work.Share, keepLive
 		open: func(columns []string) plan.RowCursor {
 			return &copyCursor{copies: w.Copies, reading: w.reader.reading, part: part, columns: columns, sparse: sparse}
 		},
-		footprint: func(context.Context, []string) (int64, error) { return 4 * partread.BatchBytes, nil },
+		footprint: func(context.Context, [][]string) (int64, error) { return 4 * partread.BatchBytes, nil },
 	})
 }
 

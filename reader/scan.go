@@ -201,8 +201,8 @@ func (w worker) part(ctx context.Context, part int, share work.Share, keepLive f
 			}
 			return p.Cursor(columns, false)
 		},
-		footprint: func(_ context.Context, columns []string) (int64, error) {
-			return p.Footprint(columns) + 4*partread.BatchBytes, nil
+		footprint: func(_ context.Context, cursors [][]string) (int64, error) {
+			return p.Footprint(slices.Concat(cursors...)) + 4*partread.BatchBytes, nil
 		},
 	})
 }
@@ -210,8 +210,9 @@ func (w worker) part(ctx context.Context, part int, share work.Share, keepLive f
 // source is where rows come from: a part, or the composer of a split.
 type source struct {
 	// sparse says that the rows are few, as those of a lookup are. Their cursors then reserve their own memory.
-	sparse    bool
-	footprint func(ctx context.Context, columns []string) (int64, error)
+	sparse bool
+	// footprint takes the columns of each cursor that will be open.
+	footprint func(ctx context.Context, cursors [][]string) (int64, error)
 	open      func(columns []string) plan.RowCursor
 }
 
@@ -234,7 +235,7 @@ func (w worker) send(ctx context.Context, rows *roaring.Bitmap, from source) err
 
 func (w worker) sendUntilStall(ctx context.Context, rows *roaring.Bitmap, from source) (unsent uint32, _ error) {
 	if !from.sparse {
-		footprint, err := from.footprint(ctx, slices.Concat(w.tested, w.others))
+		footprint, err := from.footprint(ctx, [][]string{w.tested, w.others})
 		if err != nil {
 			return 0, err
 		}

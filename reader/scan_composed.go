@@ -34,10 +34,20 @@ func (w worker) composed(ctx context.Context, parts plan.Parts, composer plan.Co
 	return w.send(ctx, numbers, source{
 		sparse: sparse,
 		open:   func(columns []string) plan.RowCursor { return composer.Rows(parts, all, columns, sparse) },
-		footprint: func(ctx context.Context, columns []string) (int64, error) {
+		footprint: func(ctx context.Context, cursors [][]string) (int64, error) {
 			recordsPerRow := int64(len(all.Places)/len(all.Rows) + 1)
-			cursors, err := composer.Footprint(ctx, parts, columns)
-			return cursors + (3+recordsPerRow)*partread.BatchBytes, err
+			total := (3 + recordsPerRow) * partread.BatchBytes
+			for _, columns := range cursors {
+				if len(columns) == 0 {
+					continue
+				}
+				bytes, err := composer.Footprint(ctx, parts, columns)
+				if err != nil {
+					return 0, err
+				}
+				total += bytes
+			}
+			return total, nil
 		},
 	})
 }

@@ -64,7 +64,8 @@ func TestSmallWorkPassesLargeWorkThatWaits(t *testing.T) {
 
 func TestResolvingLeavesLookupsTheirShare(t *testing.T) {
 	s, resolving := NewSemaphore(160), Step(t.Context())
-	for s.TryAcquire(resolving, 10) != nil {
+	for range 16 {
+		s.TryAcquire(resolving, 10)
 	}
 	if s.Used() != 140 {
 		t.Errorf("resolving took %d of 160", s.Used())

@@ -11,6 +11,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/memory"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/priority"
 	"github.com/lakeflight/lakeflight/internal/storage"
 )
 
@@ -93,6 +94,7 @@ func (c *Cursor) Read(ctx context.Context, rows []uint32, dst []*column.Vector) 
 		}
 		n, _ := slices.BinarySearch(rows, uint32(stripes[at].end))
 		for i := range c.fields {
+			priority.Yield(ctx)
 			if c.sparse && c.file.stride > 0 {
 				c.readCached(&c.fields[i], rows[:n], dst[i])
 			} else {
