@@ -14,7 +14,7 @@ from pyiceberg.typedef import Record
 FILE_ROWS = 100_000
 
 
-class _DeleteManifestWriter(manifest.ManifestWriterV2):
+class _DeleteManifestWriter(manifest.ManifestWriterV2):  # type: ignore[misc]
     """pyiceberg writes no deletes of its own."""
 
     def content(self) -> manifest.ManifestContent:
@@ -22,7 +22,7 @@ class _DeleteManifestWriter(manifest.ManifestWriterV2):
 
     @property
     def _meta(self) -> dict[str, str]:
-        return super()._meta | {"content": "deletes"}
+        return {**super()._meta, "content": "deletes"}
 
 
 def write(path: Path, deletes: int) -> None:

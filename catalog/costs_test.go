@@ -67,7 +67,7 @@ func TestUnknownNameListsOnlyWhereItCouldBe(t *testing.T) {
 	expect.Error(t, p.TryPlan(enginetest.Named("nothing")), fault.NotFound)
 	for name, lists := range map[string]int{"t0300x": 0, "other.t1": 0, "SALES.t77": 1, "t0001.inner": 1} {
 		used := count(store, func() { expect.Error(t, p.TryPlan(enginetest.Named(name)), fault.NotFound, "nearest") })
-		if used["list"] != lists || used["other"] > 3 {
+		if used["list"] != lists || used["other"] > 4 {
 			t.Errorf("the name %s used storage %v", name, used)
 		}
 	}
@@ -80,6 +80,21 @@ func TestUnknownNameListsOnlyWhereItCouldBe(t *testing.T) {
 	linkTables(t, root, "x.y", "x/y")
 	expect.Error(t, p.TryPlan(enginetest.Named("x.y")), fault.Invalid, "ambiguous")
 	expect.Equal(t, "tables", len(p.Listed()), crowd+20+5)
+}
+
+func TestUntouchedFolderOfManyFilesIsNotListedAgain(t *testing.T) {
+	root := t.TempDir()
+	linkTables(t, root, "t", "t/inner")
+	for _, name := range numbered("t/more-%d.parquet", crowd) {
+		expect.NoError(t, os.Link(filepath.Join(root, "t/0.parquet"), filepath.Join(root, name)))
+	}
+	tables.AwaitDiskClock(t)
+	p, store, _ := enginetest.StartHooked(t, root, t.TempDir())
+	listed := func() { expect.Equal(t, "tables", p.Listed(), []string{"t", "t.inner"}) }
+	expect.Equal(t, "first listings", count(store, listed)["list"], 3)
+	expect.Equal(t, "later listings", count(store, listed)["list"], 2)
+	linkTables(t, root, "t/new")
+	expect.Equal(t, "tables", p.Listed(), []string{"t", "t.inner", "t.new"})
 }
 
 func TestNoCallIsStuckBehindAListing(t *testing.T) {

@@ -3,6 +3,7 @@ package reader
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
@@ -60,9 +61,20 @@ func DetectMetadata(ctx context.Context, store storage.Store, settings Settings)
 	return settings.choose(found), nil
 }
 
-// BearsOnFormat reports whether one of a folder's entries can make a difference to whether the folder is a table.
-func BearsOnFormat(e storage.Entry) bool {
-	return !e.Dir || slices.Contains(markers, e.Name) || plain.IsPartition(e)
+// Telling returns those of a folder's entries that suffice for Detect to say whether it is a table, and its other
+// folders. byNames says that a file's name shows it to be one, whatever any file holds.
+func Telling(entries []storage.Entry) (telling, others []storage.Entry, byNames bool) {
+	witness := slices.IndexFunc(entries, plain.IsNamedAsData)
+	for i, e := range entries {
+		marks := slices.ContainsFunc(markers, func(marker string) bool { return strings.HasPrefix(e.Name, marker) })
+		switch {
+		case e.Dir && !slices.Contains(markers, e.Name) && !plain.IsPartition(e):
+			others = append(others, e)
+		case e.Dir || marks || witness < 0 || i == witness:
+			telling = append(telling, e)
+		}
+	}
+	return telling, others, witness >= 0
 }
 
 // HasMarker reports whether any of a folder's entries has the name of some format's metadata folder.

@@ -2,6 +2,7 @@ package folder
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -11,18 +12,18 @@ import (
 	"github.com/lakeflight/lakeflight/reader"
 )
 
-// crowd is what is remembered of a folder with too many entries to list for each question about it.
+// crowd is what is remembered of a folder with too many entries to list for each question about it. It never changes.
 type crowd struct {
 	// hasMetadata says that the folder was a table of some format, which a few names can show again.
 	hasMetadata bool
 
-	// The rest is set for any other folder on disk that holds mostly folders.
-	// telling holds the entries that bear on whether it is a table, and byName the others, by their folded names.
+	// The rest is set for any other folder on disk of whose entries only a few bear on whether it is a table.
+	// telling holds those, and byName the other folders, by their folded names.
 	telling []storage.Entry
 	byName  map[string][]storage.Entry
-	// sameNames takes one stat as long as the folder is untouched. It is tested under checking.
-	checking  chan struct{}
-	sameNames *storage.Watch
+	// byNames says that the names of those entries show it to be one, whatever the files hold.
+	byNames bool
+	stamp   storage.FolderStamp
 }
 
 // crowds holds a crowd by location. It is safe for concurrent use.
@@ -35,8 +36,8 @@ func (c *crowds) of(folder storage.Store) *crowd {
 	return new(crowd)
 }
 
-// note takes a whole listing of a folder.
-func (c *crowds) note(folder storage.Store, entries []storage.Entry, hasMetadata bool) {
+// note takes a whole listing of a folder, and its stamp from before that.
+func (c *crowds) note(folder storage.Store, stamp storage.FolderStamp, entries []storage.Entry, hasMetadata bool) {
 	location := folder.Location(".")
 	c.known.Delete(location)
 	switch {
@@ -44,34 +45,27 @@ func (c *crowds) note(folder storage.Store, entries []storage.Entry, hasMetadata
 	case hasMetadata:
 		c.known.Store(location, &crowd{hasMetadata: true})
 	case !storage.IsRemote(folder):
-		found := &crowd{byName: map[string][]storage.Entry{}, checking: make(chan struct{}, 1), sameNames: new(storage.Watch)}
-		for _, e := range entries {
-			if !reader.BearsOnFormat(e) {
-				name := catalog.Fold(childName(e))
-				found.byName[name] = append(found.byName[name], e)
-			} else if found.telling = append(found.telling, e); len(found.telling) > storage.SmallFolder {
-				return
-			}
+		found := &crowd{byName: map[string][]storage.Entry{}, stamp: stamp}
+		var others []storage.Entry
+		if found.telling, others, found.byNames = reader.Telling(entries); len(found.telling) > storage.SmallFolder {
+			return
 		}
-		found.sameNames.EntryNames(folder, ".", entries)
+		for _, e := range others {
+			name := catalog.Fold(childName(e))
+			found.byName[name] = append(found.byName[name], e)
+		}
 		c.known.Store(location, found)
 	}
 }
 
-// leadingTo returns enough of the folder's entries to find a table, given the folded rest of its name. It returns false
-// if the folder has to be listed.
+// leadingTo returns enough of the folder's entries to find a table, given the folded rest of its name, or with "" to
+// find all. It returns false if the folder has to be listed.
 func (c *crowd) leadingTo(ctx context.Context, rest string) ([]storage.Entry, bool) {
-	if c.sameNames == nil {
+	if rest == "" && !c.byNames || !c.stamp.Holds(ctx) {
 		return nil, false
 	}
-	select {
-	case c.checking <- struct{}{}:
-		defer func() { <-c.checking }()
-	case <-ctx.Done():
-		return nil, false
-	}
-	if same, _ := storage.Unchanged(ctx, c.sameNames); !same {
-		return nil, false
+	if rest == "" {
+		return slices.Concat(append(slices.Collect(maps.Values(c.byName)), c.telling)...), true
 	}
 	const longestFolderName = 1024
 	entries := slices.Clone(c.telling)

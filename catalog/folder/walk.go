@@ -73,18 +73,17 @@ func (r *root) search(ctx context.Context, folder storage.Store, rest string) (i
 		if loader, _ := reader.DetectMetadata(ctx, folder, r.detection); loader != nil {
 			return true, nil, nil
 		}
-	} else if rest != "" {
-		if entries, ok := crowd.leadingTo(ctx, rest); ok {
-			if loader, others, err := reader.Detect(ctx, folder, entries, r.detection); err == nil {
-				return loader != nil, others, nil
-			}
+	} else if entries, ok := crowd.leadingTo(ctx, rest); ok {
+		if loader, others, err := reader.Detect(ctx, folder, entries, r.detection); err == nil {
+			return loader != nil, others, nil
 		}
 	}
 	const attempts = 3
 	for range attempts {
+		stamp := storage.StampFolder(ctx, folder)
 		entries, listErr := folder.List(ctx, ".")
 		if errors.Is(listErr, fs.ErrNotExist) {
-			r.crowds.note(folder, nil, false)
+			r.crowds.note(folder, stamp, nil, false)
 			return false, nil, nil
 		} else if listErr != nil {
 			return false, nil, listErr
@@ -95,7 +94,7 @@ func (r *root) search(ctx context.Context, folder storage.Store, rest string) (i
 		case fault.IsPassing(err):
 			return false, others, err
 		default: // a table that is refused is listed, and its calls say why
-			r.crowds.note(folder, entries, loader != nil && others == nil && reader.HasMarker(entries))
+			r.crowds.note(folder, stamp, entries, loader != nil && others == nil && reader.HasMarker(entries))
 			return loader != nil || err != nil, others, nil
 		}
 	}

@@ -29,6 +29,8 @@ type declaration struct {
 	// index is nil for a key.
 	index   *engine.DeclaredIndex
 	trouble atomic.Pointer[Trouble]
+	// held says that keepDeclared has applied it once.
+	held bool
 }
 
 // declarationsOf leaves out the indexes unless the upkeep builds any.
@@ -60,37 +62,49 @@ func (u *Upkeep) Troubles() (troubles []Trouble) {
 // keepDeclared checks the declared keys and creates the declared indexes, until ctx ends. The background sync
 // builds them. This is apart from that so that a long build hides no trouble.
 func (u *Upkeep) keepDeclared(ctx context.Context) {
+	var checks pace
 	for failures := make([]schedule, len(u.declarations)); ; {
-		// Tables are listed and checked here only if nothing else has done so lately.
-		recent := catalog.WithStaleness(ctx, upkeepInterval)
-		find := u.finder(recent)
-		for i, d := range u.declarations {
-			s := &failures[i]
-			if time.Now().Before(s.retry) {
-				continue
-			}
-			table, err := find(d.table)
-			if err == nil {
-				_, err = u.apply(recent, table, d, upkeepInterval)
-			}
-			if u.report(d, err); err == nil {
-				*s = schedule{}
-			} else {
-				s.backoff = min(2*s.backoff+syncInterval, upkeepInterval)
-				s.retry = time.Now().Add(s.backoff)
-			}
-		}
+		u.timed(&checks, func() { u.applyAll(ctx, failures) })
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(syncInterval):
+		case <-time.After(checks.interval(syncInterval)):
+		}
+	}
+}
+
+// applyAll tries each declaration that is not waiting after a failure.
+func (u *Upkeep) applyAll(ctx context.Context, failures []schedule) {
+	// Tables are listed and checked here only if nothing else has done so lately.
+	recent := catalog.WithStaleness(ctx, upkeepInterval)
+	find := u.finder(recent)
+	for i, d := range u.declarations {
+		s := &failures[i]
+		if time.Now().Before(s.retry) {
+			continue
+		}
+		table, err := find(d.table)
+		if err == nil && table.Released() && !table.Loaded() && d.held {
+			continue // it would be loaded only to be let go again
+		} else if err == nil {
+			_, err = u.apply(recent, table, d, upkeepInterval)
+		}
+		if u.report(d, err); err == nil {
+			*s, d.held = schedule{}, true
+		} else {
+			s.backoff = min(2*s.backoff+syncInterval, upkeepInterval)
+			s.retry = time.Now().Add(s.backoff)
 		}
 	}
 }
 
 // finder finds tables in one listing, since asking the catalog for each missing name would list it each time.
 func (u *Upkeep) finder(ctx context.Context) func(name string) (*catalog.Table, error) {
-	tables, unlisted := u.Catalog.Tables(ctx, upkeepInterval)
+	age := upkeepInterval
+	if u.config.Sync { // which lists the catalog at its own pace
+		age = anyAge
+	}
+	tables, unlisted := u.Catalog.Tables(ctx, age)
 	names := make([]string, len(tables))
 	for i, table := range tables {
 		names[i] = table.Name

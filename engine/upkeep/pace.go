@@ -27,8 +27,8 @@ func (p *pace) due(interval time.Duration) bool { return time.Since(p.last) >= i
 // timed runs a chore, and notes what it cost. Only the whole process's processor time is known, so on a busy server
 // that is the time that passed.
 func (u *Upkeep) timed(p *pace, chore func()) {
-	began, used := time.Now(), u.processorTime()
+	began, used := time.Now(), u.config.ProcessorTime()
 	chore()
-	cost := min(time.Since(began), u.processorTime()-used)
+	cost := min(time.Since(began), u.config.ProcessorTime()-used)
 	*p = pace{last: began, cost: min(cost, p.lastCost), lastCost: cost}
 }

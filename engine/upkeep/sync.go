@@ -34,6 +34,8 @@ type schedule struct {
 	syncing       atomic.Bool
 	upkept, retry time.Time
 	backoff       time.Duration
+	// tidying paces the syncs of an index that is not behind.
+	tidying pace
 }
 
 // rounds is what the background sync remembers from one round to the next.
@@ -153,7 +155,7 @@ func (u *Upkeep) look(ctx context.Context, table *catalog.Table, p *pace, interv
 // tend starts a sync if an index is behind or due for upkeep, which costs a few looks at its table. It does not wait for
 // the end, so a large build holds up no other index.
 func (u *Upkeep) tend(ctx context.Context, table *catalog.Table, ix *index.Index, s *schedule, seen wire.IndexState, betweenLooks time.Duration) {
-	if u.observations.see(ix, seen); seen.State == wire.Ready && time.Since(s.upkept) < max(upkeepInterval, 4*betweenLooks) {
+	if u.observations.see(ix, seen); seen.State == wire.Ready && time.Since(s.upkept) < max(s.tidying.interval(upkeepInterval), 4*betweenLooks) {
 		return
 	}
 	select {
@@ -165,7 +167,13 @@ func (u *Upkeep) tend(ctx context.Context, table *catalog.Table, ix *index.Index
 	u.running.Go(func() {
 		defer func() { <-u.syncs }()
 		defer s.syncing.Store(false)
-		if u.syncOne(ctx, table, ix) == nil {
+		var err error
+		if seen.State == wire.Ready {
+			u.timed(&s.tidying, func() { err = u.syncOne(ctx, table, ix) })
+		} else {
+			err = u.syncOne(ctx, table, ix)
+		}
+		if err == nil {
 			s.upkept, s.backoff = time.Now(), 0
 			return
 		}

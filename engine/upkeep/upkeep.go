@@ -31,10 +31,9 @@ type Upkeep struct {
 	// Ready is closed once warming, if any, is over.
 	Ready <-chan struct{}
 
-	config        Config
-	observations  observations
-	declarations  []*declaration
-	processorTime func() time.Duration
+	config       Config
+	observations observations
+	declarations []*declaration
 	// wake asks the sync to look now.
 	wake chan struct{}
 	// syncs holds a token for each sync that runs in the background.
@@ -51,8 +50,8 @@ func Start(e *engine.Engine, config Config) *Upkeep {
 	ctx, cancel := context.WithCancel(context.Background())
 	ready := make(chan struct{})
 	u := &Upkeep{Engine: e, config: config, Ready: ready, wake: make(chan struct{}, 1), proofs: make(queue, 1), resolving: make(queue, 1), cancel: cancel}
-	if u.processorTime = config.ProcessorTime; u.processorTime == nil {
-		u.processorTime = process.ProcessorTime
+	if config.ProcessorTime == nil {
+		u.config.ProcessorTime = process.ProcessorTime
 	}
 	ctx = catalog.Unattended(ctx)
 	if config.Sync {

@@ -204,8 +204,10 @@ func digestNames(names []string) xxh3.Uint128 { return xxh3.HashString128(string
 // Entries notes what Store.List gave, for a folder whose files may be written again. Changes within those
 // whose names start with a dot, such as checksums, are passed over on disk.
 func (w *Watch) Entries(store Store, dir string, entries []Entry) {
-	if w == nil || IsRemote(store) {
-		w.EntryNames(store, dir, entries)
+	if w == nil {
+		return
+	} else if IsRemote(store) {
+		w.add(store, listsAlike(store, dir, entries))
 		return
 	}
 	w.mu.Lock()
@@ -215,13 +217,6 @@ func (w *Watch) Entries(store Store, dir string, entries []Entry) {
 		w.probes = append(w.probes, probe{store, w.onDisk.holds})
 	}
 	w.onDisk.add(store, dir, entries, listsAlike(store, dir, entries))
-}
-
-// EntryNames is Entries for a folder whose files' contents do not matter.
-func (w *Watch) EntryNames(store Store, dir string, entries []Entry) {
-	if w != nil {
-		w.add(store, unlessFolderIsUntouched(store, dir, listsAlike(store, dir, entries)))
-	}
 }
 
 // listsAlike returns a test that a folder has the same names, and on an object store the same versions.

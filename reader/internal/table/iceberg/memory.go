@@ -9,7 +9,7 @@ import (
 // Bytes includes the manifests that are kept for the next commit.
 func (s *state) Bytes() int64 {
 	const fixedBytes = 8 << 10
-	bytes := fixedBytes + s.metadata.bytes
+	bytes := fixedBytes + s.bytes
 	if survey := s.survey.Load(); survey != nil {
 		bytes += survey.names.Bytes()
 	}

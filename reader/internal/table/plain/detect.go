@@ -30,6 +30,9 @@ func Detect(ctx context.Context, store storage.Store, entries []storage.Entry) (
 	return false, others, d.unread
 }
 
+// IsNamedAsData reports whether an entry's name alone shows it to be a Parquet file.
+func IsNamedAsData(e storage.Entry) bool { return kindByName(e) == parquetFile }
+
 // sniffsPerExtension keeps a large folder of some other kind of file from costing a read of each.
 const sniffsPerExtension = 16
 
@@ -42,7 +45,7 @@ type detector struct {
 }
 
 func (d *detector) holdsParquet(ctx context.Context, dir string, entries []storage.Entry) (bool, error) {
-	if slices.ContainsFunc(entries, func(e storage.Entry) bool { return kindByName(e) == parquetFile }) ||
+	if slices.ContainsFunc(entries, IsNamedAsData) ||
 		slices.ContainsFunc(entries, func(e storage.Entry) bool { return d.startsAsParquet(ctx, dir, e) }) {
 		return true, nil
 	}
