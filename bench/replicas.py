@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import statistics
 import time
 from collections import defaultdict
@@ -67,6 +68,8 @@ class _Lake:
         self.store.reset(0)
         with (
             self.harness.scratch() as scratch,
+            # Held to so small a --memory, Go would spend most of the time collecting garbage. No cache grows by this.
+            mock.patch.dict(os.environ, GOMEMLIMIT="256MiB"),
             balancer.running(self.harness.binary, scratch, ["--log-level=warn", *flags]) as (front, replicas),
             lakeflight.connect(front.url) as client,
         ):

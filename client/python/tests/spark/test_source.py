@@ -103,7 +103,7 @@ def test_a_partition_for_each_endpoint_of_a_pinned_snapshot(spark, binary, tmp_p
     for name in "bc":
         (folder / f"{name}.parquet").hardlink_to(folder / "a.parquet")
     with lakeflight.open(folder, index_dir=tmp_path / "indexes") as lake:
-        endpoints = len(lake.read("t", columns="n")._tickets)
+        endpoints = len(lake.read("t", columns="n")._endpoints)
         frame = read(spark, lake, "t", columns="n")
         joined = lookup_join(spark.range(1, 3), lake, "t", on="n", left_on="id", columns="n", on_driver=False)
         pq.write_table(pa.table({"n": [2]}), folder / "d.parquet")
