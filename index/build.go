@@ -42,7 +42,7 @@ func measurePart(ctx context.Context, r *reader.Reader, number int, covered *cov
 		p.KeysOnly = true // its rows can still be found, and a fetch of them says what is wrong
 		return p, nil
 	}
-	p.valueBytes = p.Rows * p.shape.guessBytes(r.Snapshot())
+	p.valueBytes = p.Rows * p.shape.rowBytes
 	if len(on)+len(p.shape.columns) >= len(r.Snapshot().Fields) { // a file is seldom larger than its values
 		p.valueBytes = max(p.valueBytes, r.Snapshot().Parts[number].Length)
 	}

@@ -204,6 +204,23 @@ func TestSegmentLostBetweenTheBatchesOfAnAnswer(t *testing.T) {
 	}
 }
 
+func TestLargeDirectoryComesOutOfTheCache(t *testing.T) {
+	const groups, lineBytes = 400, 48
+	all, dir := sample.Items(0, groups, 1), filepath.Join(t.TempDir(), "t")
+	for _, row := range all {
+		row["note"] = strings.Repeat(".", 17<<10) // so that no two share a group
+	}
+	tables.WriteParquet(t, filepath.Join(dir, "0.parquet"), sample.Schema, all, tables.Layout{Dictionary: true})
+	builder := enginetest.Start(t, dir)
+	builder.CreateIndex(coveringAll)
+	restarted := enginetest.StartConfig(t, builder.Config)
+	restarted.Describe()
+	for _, p := range []*enginetest.Harness{builder, restarted} {
+		cache := p.Engine.Env.Cache
+		expect.Equal(t, "the directory is counted", cache.Capacity()-cache.Size() >= groups*lineBytes, true)
+	}
+}
+
 func TestFirstNewSegmentRaisesTheVersionOfADefinition(t *testing.T) {
 	f := sample.NewFolder(t, 1)
 	p := enginetest.Start(t, f.Dir)

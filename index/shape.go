@@ -17,6 +17,8 @@ type shape struct {
 	name string
 	// ids is sorted, so that moving a column changes nothing, and columns goes with it.
 	ids, columns []string
+	// rowBytes is a guess at the size of a value.
+	rowBytes int64
 }
 
 var noValues = new(shape)
@@ -72,13 +74,14 @@ func (s *shaper) of(part *plan.Part) *shape {
 	constants := s.snapshot.Splits[part.Split].Constants
 	key := shapeKey{part.Layout, strings.Join(slices.Sorted(maps.Keys(constants)), "\x00"), part.File.Zoning(instants) + "\x00" + part.File.Zoning(localTimes)}
 	if s.known[key] == nil {
-		byID := map[string]string{}
+		made, byID := new(shape), map[string]string{}
 		for _, field := range s.fields {
 			if constants[field.Name] == nil {
 				byID[plan.Digest([]byte(s.snapshot.Decoding(part, field)))] = field.Name
+				made.rowBytes += guessBytes(field.Type)
 			}
 		}
-		made := &shape{ids: slices.AppendSeq([]string{}, maps.Keys(byID))}
+		made.ids = slices.AppendSeq([]string{}, maps.Keys(byID))
 		slices.Sort(made.ids)
 		for _, id := range made.ids {
 			made.columns = append(made.columns, byID[id])
@@ -106,16 +109,11 @@ func newValueLayout(wanted *shape, stored []string) *valueLayout {
 	return layout
 }
 
-// guessBytes returns about how large a row's value is, for want of knowing the length of its strings and lists.
-func (s *shape) guessBytes(snapshot *plan.Snapshot) (bytes int64) {
+// guessBytes returns about how large a packed value is, for want of knowing the length of strings and lists.
+func guessBytes(t arrow.DataType) int64 {
 	const usualBytes = 24
-	for _, name := range s.columns {
-		field, _ := snapshot.Field(name)
-		if t, fixed := field.Type.(arrow.FixedWidthDataType); fixed {
-			bytes += 1 + int64(max(t.BitWidth()/8, 1))
-		} else {
-			bytes += usualBytes
-		}
+	if t, fixed := t.(arrow.FixedWidthDataType); fixed {
+		return 1 + int64(max(t.BitWidth()/8, 1))
 	}
-	return bytes
+	return usualBytes
 }

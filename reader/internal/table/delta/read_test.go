@@ -271,7 +271,7 @@ func TestDeltaRandomHistories(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 5))
 		d := sample.NewDelta(t, []string{"none", "name", "id"}[seed%3], 1)
 		p, earliest := enginetest.Start(t, d.Dir), 0
-		p.CreateIndex(tableT.With("on", "id"))
+		p.CreateIndex(tableT.With("on", "id", "include", [][]string{{"*"}, {}}[seed/4%2]))
 		for step := range 12 {
 			switch first := r.IntN(60); r.IntN(8) {
 			case 0, 1, 2:
@@ -297,6 +297,11 @@ func TestDeltaRandomHistories(t *testing.T) {
 				rows.Where(d.Rows(version), func(row rows.Row) bool { return row["size"].(int64) >= least }))
 			p.CheckIDs(deltaVersion(version), 0, 80, d.Rows(version))
 			p.CheckIDs(tableT, 0, 80, d.Rows())
+			for _, at := range []int{version, d.Version()} {
+				for _, on := range []string{"id", "note"} { // one of which has the index
+					p.CheckLookup(deltaVersion(at), enginetest.EveryKey(rows.Schema(tables.Columns[:5]...), []string{on}, d.Rows(at), false), d.Rows(at))
+				}
+			}
 		}
 		enginetest.Start(t, d.Dir).CheckRead(tableT, d.Rows())
 	}

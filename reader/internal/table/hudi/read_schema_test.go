@@ -82,8 +82,11 @@ func TestSwappingNamesUncoversOnlyTheirIndexes(t *testing.T) {
 	p := enginetest.Start(t, "t="+dir+"/table")
 	placed := p.Get(tableT.With("columns", []string{"*", "_file", "_position"})).Rows
 	for _, on := range [][]string{{"a"}, {"id"}} {
-		p.CreateIndex(tableT.With("on", on, "version", before))
+		p.CreateIndex(tableT.With("on", on, "version", before, "include", "*"))
 		p.CheckLookup(tableT, enginetest.EveryKey(schema, on, placed, false), placed)
+	}
+	for _, on := range []string{"a", "id"} {
+		p.CreateIndex(tableT.With("on", on, "version", before, "include", []string{}))
 	}
 	indexes := p.Describe().Indexes
 	expect.Equal(t, "files indexed by a and by id", []int{indexes[0].FilesIndexed, indexes[1].FilesIndexed}, []int{0, 3})

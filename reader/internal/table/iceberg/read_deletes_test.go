@@ -214,6 +214,9 @@ func TestRandomIcebergHistories(t *testing.T) {
 			}
 			p, past := enginetest.Start(t, "t="+filepath.Dir(h.Dir), tune), map[string][]rows.Row{}
 			table := enginetest.Request{"table": "t.t"}
+			fetchAll := func(r enginetest.Request, want []rows.Row) {
+				p.CheckLookup(r, enginetest.EveryKey(p.Get(r).Schema, []string{"id"}, want, false), want)
+			}
 			for number := range 14 {
 				h.step(number)
 				past[enginetest.VersionOf(p.WantIceberg(table, h.Live()).Schema)] = h.Live()
@@ -221,11 +224,12 @@ func TestRandomIcebergHistories(t *testing.T) {
 				p.WantIceberg(table.With("filter", "tag IS NULL AND id >= 15"), rows.Where(h.Live(), func(row rows.Row) bool {
 					return row["tag"] == nil && row["id"].(int64) >= 15
 				}))
-				if number == 6 {
-					p.CreateIndex(table.With("on", "id"))
+				if fetchAll(table, h.Live()); number%4 == 2 {
+					p.CreateIndex(table.With("on", "id", "include", [][]string{{"*"}, {}, {"*"}}[(seed+uint64(number/4))%3]))
 				}
 			}
 			for version, want := range past {
+				fetchAll(table.With("version", version), want)
 				p.WantIceberg(table.With("version", version), want)
 			}
 		})

@@ -106,7 +106,7 @@ func TestPaimonDataEvolution(t *testing.T) {
 				live = append(live, held[:perRange-1]...)
 			}
 			if commit == 2 {
-				p.CreateIndex(tableT.With("on", "id"))
+				p.CreateIndex(tableT.With("on", "id", "include", [][]string{{"*"}, {}}[seed%2]))
 			}
 			checkEvolved(p, live, 10*commit)
 			if commit >= 2 {
