@@ -66,7 +66,6 @@ func (s *Server) newHTTP(debug http.Handler) *http.Server {
 		fmt.Fprintln(w, phase)
 	})
 	s.lookups = newHTTPLookups(s)
-	routes.Handle(lookupPath, s.lookups)
 	routes.HandleFunc("GET /v1/openapi.json", serveOpenAPI)
 	s.page = &statusPage{server: s, turn: make(chan struct{}, 1)}
 	routes.Handle("GET /{$}", s.admitting(s.page))
@@ -79,11 +78,27 @@ func (s *Server) newHTTP(debug http.Handler) *http.Server {
 			debug.ServeHTTP(w, r)
 		})))
 	}
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == lookupPath {
+			s.lookups.ServeHTTP(w, r)
+			return
+		}
+		allowAMinute(http.NewResponseController(w))
+		routes.ServeHTTP(w, r)
+	})
+	// The deadlines suit a lookup, so that a small one need not set its own.
+	stall := s.gate.env.StallTimeout
 	return &http.Server{
-		Handler: routes, ErrorLog: slog.NewLogLogger(s.service.engine.Log.Handler(), slog.LevelDebug), MaxHeaderBytes: 64 << 10,
-		ReadHeaderTimeout: headerTimeout, ReadTimeout: time.Minute, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		Handler: handler, ErrorLog: slog.NewLogLogger(s.service.engine.Log.Handler(), slog.LevelDebug), MaxHeaderBytes: 64 << 10,
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: stall, WriteTimeout: stall, IdleTimeout: 2 * time.Minute,
 		BaseContext: func(l net.Listener) context.Context { return s.service.guard.noteListener(s.lookups.ctx, l) },
 	}
+}
+
+// allowAMinute is for a request that counts towards no limit, and so must not hold its connection for long.
+func allowAMinute(control *http.ResponseController) {
+	deadline := time.Now().Add(time.Minute)
+	_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline) // a closed connection shows when it is used
 }
 
 //go:embed openapi.json
@@ -133,7 +148,7 @@ func (s *Server) drainHTTP(ctx context.Context, awaitFlight func()) {
 	defer context.AfterFunc(ctx, s.cutHTTP)()
 	s.lookups.close()
 	awaitFlight()
-	// net/http ends a chunked answer after its handler has returned. Other requests are not worth a long wait.
+	// net/http sends the last bytes of an answer after its handler has returned. Other requests are not worth a long wait.
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	_ = s.http.Shutdown(ctx) // closeHTTP cuts what is left

@@ -6,7 +6,6 @@ import (
 	"os"
 	"strconv"
 	"sync"
-	"time"
 
 	"google.golang.org/grpc/status"
 
@@ -79,7 +78,7 @@ func (c *httpCall) send(text []byte) {
 	}
 	c.count(len(text))
 	for len(text) > 0 && c.failure == nil {
-		_ = c.control.SetWriteDeadline(time.Now().Add(c.env.StallTimeout)) // a closed connection shows in the write
+		c.extend(c.control.SetWriteDeadline)
 		n, err := c.response.Write(text[:min(len(text), writeBytes)])
 		c.noteSent(int64(n))
 		text = text[n:]
@@ -99,12 +98,18 @@ func (c *httpCall) noteWrite(err error) {
 
 // finish sends the last of a body, and the status if that has not been sent.
 func (c *httpCall) finish(status int) error {
+	// net/http sends a small body, with its length, once the handler has returned.
+	const smallBody = 1 << 10
+	small := !c.begun && len(c.text) <= smallBody
 	if !c.begun {
-		c.response.Header()["Content-Length"] = []string{strconv.Itoa(len(c.text))}
+		if !small {
+			c.response.Header()["Content-Length"] = []string{strconv.Itoa(len(c.text))}
+		}
 		c.begin(status)
 	}
-	c.send(c.text)
-	c.noteWrite(c.control.Flush())
+	if c.send(c.text); !small {
+		c.noteWrite(c.control.Flush())
+	}
 	return c.failure
 }
 
@@ -126,4 +131,5 @@ func (c *httpCall) fail(err error, outcome *status.Status) {
 		header["Connection"] = closeHeader // or net/http would wait for the body before it sent the error
 	}
 	_ = c.finish(code) // the first failure is the one to report
+	allowAMinute(&c.control)
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"time"
 
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/memory"
@@ -52,7 +51,7 @@ func (c *httpCall) receive(disk *storage.Scratch) (body []byte, err error) {
 		}
 		body = memory.Resize(body, start+int(room))
 		backlog.Add(int64(len(body)))
-		_ = c.control.SetReadDeadline(time.Now().Add(c.env.StallTimeout)) // a closed connection shows in the read
+		c.extend(c.control.SetReadDeadline)
 		n, err := c.request.Body.Read(body[start:])
 		backlog.Add(-int64(len(body)))
 		c.noteReceived(int64(n))

@@ -80,6 +80,7 @@ type httpCall struct {
 	*httpLookups
 	visit
 	answerText
+	began    time.Time
 	request  *http.Request
 	response http.ResponseWriter
 	control  http.ResponseController
@@ -90,8 +91,8 @@ type httpCall struct {
 }
 
 func (h *httpLookups) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	began, service := time.Now(), h.server.service
-	c := &httpCall{httpLookups: h, request: r, response: w, control: *http.NewResponseController(w), member: -1}
+	service := h.server.service
+	c := &httpCall{httpLookups: h, began: time.Now(), request: r, response: w, control: *http.NewResponseController(w), member: -1}
 	c.metrics, c.method, c.address = service.metrics, httpLookupMethod, r.RemoteAddr
 	buffer := answerBuffers.Get().(*[]byte)
 	c.text = *buffer
@@ -116,7 +117,7 @@ func (h *httpLookups) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		c.fail(err, outcome)
 	}
-	if service.report(&c.visit, time.Since(began), outcome); short {
+	if service.report(&c.visit, time.Since(c.began), outcome); short {
 		panic(http.ErrAbortHandler) // which drops the connection, so that no client takes the answer for whole
 	}
 }
@@ -143,6 +144,13 @@ func (c *httpCall) attend() (err error) {
 	}
 	c.text = append(c.text, '\n')
 	return c.finish(http.StatusOK)
+}
+
+// extend gives the client a whole --stall-timeout for its next read or write. A call that has only just begun has that.
+func (c *httpCall) extend(setDeadline func(time.Time) error) {
+	if time.Since(c.began) > c.env.StallTimeout/1000 {
+		_ = setDeadline(time.Now().Add(c.env.StallTimeout)) // a closed connection shows when it is used
+	}
 }
 
 func (c *httpCall) admit() (err error) {
