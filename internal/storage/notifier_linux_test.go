@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -76,5 +77,36 @@ func TestCheckOfManyFilesTakesFewStatsAndMissesNoWrite(t *testing.T) {
 				t.Errorf("after the change: %v and %v, with the notifier %v", unchanged, err, w.onDisk.notifier)
 			}
 		})
+	}
+}
+
+func TestASmallFolderGetsANotifierUnderLoad(t *testing.T) {
+	const files = 100
+	store, w := statCounter{Local(t.TempDir()), new(atomic.Int64)}, new(Watch)
+	for i := range files {
+		must(t, os.WriteFile(store.Location(strconv.Itoa(i)), nil, 0o600))
+	}
+	time.Sleep(20 * time.Millisecond) // for the disk's clock to move on
+	entries, err := store.List(t.Context(), ".")
+	must(t, err)
+	w.Entries(store, ".", entries)
+	synctest.Test(t, func(t *testing.T) {
+		statsAfter := func(pause time.Duration) int64 {
+			for range manyStats/files + 2 {
+				time.Sleep(pause)
+				store.stats.Store(0)
+				if unchanged, err := Unchanged(t.Context(), w); !unchanged || err != nil {
+					t.Fatalf("before the change: %v and %v", unchanged, err)
+				}
+			}
+			return store.stats.Load()
+		}
+		if calm, busy := statsAfter(time.Second), statsAfter(0); calm < files || busy >= files {
+			t.Errorf("a check takes %d stats when there is one a second, and %d under load", calm, busy)
+		}
+	})
+	must(t, os.WriteFile(store.Location("7"), []byte("new"), 0o600))
+	if unchanged, _ := Unchanged(t.Context(), w); unchanged {
+		t.Error("a write went unseen")
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/lakeflight/lakeflight/internal/work"
 )
@@ -17,6 +18,8 @@ const (
 	manyFiles, statsAtOnce = 256, 1024
 	// checksBeforeNotifier is about how many checks by stat cost as much as starting a notifier.
 	checksBeforeNotifier = 2
+	// manyStats in one second take a few hundredths of a core, and make fewer files worth a notifier too.
+	manyStats = 10_000
 )
 
 // diskFolders is the probe of folders on disk whose files may be written again in place, which no folder's time
@@ -28,6 +31,11 @@ type diskFolders struct {
 	files   int
 
 	checks int
+	// recentStats counts those since countedFrom.
+	recentStats int
+	countedFrom time.Time
+	// tried says that a notifier has been asked for.
+	tried bool
 	// notifier may be nil.
 	notifier *notifier
 }
@@ -79,8 +87,8 @@ func (d *diskFolders) holds(ctx context.Context) (bool, error) {
 	if d.notifier != nil && !d.notifier.quiet() {
 		d.stopNotifier(folders)
 	}
-	if d.checks++; d.checks == checksBeforeNotifier+1 && files >= manyFiles {
-		d.notifier = startNotifier(folders)
+	if !d.tried && d.earnsNotifier(files) {
+		d.notifier, d.tried = startNotifier(folders), true
 		for _, f := range folders {
 			f.notified = d.notifier != nil
 		}
@@ -96,11 +104,20 @@ func (d *diskFolders) holds(ctx context.Context) (bool, error) {
 	return true, nil
 }
 
+// earnsNotifier counts a check by stat. A user may have few notifiers, so small tables get one only under load.
+func (d *diskFolders) earnsNotifier(files int) bool {
+	if now := time.Now(); now.Sub(d.countedFrom) > time.Second {
+		d.recentStats, d.countedFrom = 0, now
+	}
+	d.checks, d.recentStats = d.checks+1, d.recentStats+files
+	return d.checks > checksBeforeNotifier && (files >= manyFiles || d.recentStats >= manyStats)
+}
+
 func (d *diskFolders) stopNotifier(folders []*diskFolder) {
 	if d.notifier != nil {
 		d.notifier.close()
 	}
-	d.notifier, d.checks = nil, 0
+	d.notifier, d.tried, d.checks, d.recentStats = nil, false, 0, 0
 	for _, f := range folders {
 		f.notified, f.verified = false, false
 	}
