@@ -66,7 +66,9 @@ func (l *Lookup) arrange(f *findings) ([]match, error) {
 			matches = append(matches, match{input: uint32(input), part: none})
 		}
 	}
-	if l.row != nil && !l.request.Align {
+	// Rows that an index has copied cost the same in any order, and a few others are sorted as they are fetched.
+	const fewRows = 1024
+	if l.row != nil && !l.request.Align && (f.copies.rows == nil || len(matches) > fewRows) {
 		slices.SortFunc(matches, byPlace)
 	}
 	return matches, nil

@@ -27,7 +27,7 @@ type findings struct {
 
 func distinctKeys(values []*column.Vector) *keyset.Batch {
 	keys := column.Keys(values)
-	defer column.Free(keys)
+	defer column.Recycle(keys)
 	return keyset.NewBatch(keys)
 }
 

@@ -159,7 +159,7 @@ func (c *Coverage) Probe(ctx context.Context, keys *keyset.Batch, limit int, row
 	var values *segment.Values
 	if rows != nil {
 		values = rows.values
-		defer values.Sort()
+		defer values.Seal()
 	}
 	hits, err := c.index.kind.Probe(ctx, c.index.env, c.uses, keys, limit, values)
 	return hits, c.index.rejectBlamed(ctx, err)

@@ -81,7 +81,10 @@ func (r *Rows) Read(ctx context.Context, places []uint64, columns []string, room
 		}
 	}
 	p := r.coverage.project(r.reader, columns)
-	dst := column.NewEach(p.types)
+	dst := make([]*column.Vector, len(columns))
+	for i, t := range p.types {
+		dst[i] = column.New(t)
+	}
 	err := room.Fill(dst, func() error { return r.unpack(ctx, found, p, dst) })
 	if err == nil {
 		return dst, nil

@@ -37,7 +37,7 @@ var answerBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // appendRows consumes a batch. Its first row needs a comma unless it is the answer's first.
 func (c *httpCall) appendRows(batch engine.Batch, format *textual.Format, first bool) error {
-	defer column.Free(batch.Columns...)
+	defer column.Recycle(batch.Columns...)
 	size := int64(column.Size(batch.Columns))
 	c.env.Backlog.Add(size)
 	defer c.env.Backlog.Add(-size)

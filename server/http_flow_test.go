@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -143,4 +144,28 @@ func TestShutdownLetsHTTPLookupsFinishOrCutsThem(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Small calls recycle their buffers and vectors, so a mistake there would give one client another's row.
+func TestConcurrentHTTPLookupsGetTheirOwnRows(t *testing.T) {
+	f := sample.NewFolder(t, 3)
+	p := serve(t, f.Dir)
+	p.CreateIndex(onID.With("include", []string{"size", "note"}))
+	web := p.site()
+	err := work.Each(t.Context(), 8, 400, func(_ context.Context, i int) error {
+		first, second := i%300, (i*7+1)%300
+		columns := []string{`["note", "id", "size"]`, `["*"]`}[i%2] // from the index, and from the files
+		request := fmt.Sprintf(`{"table": "t", "align": true, "columns": %s, "keys": [%q, "none", %q]}`, columns, sample.ID(first), sample.ID(second))
+		var answer struct {
+			Rows []struct {
+				Key string
+				Row struct{ ID, Note string }
+			}
+		}
+		err := json.NewDecoder(web.start(web.postRequest(strings.NewReader(request))).Body).Decode(&answer)
+		want := fmt.Sprintf("[{%[1]s {%[1]s %[2]d@1}} {none { }} {%[3]s {%[3]s %[4]d@1}}]", sample.ID(first), first, sample.ID(second), second)
+		expect.Equal(t, request, fmt.Sprint(answer.Rows), want)
+		return err
+	})
+	expect.NoError(t, err)
 }

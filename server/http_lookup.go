@@ -212,7 +212,7 @@ func (c *httpCall) answer(ctx context.Context, r jsonkeys.Request) error {
 	if err != nil {
 		return err
 	}
-	defer column.Free(keys...)
+	defer column.Recycle(keys...)
 	format, batches, rows := parsed.formatOf(lookup.Schema()), 0, 0
 	err = lookup.AnswerValues(ctx, keys, func(batch engine.Batch, _ *wire.Stats) error {
 		if batches++; batches == 1 { // with follow, the version is known only now

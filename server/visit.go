@@ -65,7 +65,10 @@ func (s *service) attend(method string, stream grpc.ServerStream, handle func(gr
 
 // within returns a context whose work is done as the visit's user, and noted for its line in the log.
 func (v *visit) within(ctx context.Context) context.Context {
-	return acl.WithUser(audit.WithRecord(ctx, &v.record), v.user)
+	if ctx = audit.WithRecord(ctx, &v.record); v.user == nil {
+		return ctx
+	}
+	return acl.WithUser(ctx, v.user)
 }
 
 func (s *service) report(v *visit, took time.Duration, outcome *status.Status) {

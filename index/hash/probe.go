@@ -154,6 +154,7 @@ func (p *prober) visits(groups []segment.Group, first int) iter.Seq[visit] {
 
 // probe loads each page once.
 func (p *prober) probe(ctx context.Context, src *source) error {
+	p.touchDirectory(src.Groups)
 	for v := range p.visits(src.Groups, p.first) {
 		if p.visiting = append(p.visiting, v); len(p.visiting) == together {
 			if err := p.visitAll(ctx, src); err != nil {
@@ -162,6 +163,21 @@ func (p *prober) probe(ctx context.Context, src *source) error {
 		}
 	}
 	return p.visitAll(ctx, src)
+}
+
+// touchDirectory loads the lines near which a few keys should lie, so that the processor's cache misses overlap.
+func (p *prober) touchDirectory(groups []segment.Group) {
+	if keys := p.end - p.first; keys > 8*together || keys > len(groups)/16 {
+		return
+	}
+	var touched uint64
+	for _, hash := range p.keys.Hashes[p.first:p.end] {
+		guess, _ := bits.Mul64(hash, uint64(len(groups)))
+		for at := max(int(guess)-2, 0); at < min(int(guess)+3, len(groups)); at++ {
+			touched += groups[at].Last
+		}
+	}
+	memory.Touched(touched)
 }
 
 // visitAll first looks for all waiting visits' groups in the cache, so that the processor's cache misses overlap.

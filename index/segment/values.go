@@ -1,11 +1,10 @@
 package segment
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"hash/crc32"
-	"slices"
+	"math/bits"
 	"sync"
 	"unsafe"
 
@@ -29,7 +28,7 @@ type Value struct {
 
 const (
 	inFile     = -1
-	valueBytes = 2 * int64(unsafe.Sizeof(Value{})) // as a slice grows by doubling
+	valueBytes = 2 * int64(unsafe.Sizeof(Value{})+8) // with two slots of the table, as both grow by doubling
 	blockBytes = 256<<10 - memory.Slack
 )
 
@@ -46,6 +45,8 @@ type Values struct {
 	used, counted int64
 	list          []Value
 	blocks        [][]byte
+	// table is a hash table by place. It holds one more than a number in list, or 0.
+	table []uint32
 }
 
 // NewValues returns values that are counted in a backlog, and take at most half of its room. They keep those
@@ -105,25 +106,31 @@ func (v *Values) AllCopied() bool { return !v.someInFile }
 // Full reports whether any value was left out for lack of room.
 func (v *Values) Full() bool { return v.full }
 
-// Sort comes after the last Add and before the first Find.
-func (v *Values) Sort() {
-	slices.SortFunc(v.list, func(a, b Value) int { return cmp.Compare(a.Place, b.Place) })
+// Seal comes after the last Add and before the first Find.
+func (v *Values) Seal() {
+	v.table = memory.Resize(v.table, 1<<bits.Len(uint(2*len(v.list))))
+	clear(v.table)
+	for i := range v.list {
+		*v.slot(v.list[i].Place) = uint32(i + 1)
+	}
+}
+
+// slot returns where in the table a place is, or belongs.
+func (v *Values) slot(place uint64) *uint32 {
+	const spread = 0x9E3779B97F4A7C15
+	at, _ := bits.Mul64(place*spread, uint64(len(v.table)))
+	for v.table[at] != 0 && v.list[v.table[at]-1].Place != place {
+		at = (at + 1) & uint64(len(v.table)-1)
+	}
+	return &v.table[at]
 }
 
 // Find returns the value at a place, or nil.
 func (v *Values) Find(place uint64) *Value {
-	low, high := 0, len(v.list)
-	for low < high {
-		if middle := (low + high) / 2; v.list[middle].Place < place {
-			low = middle + 1
-		} else {
-			high = middle
-		}
+	if number := *v.slot(place); number != 0 {
+		return &v.list[number-1]
 	}
-	if low == len(v.list) || v.list[low].Place != place {
-		return nil
-	}
-	return &v.list[low]
+	return nil
 }
 
 // Bytes returns the bytes of a value, if they were copied.
@@ -140,7 +147,8 @@ func (v *Values) Free() {
 		memory.Free(block)
 	}
 	v.backlog.Add(-v.counted)
-	v.used, v.counted, v.list, v.blocks = 0, 0, nil, nil
+	memory.Free(v.table)
+	v.used, v.counted, v.list, v.blocks, v.table = 0, 0, nil, nil, nil
 }
 
 // Len returns the size of the value.

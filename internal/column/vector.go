@@ -4,6 +4,7 @@ package column
 import (
 	"bytes"
 	"encoding/binary"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
@@ -37,24 +38,12 @@ type Vector struct {
 	credit    int
 }
 
+// spare holds zeroed vectors from Recycle.
+var spare = sync.Pool{New: func() any { return new(Vector) }}
+
 // New returns an empty vector.
 func New(t arrow.DataType) *Vector {
-	v := new(Vector)
-	v.init(t)
-	return v
-}
-
-// NewEach returns an empty vector of each type. They are allocated together, which for a few rows is much of their cost.
-func NewEach(types []arrow.DataType) []*Vector {
-	all, vectors := make([]Vector, len(types)), make([]*Vector, len(types))
-	for i, t := range types {
-		vectors[i] = &all[i]
-		vectors[i].init(t)
-	}
-	return vectors
-}
-
-func (v *Vector) init(t arrow.DataType) {
+	v := spare.Get().(*Vector)
 	v.Type = t
 	switch t := t.(type) {
 	case arrow.FixedWidthDataType:
@@ -69,6 +58,7 @@ func (v *Vector) init(t arrow.DataType) {
 	default:
 		v.Offsets = []int32{0}
 	}
+	return v
 }
 
 // Nulls returns a vector of n nulls.
@@ -233,5 +223,18 @@ func Free(vectors ...*Vector) {
 		memory.Free(v.Offsets)
 		Free(v.Children...)
 		*v = Vector{}
+	}
+}
+
+// Recycle is Free that also recycles the vectors themselves, which for a row or two are most of the memory. Unlike
+// with Free, nothing may use them afterwards in any way, not even to free them again.
+func Recycle(vectors ...*Vector) {
+	for _, v := range vectors {
+		if v != nil {
+			Recycle(v.Children...)
+			v.Children = nil
+			Free(v)
+			spare.Put(v)
+		}
 	}
 }

@@ -104,5 +104,6 @@ func OneOf(field, value string, allowed ...string) error {
 	if value == "" || slices.Contains(allowed, value) {
 		return nil
 	}
-	return New(Invalid, "%s must be one of %q, not %q%s", field, allowed, value, Hint(value, allowed))
+	// The copy keeps allowed, which every request has, off the heap.
+	return New(Invalid, "%s must be one of %q, not %q%s", field, slices.Clone(allowed), value, Hint(value, allowed))
 }

@@ -68,6 +68,6 @@ func (b *Batch) Set() *Set {
 func (b *Batch) Free() {
 	memory.Free(b.Hashes)
 	memory.Free(b.Numbers)
-	column.Free(b.Keys)
+	column.Recycle(b.Keys)
 	*b = Batch{}
 }
