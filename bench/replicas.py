@@ -24,7 +24,7 @@ from bench.stores import DELAY
 TABLES, FULL_TABLE_ROWS = 150, 16_000
 TIMES_THE_CACHE = 2.5
 MEMORY = "32MiB"
-CLIENTS, LOOKUPS = 8, 1200
+CLIENTS, LOOKUPS, TIMED_LOOKUPS = 8, 1200, 100
 LEAST_SHARE = 0.9
 
 
@@ -118,7 +118,7 @@ def _cached_size(lake: _Lake, flags: list[str]) -> float:
 
 
 def _steady(lake: _Lake, client: lakeflight.Client, replicas: list[balancer.Node]) -> tuple[float, float]:
-    """The share of lookups during which the store sent nothing of their table's file, and their median seconds."""
+    """The share of lookups during which the store sent nothing of their table's file, and a lookup's median seconds."""
     lake.load(client, lake.draw(LOOKUPS))
     _await_copies(replicas)
     lake.store.reset(DELAY)
@@ -126,9 +126,11 @@ def _steady(lake: _Lake, client: lakeflight.Client, replicas: list[balancer.Node
     for call in lake.store.reset(DELAY):
         if call.path.endswith(".parquet"):
             reads[call.path.split("/")[-2]].append(call.start)
-    checks.same_count("lookups failed", sum(lookup.failed for lookup in lookups), 0)
+    # One at a time, since the clients are threads that would otherwise be timed waiting for each other.
+    timed = [lake.fetch(client, row) for row in lake.draw(TIMED_LOOKUPS)]
+    checks.same_count("lookups failed", sum(lookup.failed for lookup in lookups + timed), 0)
     spared = [not any(lookup.start <= at <= lookup.end for at in reads[lookup.table]) for lookup in lookups]
-    return statistics.fmean(spared), statistics.median(lookup.end - lookup.start for lookup in lookups)
+    return statistics.fmean(spared), statistics.median(lookup.end - lookup.start for lookup in timed)
 
 
 def _failures_at_a_death(lake: _Lake, client: lakeflight.Client, victim: balancer.Node) -> int:
