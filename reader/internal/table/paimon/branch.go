@@ -130,9 +130,8 @@ func (b *branch) watch(w *storage.Watch) {
 
 // watchTags is for planning a version.
 func (b *branch) watchTags(ctx context.Context) {
-	if !b.tagsMatter.Swap(true) {
-		storage.WatchOf(ctx).Entries(b.store, b.path("tag", ""), b.tags)
-	}
+	b.tagsMatter.Store(true)
+	storage.WatchOf(ctx).Entries(b.store, b.path("tag", ""), b.tags)
 }
 
 // listNumbered returns the files that are named after their folder and a number.

@@ -23,6 +23,8 @@ type state struct {
 
 	mu       sync.Mutex
 	branches map[string]*branch
+	// tagsWatched holds the names of branches. A branch cannot say so itself, as a later state may share it.
+	tagsWatched sync.Map
 }
 
 // Load finds a table's latest snapshot, schema and tags.
@@ -91,7 +93,9 @@ func (s *state) Plan(ctx context.Context, view plan.View) (*plan.Snapshot, error
 		return nil, err
 	}
 	if view.Version != "" {
-		own.watchTags(ctx)
+		if _, watched := s.tagsWatched.LoadOrStore(own.name, true); !watched {
+			own.watchTags(ctx)
+		}
 	}
 	moments, version, err := travel(storage.WithWatch(ctx, nil), own, other, view)
 	if err != nil {
