@@ -7,11 +7,11 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/lakeflight/lakeflight/internal/priority"
 	"github.com/lakeflight/lakeflight/internal/column"
 	"github.com/lakeflight/lakeflight/internal/expr"
 	"github.com/lakeflight/lakeflight/internal/keyset"
 	"github.com/lakeflight/lakeflight/internal/plan"
+	"github.com/lakeflight/lakeflight/internal/priority"
 	"github.com/lakeflight/lakeflight/internal/wire"
 	"github.com/lakeflight/lakeflight/internal/work"
 	"github.com/lakeflight/lakeflight/reader"

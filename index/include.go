@@ -10,7 +10,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 )
 
-// AllColumns, as the only included name, stands for whatever columns the table has.
+// AllColumns stands, as the only included name, for whatever columns the table has.
 const AllColumns = "*"
 
 // inclusion is the columns whose values an index stores. Unlike the rest of a definition, it can change.

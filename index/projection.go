@@ -54,7 +54,7 @@ func (c *Coverage) newProjection(r *reader.Reader, columns []string) *projection
 	p, on := &projection{columns: slices.Clone(columns)}, c.index.Columns(r.Snapshot())
 	file, position := r.PlaceColumns()
 	for _, name := range columns {
-		source, t := fromEntry, arrow.DataType(arrow.Null) // no entry has a column that the table lacks
+		source, t := fromEntry, arrow.Null // no entry has a column that the table lacks
 		switch at := r.Schema().FieldIndices(name); {
 		case name == file:
 			source, t = fromFile, arrow.BinaryTypes.String
