@@ -95,3 +95,20 @@ func TestBacklogAdmitsSmallInputAtOnceAndLargeInTurn(t *testing.T) {
 		}
 	})
 }
+
+func TestTabHoldsItsGreatestNeedUpToItsLimit(t *testing.T) {
+	b := NewBudget(100)
+	ctx, tab := b.OpenTab(t.Context(), 5)
+	tab.Limit = 60
+	for _, step := range []struct {
+		need, held int64
+		err        error
+	}{{20, 25, nil}, {10, 25, nil}, {60, 65, nil}, {61, 65, ErrPastLimit}} {
+		if err := Need(ctx, step.need); !errors.Is(err, step.err) || b.Used() != step.held {
+			t.Errorf("after a need of %d, %d bytes are held: %v", step.need, b.Used(), err)
+		}
+	}
+	if tab.Close(); b.Used() != 0 || Need(t.Context(), 10) != nil || b.Used() != 0 {
+		t.Errorf("%d bytes are held without a tab", b.Used())
+	}
+}

@@ -1,10 +1,19 @@
 package memory
 
-import "context"
+import (
+	"context"
+	"errors"
+)
+
+// ErrPastLimit says that work needs more than its Tab.Limit.
+var ErrPastLimit = errors.New("the work needs more memory than it is worth")
 
 // Tab is the one reservation of work that learns only as it goes what it needs, as a fetch does when the cache
 // lacks a page. It travels in the context, and is for one goroutine.
 type Tab struct {
+	// Limit, if set, is the most that Need may ask for.
+	Limit int64
+
 	budget *Budget
 	// base is reserved on top of whatever is needed.
 	base, held int64
@@ -33,6 +42,9 @@ func Need(ctx context.Context, n int64) (err error) {
 	t, _ := ctx.Value(tabKey{}).(*Tab)
 	if t == nil || t.base+n <= t.held {
 		return nil
+	}
+	if t.Limit > 0 && n > t.Limit {
+		return ErrPastLimit
 	}
 	t.Close() // since no task may wait while it holds a reservation
 	if t.release, err = t.budget.Reserve(ctx, t.base+n); err == nil {

@@ -100,10 +100,12 @@ type copier struct {
 	planned       *plan.Part
 	recordOffsets []byte
 	fields        []int
+	// mostDecoding, if set, is the memory.Tab.Limit of a copy.
+	mostDecoding int64
 }
 
 func (o *original) copier(fields []int) copier {
-	return copier{o.in.Reading, o.in.Part, o.in.RecordOffsets, fields}
+	return copier{o.in.Reading, o.in.Part, o.in.RecordOffsets, fields, 0}
 }
 
 // open calls use with a cursor on the copier's fields, within the memory budget.
@@ -117,6 +119,7 @@ func (c copier) open(ctx context.Context, sparse bool, use func(openCopier) erro
 	}
 	ctx, tab := in.Env.Budget.OpenTab(ctx, 4*entryBytes)
 	defer tab.Close()
+	tab.Limit = c.mostDecoding
 	footprint := file.Footprint(c.fields)
 	if sparse {
 		footprint = plan.FetchFootprint(file, c.fields)

@@ -177,6 +177,11 @@ func (c *rowCursor) offer(rows []uint32, seen int64) {
 	if c.in.Remote() {
 		maker.lane = diskcache.FromStore
 	}
+	// Wide values can lie in a page of a hundred copies. If the cache lacks it, each would decode it again.
+	const wideRow = 16 << 10
+	if width >= wideRow {
+		maker.mostDecoding = 2 * mostEntryBytes
+	}
 	var done uint32
 	for _, row := range rows {
 		if row >= done {
@@ -202,7 +207,9 @@ func (c rowCopier) offer(row, size uint32) stretch {
 		err := c.open(ctx, true, func(part openCopier) error {
 			return part.read(ctx, s, func(values []*column.Vector) { c.pack(ctx, b, s, values) })
 		})
-		if !errors.Is(err, column.ErrOverdrawn) {
+		if errors.Is(err, memory.ErrPastLimit) {
+			return nil
+		} else if !errors.Is(err, column.ErrOverdrawn) {
 			return err
 		} else if size > 1 {
 			c.offer(row, max(size/16, 1))

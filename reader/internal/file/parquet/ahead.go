@@ -74,7 +74,7 @@ func (c *Cursor) expectPages(ctx context.Context, rows []uint32) (*storage.Ahead
 			rest = rest[n:]
 		}
 		c.forget(r)
-		c.keepOrDrop(r)
+		c.keepOrDrop(ctx, r)
 	}
 	return f.src.Expect(ctx, storage.Repeatedly, spans...), nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/lakeflight/lakeflight/internal/column"
+	"github.com/lakeflight/lakeflight/internal/priority"
 )
 
 // A sparse cursor reads one leaf after another, so it needs memory for one page at a time however many fields it
@@ -40,14 +41,14 @@ func (c *chunk) decodingBytes(l *leaf, page int64) int64 {
 func (c *Cursor) readLeaf(ctx context.Context, r *leafReader, dst *column.Vector, rows []uint32) error {
 	if c.sparse {
 		c.forget(r)
-		defer c.keepOrDrop(r)
+		defer c.keepOrDrop(ctx, r)
 	}
 	return r.read(ctx, dst, rows, c.file.groups[c.group].first)
 }
 
 // keepOrDrop lets go of a leaf's page and dictionary, which the cache will usually have next time. It keeps small
-// ones, and those of wide values if the process can lend the memory.
-func (c *Cursor) keepOrDrop(r *leafReader) {
+// ones, and a lookup's pages of wide values if the process can lend the memory.
+func (c *Cursor) keepOrDrop(ctx context.Context, r *leafReader) {
 	p := r.pager.(*cachedPager)
 	var size int64
 	if p.directory != nil && p.directory.dict != nil {
@@ -60,7 +61,7 @@ func (c *Cursor) keepOrDrop(r *leafReader) {
 		c.kept, r.kept = c.kept+size, size
 		return
 	}
-	if r.page != nil && size >= wideValue*int64(r.page.rows) {
+	if r.page != nil && size >= wideValue*int64(r.page.rows) && !priority.IsBulk(ctx) {
 		r.giveBack = c.file.env.Lend(size)
 	}
 	if r.giveBack == nil {
