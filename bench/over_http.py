@@ -64,7 +64,7 @@ def one_row(harness: Harness) -> list[report.Line]:
             _check_each(table, sample, answers.read_bytes().splitlines(), count)
         trials: Trials[Sample] = {name: partial(ours, request) for name, request in FRESHNESS.items()}
         peer = contextlib.nullcontext({_IDLE: idle})
-        took = harness.medians(draw, warm=trials, peers=[peer], warmups=0, runs=WRK_RUNS)
+        took = harness.medians(draw, warm=trials, peers=[peer], warmups=1, runs=WRK_RUNS)
     return [_rates(f"One whole row over HTTP under wrk, {name}", took[name], took[_IDLE]) for name in FRESHNESS]
 
 
@@ -80,13 +80,13 @@ def many_rows(harness: Harness) -> list[report.Line]:
 
     @contextlib.contextmanager
     def peer() -> Iterator[Trials[None]]:
-        with harness.scratch() as folder, valkey.holding(table, folder) as port, _connect(port) as connection:
-            yield trials(_VALKEY, _Client(connection, _mget, _mget_ends, _decode_mget, _check_values))
+        with harness.scratch() as folder, valkey.holding(table, folder) as port:
+            yield trials(_VALKEY, _Client(port, _mget, _mget_ends, _decode_mget, _check_values))
 
-    with _serving(harness) as port, _connect(port) as connection:
+    with _serving(harness) as port:
         ours, check = {}, partial(_check, table)
         for name, request in FRESHNESS.items():
-            ours |= trials(name, _Client(connection, partial(_post, request), _post_ends, _decode_post, check))
+            ours |= trials(name, _Client(port, partial(_post, request), _post_ends, _decode_post, check))
         took = harness.medians(lambda: None, warm=ours, peers=[peer()], warmups=1, runs=MGET_RUNS)
     work = f"{MGET_KEYS} whole rows over HTTP"
     return [
@@ -144,7 +144,7 @@ def _rates(work: str, ours: float, theirs: float) -> report.Line:
 class _Client:
     """A bare socket, the same for both servers, so that no client library's cost is in either figure."""
 
-    connection: socket.socket
+    port: int
     encode: Callable[[list[str]], bytes]
     # Takes what has come of an answer, and the last key.
     ends: Callable[[bytes, bytes], bool]
@@ -159,10 +159,10 @@ class _Client:
 
     def _median(self, samples: list[Sample], timed: Callable[[bytes], Any], rest: Callable[[Any], list[Row]]) -> float:
         def call(request: bytes, last_key: bytes) -> Any:
-            self.connection.sendall(request)
+            connection.sendall(request)
             answer = b""
             while not answer or not self.ends(answer, last_key):
-                if not (piece := self.connection.recv(1 << 16)):
+                if not (piece := connection.recv(1 << 16)):
                     raise checks.WrongAnswer(f"the connection ended after {answer[-200:]!r}")
                 answer += piece
             return timed(answer)
@@ -170,7 +170,8 @@ class _Client:
         batches = [sample.keys[rows.KEY].to_pylist() for sample in samples]
         calls = [partial(call, self.encode(keys), keys[-1].encode()) for keys in batches]
         answers: list[Any] = []
-        seconds = [timing.timed(one, answers.append) for one in calls]
+        with _connect(self.port) as connection:
+            seconds = [timing.timed(one, answers.append) for one in calls]
         for sample, answer in zip(samples, answers, strict=True):
             self.check(sample.ids, rest(answer))
         return statistics.median(seconds)
