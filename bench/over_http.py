@@ -19,7 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench import checks, report, rows, timing, valkey
-from bench.harness import FETCH, INDEX, Harness, Sample
+from bench.harness import FETCH, INDEX, Harness, Peer, Sample
 from bench.parquet_table import ParquetTable
 from bench.servers import Request
 from bench.timing import Trials
@@ -84,10 +84,12 @@ def many_rows(harness: Harness) -> list[report.Line]:
             yield trials(_VALKEY, _Client(port, _mget, _mget_ends, _decode_mget, _check_values))
 
     with _serving(harness) as port:
-        ours, check = {}, partial(_check, table)
+        ours: dict[str, Callable[[None], float]] = {}
+        check = partial(_check, table)
         for name, request in FRESHNESS.items():
             ours |= trials(name, _Client(port, partial(_post, request), _post_ends, _decode_post, check))
-        took = harness.medians(lambda: None, warm=ours, peers=[peer()], warmups=1, runs=MGET_RUNS)
+        peers: list[Peer[None]] = [peer()]
+        took = harness.medians(lambda: None, warm=ours, peers=peers, warmups=1, runs=MGET_RUNS)
     work = f"{MGET_KEYS} whole rows over HTTP"
     return [
         report.times_as_long(f"{work}{form}, {name}", took[name + form], _VALKEY, took[_VALKEY + form], at_most=2)
