@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -83,15 +84,25 @@ func (t *Table) lookForChanges(ctx context.Context, oldest time.Time) (*check, e
 	decided := func(c *check) bool {
 		return c == nil || c.began.After(oldest) || c.outdated.Load() || c.metadata.Empty()
 	}
-	if last := t.check.Load(); decided(last) {
+	last := t.check.Load()
+	if decided(last) {
 		return last, nil
+	}
+	// Under load, the calls that are ready to run go first. All then share one check, and none queues for the lock.
+	if t.crowded.Load() {
+		runtime.Gosched()
+		if last = t.check.Load(); decided(last) {
+			t.crowded.Store(true)
+			return last, nil
+		}
+		t.crowded.Store(false) // until another call shares this check
 	}
 	if err := t.checking.lock(ctx); err != nil {
 		return nil, err
 	}
 	defer t.checking.unlock()
-	last := t.check.Load()
-	if decided(last) {
+	if last = t.check.Load(); decided(last) {
+		t.crowded.Store(true)
 		return last, nil
 	}
 	now := &check{last.load, time.Now()}

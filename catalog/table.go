@@ -24,6 +24,8 @@ type Table struct {
 	// planning, and a commit for no time travel. Take travelling, loading and checking in that order.
 	travelling, loading, checking ctxMutex
 	check                         atomic.Pointer[check]
+	// crowded says that the last check served a call besides its own.
+	crowded atomic.Bool
 
 	// planningAside says that a snapshot is being planned without the lock loading.
 	planningAside atomic.Bool
