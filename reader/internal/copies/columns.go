@@ -157,7 +157,7 @@ type columnCopier struct {
 func (c columnCopier) copyAll(ctx context.Context, w *diskcache.Writer) error {
 	env := c.reading.Env
 	awaitLull(ctx, env.Budget)
-	err := c.open(ctx, false, func(block openCopier) error {
+	err := c.open(ctx, false, func(ctx context.Context, block openCopier) error {
 		var image []byte
 		for first, rows := 0, block.file.Rows(); first < rows; first += int(c.size) {
 			s := around(uint32(first), c.size, rows)

@@ -109,7 +109,7 @@ func (o *original) copier(fields []int) copier {
 }
 
 // open calls use with a cursor on the copier's fields, within the memory budget.
-func (c copier) open(ctx context.Context, sparse bool, use func(openCopier) error) error {
+func (c copier) open(ctx context.Context, sparse bool, use func(context.Context, openCopier) error) error {
 	in := &plan.Input{Reading: c.reading, Part: c.planned, RecordOffsets: c.recordOffsets}
 	in.OpenSource(c.planned.Range)
 	defer func() { in.Source.Close() }()
@@ -129,7 +129,7 @@ func (c copier) open(ctx context.Context, sparse bool, use func(openCopier) erro
 	}
 	cursor := file.Cursor(c.fields, sparse)
 	defer cursor.Close()
-	return use(openCopier{file, c.fields, cursor})
+	return use(ctx, openCopier{file, c.fields, cursor})
 }
 
 type openCopier struct {

@@ -177,10 +177,10 @@ func (c *rowCursor) offer(rows []uint32, seen int64) {
 	if c.in.Remote() {
 		maker.lane = diskcache.FromStore
 	}
-	// Wide values can lie in a page of a hundred copies. If the cache lacks it, each would decode it again.
+	// Wide values can lie in a page of a hundred copies. If it is too large to stay cached, each would decode it again.
 	const wideRow = 16 << 10
 	if width >= wideRow {
-		maker.mostDecoding = 2 * mostEntryBytes
+		maker.mostDecoding = c.in.Env.Budget.Size()
 	}
 	var done uint32
 	for _, row := range rows {
@@ -204,7 +204,7 @@ func (c rowCopier) offer(row, size uint32) stretch {
 	key := diskcache.Key{Source: c.part.Source, Name: c.part.Name + copyName(shapeName(c.ids), s)}
 	c.reading.Env.Disk.Offer(diskcache.Job{Key: key, Lane: c.lane, Make: func(ctx context.Context, b *diskcache.Writer) error {
 		// A sparse cursor finds in the cache the pages that the call which missed this copy has just read.
-		err := c.open(ctx, true, func(part openCopier) error {
+		err := c.open(ctx, true, func(ctx context.Context, part openCopier) error {
 			return part.read(ctx, s, func(values []*column.Vector) { c.pack(ctx, b, s, values) })
 		})
 		if errors.Is(err, memory.ErrPastLimit) {
