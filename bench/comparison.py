@@ -61,12 +61,14 @@ class Side(Harness):
         return _unmeasured()
 
     @contextlib.contextmanager
-    def serve(self, table: Path | str, *flags: str, index_dir: Path | str | None = None) -> Iterator[servers.Server]:
+    def serve(
+        self, table: Path | str, *flags: str, index_dir: Path | str | None = None, cache_home: Path | None = None
+    ) -> Iterator[servers.Server]:
         """Reads the table's files first. That is what the untimed runs of cold calls are for, and it costs less."""
         # A table in the stand-in for S3 is the folder of the same name.
         folder = table if isinstance(table, Path) else self.data.root / Path(table).name
         self.kept.value(("read", folder), lambda: _read_files(folder))
-        with super().serve(table, *flags, index_dir=index_dir) as server:
+        with super().serve(table, *flags, index_dir=index_dir, cache_home=cache_home) as server:
             yield server
 
 

@@ -30,7 +30,7 @@ var layers = [][]string{
 	{"reader/internal/table", "reader/internal/table/hive", "reader/internal/table/manifest"},
 	{"reader/internal/resolve", "reader/internal/file"},
 	{"reader/internal/partread"},
-	{"reader/internal/copies"},
+	{"reader/internal/diskcopy"},
 	{"merge/"},
 	{"internal"},
 }

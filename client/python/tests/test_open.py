@@ -7,6 +7,7 @@ import sys
 import time
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from harness import CLIENT_ENV, Case, assert_same_rows
 
@@ -92,3 +93,19 @@ def test_a_server_that_cannot_start_says_why(tmp_path, monkeypatch):
     monkeypatch.setenv("LAKEFLIGHT_BINARY", str(tmp_path / "absent"))
     with pytest.raises(lakeflight.Error, match="no lakeflight program"):
         lakeflight.open(demo=True)
+
+
+@pytest.mark.parametrize(("size", "kept"), [(None, True), ("1GiB", True), (0, False)])
+def test_fetched_rows_are_kept_in_the_cache_folder_unless_it_is_off(binary, tmp_path, size, kept):
+    pq.write_table(pa.table({"id": [1, 2], "note": ["one", "a value to look for"]}), tmp_path / "t.parquet")
+    cache = tmp_path / "a cache"
+
+    def holds():
+        return any(b"a value to look for" in file.read_bytes() for file in cache.glob("*/*/*"))
+
+    with lakeflight.open(tmp_path / "t.parquet", cache_dir=cache, cache_disk=size) as lake:
+        assert pa.table(lake.lookup("t", [2], on="id", columns=["note"])).num_rows == 1
+        deadline = time.monotonic() + 30
+        while kept and not holds() and time.monotonic() < deadline:
+            time.sleep(0.01)
+    assert (holds(), cache.exists()) == (kept, kept)

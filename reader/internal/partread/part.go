@@ -15,7 +15,7 @@ import (
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
 	"github.com/lakeflight/lakeflight/internal/work"
-	"github.com/lakeflight/lakeflight/reader/internal/copies"
+	"github.com/lakeflight/lakeflight/reader/internal/diskcopy"
 )
 
 // Part is an open part.
@@ -60,7 +60,7 @@ func (p *Part) storedCursor(fields []int, sparse bool) plan.Cursor {
 	if joined, ok := p.file.(*overlaid); ok {
 		return joined.Cursor(fields, sparse)
 	}
-	return copies.Cursor(&p.Input, p.file, fields, sparse)
+	return diskcopy.Cursor(&p.Input, p.file, fields, sparse)
 }
 
 // Close comes after that of the part's cursors.

@@ -50,12 +50,14 @@ def open(
     demo: bool = False,
     index_dir: str | os.PathLike[str] | None = None,
     memory: str | int | None = None,
+    cache_dir: str | os.PathLike[str] | None = None,
+    cache_disk: str | int | None = None,
     flags: Sequence[str] = (),
 ) -> Client:
     """Starts a private server, and returns its client. Closing the client or ending Python stops the server.
 
     A location is a table, a folder with tables beneath it, or `"NAME=LOCATION"`. `demo` adds a Hudi table, `trips`.
-    `memory` is a size such as `"8GiB"`, and `flags` are any others of `lakeflight serve`.
+    `memory` and `cache_disk` are sizes such as `"8GiB"`, and `flags` are any others of `lakeflight serve`.
     """
     if not (locations or demo or flags):
         raise InvalidArgumentError("name a table or a folder of tables, or try demo=True")
@@ -66,6 +68,10 @@ def open(
         arguments.append(f"--index-dir={os.path.expanduser(index_dir)}")
     if memory is not None:
         arguments.append(f"--memory={memory}")
+    if cache_dir is not None:
+        arguments.append(f"--cache-dir={os.path.expanduser(cache_dir)}")
+    if cache_disk is not None:
+        arguments.append(f"--cache-disk={cache_disk}")
     # An absolute path is never taken for NAME=LOCATION.
     roots = [
         os.path.expanduser(at) if isinstance(at, str) else os.path.abspath(os.path.expanduser(at)) for at in locations

@@ -1,7 +1,7 @@
-// Package copies reads parts through the disk cache, which keeps their records in forms that are cheaper than
+// Package diskcopy reads parts through the disk cache, which keeps their records in forms that are cheaper than
 // the table's own: whole rows for fetches, and log blocks as columns for scans. A copy holds what the part's decoder
 // gives, before any rename, cast or merge, so it stays right however the table changes.
-package copies
+package diskcopy
 
 import (
 	"context"

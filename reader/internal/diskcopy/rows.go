@@ -1,4 +1,4 @@
-package copies
+package diskcopy
 
 import (
 	"context"
