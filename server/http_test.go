@@ -116,10 +116,11 @@ func TestEachCallIsLoggedAndCounted(t *testing.T) {
 	for name, want := range map[string]int{
 		`calls_total{code="OK",method="DoGet"}`: 1, `calls_total{code="NOT_FOUND",method="GetFlightInfo"}`: 1,
 		`call_duration_seconds_count{method="DoExchange"}`: 1, "lookup_batch_duration_seconds_count": 2, "rows_total": 207,
-		"sent_bytes_total": sent, "cache_limit_bytes": 128 << 20, "memory_reserved_bytes": 0, "index_sync_failures_total": 0,
+		"sent_bytes_total": sent, "memory_reserved_bytes": 0, "index_sync_failures_total": 0,
 	} {
 		expect.Equal(t, name, web.metric(name), float64(want))
 	}
+	expect.Equal(t, "MiB of the cache, less the table's metadata", int(web.metric("cache_limit_bytes"))>>20, 127)
 	expect.Eventually(t, "the cache shows its use", func() bool { return web.metric("cache_bytes") > 0 && web.metric("cache_misses_total") > 0 })
 }
 
