@@ -19,7 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench import checks, report, rows, timing, valkey
-from bench.harness import FETCH, INDEX, Harness, Peer, Sample
+from bench.harness import FETCH, INDEX, Harness, Sample
 from bench.parquet_table import ParquetTable
 from bench.servers import Request
 from bench.timing import Trials
@@ -72,24 +72,24 @@ def many_rows(harness: Harness) -> list[report.Line]:
     """One connection with one call at a time. Each is timed to its answer's last byte, and then to rows as dicts."""
     table = harness.data.parquet
 
-    def trials(name: str, client: _Client) -> dict[str, Callable[[None], float]]:
-        def draw() -> list[Sample]:  # for each trial, or one would find the rows of another in the processor's cache
-            return [harness.sample(MGET_KEYS) for _ in range(CALLS_A_RUN)]
+    def trials(name: str, client: _Client) -> dict[str, Callable[[int], float]]:
+        # Each trial draws its own keys, or one would find the rows of another in the processor's cache.
+        def draw(calls: int) -> list[Sample]:
+            return [harness.sample(MGET_KEYS) for _ in range(calls)]
 
-        return {name: lambda _: client.to_last_byte(draw()), name + _DECODED: lambda _: client.to_rows(draw())}
+        return {name: lambda n: client.to_last_byte(draw(n)), name + _DECODED: lambda n: client.to_rows(draw(n))}
 
     @contextlib.contextmanager
-    def peer() -> Iterator[Trials[None]]:
+    def peer() -> Iterator[Trials[int]]:
         with harness.scratch() as folder, valkey.holding(table, folder) as port:
             yield trials(_VALKEY, _Client(port, _mget, _mget_ends, _decode_mget, _check_values))
 
     with _serving(harness) as port:
-        ours: dict[str, Callable[[None], float]] = {}
+        ours: dict[str, Callable[[int], float]] = {}
         check = partial(_check, table)
         for name, request in FRESHNESS.items():
             ours |= trials(name, _Client(port, partial(_post, request), _post_ends, _decode_post, check))
-        peers: list[Peer[None]] = [peer()]
-        took = harness.medians(lambda: None, warm=ours, peers=peers, warmups=1, runs=MGET_RUNS)
+        took = harness.medians(lambda: CALLS_A_RUN, warm=ours, peers=[peer()], warmups=1, runs=MGET_RUNS)
     work = f"{MGET_KEYS} whole rows over HTTP"
     return [
         report.times_as_long(f"{work}{form}, {name}", took[name + form], _VALKEY, took[_VALKEY + form], at_most=2)

@@ -91,7 +91,8 @@ func (s *Server) newHTTP(debug http.Handler) *http.Server {
 	return &http.Server{
 		Handler: handler, ErrorLog: slog.NewLogLogger(s.service.engine.Log.Handler(), slog.LevelDebug), MaxHeaderBytes: 64 << 10,
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: stall, WriteTimeout: stall, IdleTimeout: 2 * time.Minute,
-		BaseContext: func(l net.Listener) context.Context { return s.service.guard.noteListener(s.lookups.ctx, l) },
+		DisableGeneralOptionsHandler: true, // which would keep those deadlines
+		BaseContext:                  func(l net.Listener) context.Context { return s.service.guard.noteListener(s.lookups.ctx, l) },
 	}
 }
 
