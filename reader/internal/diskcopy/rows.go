@@ -207,14 +207,14 @@ func (c rowCopier) offer(row, size uint32) stretch {
 		err := c.open(ctx, true, func(ctx context.Context, part openCopier) error {
 			return part.read(ctx, s, func(values []*column.Vector) { c.pack(ctx, b, s, values) })
 		})
-		if errors.Is(err, memory.ErrPastLimit) {
-			return nil
-		} else if !errors.Is(err, column.ErrOverdrawn) {
-			return err
-		} else if size > 1 {
+		overdrawn := errors.Is(err, column.ErrOverdrawn)
+		if overdrawn && size > 1 {
 			c.offer(row, max(size/16, 1))
 		}
-		return nil
+		if overdrawn || errors.Is(err, memory.ErrPastLimit) {
+			return nil
+		}
+		return err
 	}})
 	return s
 }
