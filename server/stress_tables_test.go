@@ -112,8 +112,8 @@ func TestStressBillionRowsUnderCommits(t *testing.T) {
 			partition = commit
 		}
 		expect.NoError(t, os.MkdirAll(filepath.Dir(path(partition, 0)), 0o700))
-		expect.NoError(t, os.Link(path(0, 0), path(partition, perPartition)))
-		time.Sleep(time.Second) // --max-staleness
+		// One more link would count as a change of all the files that share the inode.
+		writeKeys(t, path(partition, perPartition), each, func(i int) int64 { return int64(i) })
 
 		keys := rows.ToBatch(rows.Schema(rows.Field("p", rows.Long), rows.Field("k", rows.Long)), []rows.Row{{"p": int64(100 + partition), "k": int64(5)}})
 		a := p.Lookup(tableT.With("on", []string{"p", "k"}), keys)
