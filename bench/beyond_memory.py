@@ -16,7 +16,7 @@ from bench.parquet_table import ParquetTable
 from bench.timing import Trials
 
 WARMUPS, RUNS = 30, 31
-COLD_WARMUPS, COLD_RUNS = 1, 9
+SNAPSHOT_WARMUPS, SNAPSHOT_RUNS = 1, 9
 _SMALL = ("--memory", "256MiB")
 _COVERING = INDEX | {"include": ["*"]}
 _ROCKSDB, _LANCE = "RocksDB, in-process", "Lance, in-process"
@@ -131,7 +131,7 @@ def snapshot_restarted(harness: Harness) -> list[report.Line]:
         read(server, None)
         _await_idle(server)
         cold, warm = {"restarted": restarted}, {"later": partial(read, server)}
-        took = harness.medians(lambda: None, cold=cold, warm=warm, warmups=COLD_WARMUPS, runs=COLD_RUNS)
+        took = harness.medians(lambda: None, cold=cold, warm=warm, warmups=SNAPSHOT_WARMUPS, runs=SNAPSHOT_RUNS)
     work = f"Hudi snapshot of {table.num_rows:,} rows, first read after a restart"
     return [report.times_as_long(work, took["restarted"], f"{OURS}, a later read", took["later"], at_most=1.1)]
 

@@ -25,7 +25,9 @@ from bench.servers import Request
 from bench.timing import Trials
 
 FRESHNESS: dict[str, Request] = {"checking for commits": FETCH, "max_staleness 1s": FETCH | {"max_staleness": "1s"}}
-CONNECTIONS, SECONDS, WRK_RUNS = 64, 2, 3
+CONNECTIONS, SECONDS = 64, 2
+# Until its first collection, each call of the server allocates memory that the system has yet to map.
+WRK_WARMUPS, WRK_RUNS = 3, 5
 # More than lakeflight answers in a run, so that it sees none twice.
 KEYS_A_RUN = 500_000
 MGET_KEYS, CALLS_A_RUN, MGET_RUNS = 100, 100, 7
@@ -64,7 +66,7 @@ def one_row(harness: Harness) -> list[report.Line]:
             _check_each(table, sample, answers.read_bytes().splitlines(), count)
         trials: Trials[Sample] = {name: partial(ours, request) for name, request in FRESHNESS.items()}
         peer = contextlib.nullcontext({_IDLE: idle})
-        took = harness.medians(draw, warm=trials, peers=[peer], warmups=1, runs=WRK_RUNS)
+        took = harness.medians(draw, warm=trials, peers=[peer], warmups=WRK_WARMUPS, runs=WRK_RUNS)
     return [_rates(f"One whole row over HTTP under wrk, {name}", took[name], took[_IDLE]) for name in FRESHNESS]
 
 

@@ -27,7 +27,7 @@ def values(ids: rows.Ints) -> pa.Array:
 
 
 def _options() -> rocksdict.Options:
-    """Uncompressed blocks, each with a hash index. Compression and a bloom filter only made it slower."""
+    """Uncompressed blocks, each with a hash index. Every key is found, so a bloom filter would spare nothing."""
     blocks = rocksdict.BlockBasedOptions()
     blocks.set_block_cache(rocksdict.Cache(BLOCK_CACHE))
     blocks.set_data_block_index_type(rocksdict.DataBlockIndexType.binary_and_hash())
