@@ -32,8 +32,11 @@ class Endpoint:
 
 
 def endpoints(plan: flight.FlightInfo) -> list[Endpoint]:
-    """A server of an earlier release gives no routes."""
-    return [Endpoint(e.ticket.ticket, json.loads(e.app_metadata or "{}").get("route", "")) for e in plan.endpoints]
+    """A server of an earlier release gives no routes, and pyarrow 18 does not show them."""
+    return [
+        Endpoint(e.ticket.ticket, json.loads(getattr(e, "app_metadata", None) or "{}").get("route", ""))
+        for e in plan.endpoints
+    ]
 
 
 class Tries:
