@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench import checks, lookups, report, rocksdb_peer, rows, servers, slow_store, stores, timing
+from bench import checks, datasets, lookups, report, rocksdb_peer, rows, servers, slow_store, stores, timing
 from bench.harness import FETCH, INDEX, LOCATE, OURS, SNAPSHOT, Harness, Sample
 from bench.parquet_table import ParquetTable
 from bench.timing import Trials
@@ -59,6 +59,8 @@ def fetch_covered_large(harness: Harness) -> list[report.Line]:
         return lambda _: _fetch(server, table)(harness.sample(count, table.num_rows))
 
     with serve_large() as server, serve_small() as other:
+        for table in (large, small):
+            datasets.read_files(harness.index_of(table.path, _COVERING))
         trials = {OURS: on(server, large), "small": on(other, small)}
         took = harness.medians(lambda: None, warm=trials, warmups=WARMUPS, runs=RUNS)
         peak = server.peak_rss()
@@ -102,6 +104,7 @@ def _beside_peers(harness: Harness, serve: Serve) -> tuple[dict[str, float], int
     @contextlib.contextmanager
     def peers() -> Iterator[Trials[Sample]]:
         with harness.scratch() as scratch, rocksdb_peer.multi_get(harness.data.rocksdb, scratch) as multi_get:
+            datasets.read_files(scratch)  # RocksDB drops from the system's cache the files that it takes in
             yield {
                 _ROCKSDB: lambda sample: multi_get(sample.ids),
                 _LANCE: lookups.trial(harness.lance.fetch, rows.rows),

@@ -67,7 +67,7 @@ class Side(Harness):
         """Reads the table's files first. That is what the untimed runs of cold calls are for, and it costs less."""
         # A table in the stand-in for S3 is the folder of the same name.
         folder = table if isinstance(table, Path) else self.data.root / Path(table).name
-        self.kept.value(("read", folder), lambda: _read_files(folder))
+        self.kept.value(("read", folder), lambda: datasets.read_files(folder))
         with super().serve(table, *flags, index_dir=index_dir, cache_home=cache_home) as server:
             yield server
 
@@ -181,11 +181,3 @@ def _round_numbers(rounds: int | None) -> Iterator[int]:
 def _unmeasured() -> dict[str, float]:
     """Gives NaN for a peer, so that a workload can make its lines as usual."""
     return collections.defaultdict(lambda: math.nan)
-
-
-def _read_files(folder: Path) -> None:
-    for path in folder.rglob("*"):
-        if path.is_file():
-            with path.open("rb", buffering=0) as file:
-                while file.read(1 << 20):
-                    pass

@@ -141,6 +141,14 @@ def file_sizes(path: Path) -> dict[str, int]:
     return {str(file.relative_to(path)): file.stat().st_size for file in path.rglob("*") if file.is_file()}
 
 
+def read_files(folder: Path) -> None:
+    for path in folder.rglob("*"):
+        if path.is_file():
+            with path.open("rb", buffering=0) as file:
+                while file.read(1 << 20):
+                    pass
+
+
 def _recipe(library: ModuleType, *generators: ModuleType) -> str:
     sources = "".join(inspect.getsource(module) for module in generators)
     return f"{library.__name__} {library.__version__} {hashlib.sha256(sources.encode()).hexdigest()}"

@@ -168,12 +168,12 @@ func interleave(dst []*column.Vector, before int, rows, missed []uint32) {
 // offer asks for copies of the stretches around some rows, of which seen is the mean size.
 func (c *rowCursor) offer(rows []uint32, seen int64) {
 	// Going by the file makes every call choose the same stretches, unless the rows show that to be far off.
-	const inflation, farOff = 2, 8
-	width := inflation*c.in.Part.Length*int64(len(c.fields))/int64(len(c.file.Fields()))/int64(c.file.Rows()) + int64(len(c.fields))
+	const farOff = 4
+	width := c.in.Part.Length*int64(len(c.fields))/int64(len(c.file.Fields()))/int64(c.file.Rows()) + int64(len(c.fields))
 	if seen > farOff*width || width > farOff*seen {
 		width = seen
 	}
-	maker, size := rowCopier{c.copier(c.fields), c.part, c.ids, c.file.Rows(), diskcache.FromDisk}, rowsIn(entryBytes, width)
+	maker, size := rowCopier{c.copier(c.fields), c.part, c.ids, c.file.Rows(), diskcache.FromDisk}, rowsIn(entryBytes*3/2, width)
 	if c.in.Remote() {
 		maker.lane = diskcache.FromStore
 	}
