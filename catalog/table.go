@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lakeflight/lakeflight/internal/diskcache"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/plan"
 	"github.com/lakeflight/lakeflight/internal/storage"
@@ -15,6 +16,8 @@ import (
 // Table is one named table. It is safe for concurrent use.
 type Table struct {
 	Name, Location string
+	// CacheSource is what the disk cache knows the table by. Its purge looks at only the tables that calls have noted there.
+	CacheSource diskcache.Source
 
 	catalog *Catalog
 	entry   Entry
@@ -40,7 +43,7 @@ type Table struct {
 }
 
 func newTable(c *Catalog, entry Entry) *Table {
-	t := &Table{Name: entry.Name, Location: entry.Location, catalog: c, entry: entry}
+	t := &Table{Name: entry.Name, Location: entry.Location, CacheSource: diskcache.SourceOf(entry.Location), catalog: c, entry: entry}
 	t.travelling, t.loading, t.checking = make(ctxMutex, 1), make(ctxMutex, 1), make(ctxMutex, 1)
 	t.claims.links = map[string]link{}
 	t.claims.results.Store(new([]surveyResult))

@@ -3,7 +3,6 @@ package engine
 import (
 	"log/slog"
 
-	"github.com/lakeflight/lakeflight/catalog"
 	"github.com/lakeflight/lakeflight/internal/diskcache"
 	"github.com/lakeflight/lakeflight/internal/process"
 	"github.com/lakeflight/lakeflight/internal/storage"
@@ -17,6 +16,3 @@ func NewDiskCache(env *work.Env, dir string, size int64, log *slog.Logger) (*dis
 		Spare: func(dir string) int64 { return storage.Spare(dir, env.MinFreeDisk) },
 	})
 }
-
-// TableSource is what the disk cache knows a table by. The purge looks at only those tables that calls have noted there.
-func TableSource(table *catalog.Table) diskcache.Source { return diskcache.SourceOf(table.Location) }

@@ -102,7 +102,7 @@ func (e *Engine) bind(ctx context.Context, request wire.Request) (b bound, err e
 	b = bound{engine: e, request: request}
 	err = e.Catalog.Use(ctx, request.Table, func(table *catalog.Table) (err error) {
 		b.table = table
-		e.Env.Disk.Note(TableSource(table))
+		e.Env.Disk.Note(table.CacheSource)
 		b.reader, err = table.Open(ctx, view)
 		return err
 	})

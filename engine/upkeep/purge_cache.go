@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/lakeflight/lakeflight/catalog"
-	"github.com/lakeflight/lakeflight/engine"
 	"github.com/lakeflight/lakeflight/internal/diskcache"
 	"github.com/lakeflight/lakeflight/internal/fault"
 	"github.com/lakeflight/lakeflight/internal/priority"
@@ -42,7 +41,7 @@ func (u *Upkeep) PurgeCache(ctx context.Context) (err error) {
 	checking, cancel := context.WithTimeout(priority.Bulk(ctx), max(grace, time.Second))
 	defer cancel()
 	tables, _ := u.Catalog.Tables(checking, max(grace, time.Second))
-	tables = slices.DeleteFunc(slices.Clone(tables), func(table *catalog.Table) bool { return !held[engine.TableSource(table)] })
+	tables = slices.DeleteFunc(slices.Clone(tables), func(table *catalog.Table) bool { return !held[table.CacheSource] })
 	const together = 4
 	_ = work.Each(checking, together, len(tables), func(ctx context.Context, i int) error {
 		u.confirm(ctx, tables[i], held)
@@ -79,6 +78,6 @@ func (u *Upkeep) confirm(ctx context.Context, table *catalog.Table, held map[dis
 		}
 	}
 	if inUse {
-		confirm(engine.TableSource(table))
+		confirm(table.CacheSource)
 	}
 }
