@@ -28,15 +28,14 @@ type DeclaredIndex struct {
 
 // Check finds the mistakes that show without the table.
 func (d DeclaredIndex) Check() error {
-	switch {
-	case d.Table == "":
+	if d.Table == "" {
 		return fault.New(fault.Invalid, "a declared index names no table")
-	case len(d.Include) > 1 && slices.Contains(d.Include, index.AllColumns):
-		return fault.New(fault.Invalid, `include: "*" stands for all columns, and cannot go with other names`)
-	case len(d.On) > 0:
-		return cmp.Or(CheckKey(d.On), checkNames(d.Include))
 	}
-	return checkNames(d.Include)
+	var keyErr error
+	if len(d.On) > 0 {
+		keyErr = CheckKey(d.On)
+	}
+	return cmp.Or(checkAllStandsAlone(d.Include), keyErr, checkNames(d.Include))
 }
 
 // CheckKey finds the mistakes in a key's columns that show without the table.

@@ -16,14 +16,21 @@ import (
 
 // includedColumns resolves the names in a request's include.
 func includedColumns(r *reader.Reader, names []string) ([]string, error) {
+	if err := checkAllStandsAlone(names); err != nil {
+		return nil, err
+	}
 	if slices.Contains(names, index.AllColumns) {
-		if len(names) > 1 {
-			return nil, fault.New(fault.Invalid, `include: "*" stands for all columns, and cannot go with other names`)
-		}
 		return names, nil
 	}
 	chosen, err := fields(r, "include", names)
 	return column.Names(chosen), err
+}
+
+func checkAllStandsAlone(include []string) error {
+	if len(include) > 1 && slices.Contains(include, index.AllColumns) {
+		return fault.New(fault.Invalid, `include: "*" stands for all columns, and cannot go with other names`)
+	}
+	return nil
 }
 
 func setIncluded(ctx context.Context, table *catalog.Table, ix *index.Index, request wire.IndexRequest) error {
