@@ -92,8 +92,7 @@ func (u *Upkeep) applyAll(ctx context.Context, failures []schedule) {
 		if u.report(d, err); err == nil {
 			*s, d.held = schedule{}, true
 		} else {
-			s.backoff = min(2*s.backoff+syncInterval, upkeepInterval)
-			s.retry = time.Now().Add(s.backoff)
+			s.backOff()
 		}
 	}
 }

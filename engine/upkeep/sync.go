@@ -38,6 +38,12 @@ type schedule struct {
 	tidying pace
 }
 
+// backOff follows a failure, and waits longer after each.
+func (s *schedule) backOff() {
+	s.backoff = min(2*s.backoff+syncInterval, upkeepInterval)
+	s.retry = time.Now().Add(s.backoff)
+}
+
 // rounds is what the background sync remembers from one round to the next.
 type rounds struct {
 	schedules map[*index.Index]*schedule
@@ -179,8 +185,7 @@ func (u *Upkeep) tend(ctx context.Context, table *catalog.Table, ix *index.Index
 		}
 		seen.State = wire.Failed
 		u.observations.see(ix, seen)
-		s.backoff = min(2*s.backoff+syncInterval, upkeepInterval)
-		s.retry = time.Now().Add(s.backoff)
+		s.backOff()
 	})
 }
 
